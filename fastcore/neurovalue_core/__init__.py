@@ -1,0 +1,1 @@
+"""Kernels: arrays in, arrays out. Private: `neurovalue` validates the input and allocates."""

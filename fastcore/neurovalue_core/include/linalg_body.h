@@ -1,0 +1,117 @@
+/* The routines that linalg.h declares, written once for vectors of any width.
+ * It is included once for each level, with TARGET, NAME, LANES and ADD_QUAD_PRODUCTS set. */
+
+typedef double NAME(reals) __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
+typedef int32_t NAME(words) __attribute__((vector_size(8 * LANES), aligned(4), may_alias));
+typedef int32_t NAME(half) __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+#define REALS NAME(reals)
+#define WORDS NAME(words)
+
+TARGET static inline double NAME(total)(REALS v) {
+    double pairs[LANES / 2];
+    for (int k = 0; k < LANES / 2; k++) pairs[k] = v[k] + v[k + LANES / 2];
+    for (int width = LANES / 4; width; width /= 2)
+        for (int k = 0; k < width; k++) pairs[k] += pairs[k + width];
+    return pairs[0];
+}
+
+TARGET static double NAME(dot)(const double *a, const double *b, ptrdiff_t n) {
+    REALS even = {0}, odd = {0};
+    double rest = 0;
+    ptrdiff_t i = 0;
+    for (; i + 2 * LANES <= n; i += 2 * LANES) {
+        even += *(const REALS *)(a + i) * *(const REALS *)(b + i);
+        odd += *(const REALS *)(a + i + LANES) * *(const REALS *)(b + i + LANES);
+    }
+    if (i + LANES <= n) even += *(const REALS *)(a + i) * *(const REALS *)(b + i), i += LANES;
+    for (; i < n; i++) rest += a[i] * b[i];
+    return NAME(total)(even + odd) + rest;
+}
+
+TARGET static void NAME(byte_gram)(const uint32_t *quads, ptrdiff_t n_quads, ptrdiff_t neurons,
+                                   ptrdiff_t stride, double *gram) {
+    for (ptrdiff_t j = 0; j < neurons; j += 2 * LANES)
+        for (ptrdiff_t i = 0; i < j + 2 * LANES && i < neurons; i += 8) {
+            WORDS sums[8] = {{0}};
+            for (const uint32_t *row = quads; row < quads + n_quads * stride; row += stride) {
+                WORDS across = *(const WORDS *)(row + j);
+#pragma GCC unroll 8
+                for (int r = 0; r < 8; r++) ADD_QUAD_PRODUCTS(sums[r], across, row[i + r]);
+            }
+#pragma GCC unroll 8
+            for (int r = 0; r < 8; r++) {
+                int32_t whole[2 * LANES];
+                *(WORDS *)whole = sums[r];
+                for (int k = 0; k < 2 * LANES; k++) gram[(i + r) * stride + j + k] = whole[k];
+            }
+        }
+}
+
+TARGET static void NAME(byte_project)(const uint32_t *row, ptrdiff_t neurons, ptrdiff_t stride,
+                                      const double *weights, double *out) {
+    REALS sums[4][3] = {{{0}}};
+    for (ptrdiff_t j = 0; j < neurons; j += LANES) {
+        NAME(half) word = *(const NAME(half) *)(row + j);
+#pragma GCC unroll 4
+        for (int t = 0; t < 4; t++) {
+            REALS count = TO_REALS((word >> 8 * t) & 255);
+#pragma GCC unroll 3
+            for (int d = 0; d < 3; d++)
+                sums[t][d] += count * *(const REALS *)(weights + d * stride + j);
+        }
+    }
+#pragma GCC unroll 12
+    for (int k = 0; k < 12; k++) out[k] = NAME(total)(sums[k / 3][k % 3]);
+}
+
+/* Factor the 4 x 4 block at `a` into `u`, with reciprocals on its diagonal. */
+TARGET static inline int NAME(factor_block)(const double *a, ptrdiff_t stride, double u[4][4]) {
+#pragma GCC unroll 4
+    for (int r = 0; r < 4; r++) {
+#pragma GCC unroll 4
+        for (int c = r; c < 4; c++) {
+            double rest = a[r * stride + c];
+            for (int k = 0; k < r; k++) rest -= u[k][r] * u[k][c];
+            if (c == r && !(rest > 0)) return 0;
+            u[r][c] = c == r ? 1 / __builtin_sqrt(rest) : rest * u[r][r];
+        }
+    }
+    return 1;
+}
+
+/* Four rows at a time: take off the rows above in registers, then solve against the block. */
+TARGET static int NAME(cholesky)(double *a, ptrdiff_t rows, ptrdiff_t columns, ptrdiff_t stride) {
+    for (ptrdiff_t i = 0; i < rows; i += 4) {
+        double u[4][4] = {{0}};
+        for (ptrdiff_t j = i - i % (2 * LANES); j < columns; j += 2 * LANES) {
+            REALS tile[4][2];
+#define EACH _Pragma("GCC unroll 8") for (int n = 0; n < 8; n++)
+#define TILE tile[n / 2][n % 2]
+#define STORED *(REALS *)(a + (i + n / 2) * stride + j + n % 2 * LANES)
+            EACH TILE = STORED;
+            for (const double *above = a; above < a + i * stride; above += stride)
+                EACH TILE -= above[i + n / 2] * *(const REALS *)(above + j + n % 2 * LANES);
+            if (j <= i) {
+                EACH STORED = TILE;
+                if (!NAME(factor_block)(a + i * stride + i, stride, u)) return 0;
+            }
+            EACH {
+#pragma GCC unroll 3
+                for (int k = 0; k < n / 2; k++) TILE -= u[k][n / 2] * tile[k][n % 2];
+                STORED = TILE *= u[n / 2][n / 2];
+            }
+#undef EACH
+#undef TILE
+#undef STORED
+        }
+    }
+    return 1;
+}
+
+#undef REALS
+#undef WORDS
+#undef TARGET
+#undef NAME
+#undef LANES
+#undef TO_REALS
+#undef ADD_QUAD_PRODUCTS

@@ -1,0 +1,44 @@
+/* Random streams: xoshiro256++ (Blackman and Vigna), opened by (key, replicate, lane). */
+#ifndef NV_STREAM_H
+#define NV_STREAM_H
+#include <stdint.h>
+
+#define NV_GOLDEN 0x9E3779B97F4A7C15ull
+
+typedef struct { uint64_t s[4]; } nv_stream;
+
+/* SplitMix64's output function, a bijection on 64 bits. */
+static inline uint64_t nv_mix(uint64_t z) {
+    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9ull;
+    z = (z ^ (z >> 27)) * 0x94D049BB133111EBull;
+    return z ^ (z >> 31);
+}
+
+static inline void nv_open(nv_stream *g, uint64_t key, uint64_t replicate, uint64_t lane) {
+    uint64_t origin = nv_mix(key + nv_mix(replicate + NV_GOLDEN));
+    for (uint64_t k = 0; k < 4; k++) g->s[k] = nv_mix(origin + (4 * lane + k + 1) * NV_GOLDEN);
+}
+
+/* One step, for plain integers and for vectors of them alike. */
+#define NV_ROTATE(x, k) ((x) << (k) | (x) >> (64 - (k)))
+#define NV_STEP(type, result, s)                   \
+    do {                                           \
+        type sum = s[0] + s[3], up = s[1] << 17;   \
+        result = NV_ROTATE(sum, 23) + s[0];        \
+        s[2] ^= s[0], s[3] ^= s[1];                \
+        s[1] ^= s[2], s[0] ^= s[3];                \
+        s[2] ^= up, s[3] = NV_ROTATE(s[3], 45);    \
+    } while (0)
+
+static inline uint64_t nv_bits(nv_stream *g) {
+    uint64_t bits;
+    NV_STEP(uint64_t, bits, g->s);
+    return bits;
+}
+
+/* Uniform on (0, 1), both ends open. */
+static inline double nv_uniform(nv_stream *g) {
+    return ((double)(int64_t)(nv_bits(g) >> 12) + 0.5) / 4503599627370496.0;
+}
+
+#endif

@@ -1,0 +1,28 @@
+# Declarations of the C headers in include/, which document them.
+from libc.stdint cimport uint32_t, uint64_t
+
+
+cdef extern from "cpu.h" nogil:
+    enum:
+        NV_PORTABLE
+    int nv_best_level()
+
+cdef extern from "stream.h" nogil:
+    ctypedef struct nv_stream:
+        pass
+    void nv_open(nv_stream* stream, uint64_t key, uint64_t replicate, uint64_t lane)
+    double nv_uniform(nv_stream* stream)
+
+cdef extern from "linalg.h" nogil:
+    double nv_dot(int level, const double* a, const double* b, Py_ssize_t n)
+    void nv_byte_gram(int level, const uint32_t* quads, Py_ssize_t n_quads, Py_ssize_t neurons,
+                      Py_ssize_t stride, double* gram)
+    void nv_byte_project(int level, const uint32_t* row, Py_ssize_t neurons, Py_ssize_t stride,
+                         const double* weights, double* out)
+    bint nv_cholesky(int level, double* a, Py_ssize_t rows, Py_ssize_t columns, Py_ssize_t stride)
+
+
+cdef inline Py_ssize_t padded(Py_ssize_t n) noexcept nogil:
+    # A stride with room for n rounded up to 4, and one more column. An odd multiple of 16,
+    # because rows a power of two apart compete for the same cache sets.
+    return ((n + 19) // 16 | 1) * 16

@@ -1,0 +1,9 @@
+import numpy as np
+from numpy.typing import NDArray
+
+class Tables:
+    bins: int
+    neurons: int
+    def __init__(self, rates: NDArray[np.float64]) -> None: ...
+
+def fill(tables: Tables, key: int, first: int, out: NDArray[np.int32]) -> None: ...

@@ -1,0 +1,4 @@
+NAMES: tuple[str, ...]
+AVAILABLE: tuple[str, ...]
+
+def level() -> int: ...

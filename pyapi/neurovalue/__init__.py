@@ -1,0 +1,26 @@
+"""Fast, calibrated analyses for labs that study value-based choice.
+
+The public names are those in `__all__` here, and in `__all__` of the subpackages named here.
+Subpackages load on first use.
+"""
+
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from neurovalue.errors import InputError
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "__version__", "neural", "report", "studies"]
+
+if TYPE_CHECKING:
+    from neurovalue import neural, report, studies
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        if name in __all__:
+            return import_module(f"neurovalue.{name}")
+        raise AttributeError(f"module 'neurovalue' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

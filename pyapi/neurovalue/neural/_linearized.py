@@ -1,0 +1,114 @@
+"""The paper's control: Poisson populations along the straight line that fits the data best."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neurovalue.checks import finite_array, refuse_entry
+from neurovalue.errors import InputError
+from neurovalue.neural._decoder_errors import STATISTICS, summarise
+from neurovalue.neural._poisson import LARGEST_RATE
+from neurovalue.resampling import Resampler, Rng
+from neurovalue.results import Floats, result
+from neurovalue_core import linear_null, poisson
+
+LEAST_BINS = 3
+LARGEST_COUNT = LARGEST_RATE / 2  # a fitted line can pass above the largest count
+
+
+@result
+class LinearizedNull:
+    """The outcome of `linearized_null`: statistics of each control population."""
+
+    variance_explained: Floats
+    """(resamples, components): each principal component's share of the bin means' variance."""
+    in_sample_rmse_bins: Floats
+    """(resamples,): the error of the full-range decoder on the trials that trained it."""
+    angle_deg: Floats
+    """(resamples,): between the weights of the low and the high half's decoders."""
+
+
+def linearize(means: Floats) -> Floats:
+    """Rates (bins, neurons) on each neuron's line through its bin means, clipped at 0."""
+    index = np.arange(len(means))[:, None] - (len(means) - 1) / 2
+    slope = (index * means).sum(axis=0) / (index * index).sum()
+    return np.ascontiguousarray((means.mean(axis=0) + slope * index).clip(0))
+
+
+@dataclass(frozen=True)
+class ControlJob:
+    """Each replicate gives `components` shares of variance, then the decoders' STATISTICS."""
+
+    tables: poisson.Tables
+    trials: int
+    components: int
+    scoring: Literal["in-sample", "held-out"] | None
+    zscore: bool = False
+    uses_blas: ClassVar[bool] = True
+
+    @property
+    def cost_us(self) -> float:
+        rows, neurons = self.tables.bins * self.trials, self.tables.neurons
+        fitting = 1e-5 * rows * neurons * min(rows, neurons) if self.scoring else 0
+        return 10 + 4e-4 * rows * neurons + fitting
+
+    def allocate(self, n: int) -> Floats:
+        return np.empty((n, self.components + (len(STATISTICS) if self.scoring else 0)))
+
+    def fill(self, key: int, first: int, out: Floats) -> None:
+        spectrum, angle = np.empty((len(out), self.components)), np.empty(len(out))
+        errors = np.empty((len(out), 2, 3, self.tables.bins)) if self.scoring else None
+        linear_null.fill(
+            self.tables,
+            self.trials,
+            key,
+            first,
+            spectrum=spectrum if self.components else None,
+            zscore=self.zscore,
+            angle_deg=angle,
+            errors=errors,
+            held_out=self.scoring == "held-out",
+        )
+        out[:, : self.components] = spectrum
+        if errors is not None:
+            summarise(errors, angle, out[:, self.components :])
+
+
+def linearized_null(
+    population: ArrayLike,
+    *,
+    zscore: bool = False,
+    n_resamples: int = 1000,
+    rng: Rng = None,
+    workers: int | None = None,
+) -> LinearizedNull:
+    """Analyse Poisson populations drawn along the line that best fits `population`.
+
+    `population` is (bins, trials, neurons) of spike counts, with the bins in order of value. Each
+    control has the same shape. The half-range decoders train on the lowest bins // 2 bins and on
+    the rest, so the angle is NaN with fewer than four bins. `zscore` divides each neuron by its
+    standard deviation over trials before the PCA.
+
+    This is the published null. It has less noise than resampled real trials do, so data beyond it
+    need not be curved: use `curvature_test` for a p-value.
+    """
+    counts = finite_array("population", population, ("bins", "trials", "neurons"))
+    outside = (counts < 0) | (counts > LARGEST_COUNT)
+    rule = f"The Poisson null needs spike counts, from 0 to {LARGEST_COUNT:g}."
+    refuse_entry("population", counts, outside, rule)
+    bins, trials, neurons = counts.shape
+    if bins < LEAST_BINS:
+        raise InputError(f"population has {bins} value bins, and a path needs {LEAST_BINS} to bend.")
+    if not counts.any():
+        raise InputError("population holds no spikes, so there is no line to draw along.")
+    components = min(bins - 1, neurons)
+    tables = poisson.Tables(linearize(counts.mean(axis=1)))
+    job = ControlJob(tables, trials, components, "in-sample", bool(zscore))
+    out = Resampler.create(rng, workers).run(job, n_resamples, "linearized controls")
+    return LinearizedNull(
+        variance_explained=out[:, :components],
+        in_sample_rmse_bins=out[:, components + STATISTICS.index("rmse_bins")],
+        angle_deg=out[:, components + STATISTICS.index("angle_deg")],
+    )

@@ -1,0 +1,50 @@
+"""Poisson populations drawn from given rates."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from neurovalue.checks import finite_array, refuse_entry, whole_number
+from neurovalue.resampling import Resampler, Rng
+from neurovalue_core import poisson
+
+LARGEST_RATE = 1e9
+
+
+@dataclass(frozen=True)
+class PoissonJob:
+    tables: poisson.Tables
+    trials: int
+    uses_blas: ClassVar[bool] = False
+
+    @property
+    def cost_us(self) -> float:
+        return 1 + 5e-4 * self.tables.bins * self.trials * self.tables.neurons
+
+    def allocate(self, n: int) -> NDArray[np.int32]:
+        return np.empty((n, self.tables.bins, self.trials, self.tables.neurons), np.int32)
+
+    def fill(self, key: int, first: int, out: NDArray[np.int32]) -> None:
+        poisson.fill(self.tables, key, first, out)
+
+
+def poisson_resample(
+    rates: ArrayLike,
+    n_trials: int,
+    *,
+    n_resamples: int = 1000,
+    rng: Rng = None,
+    workers: int | None = None,
+) -> NDArray[np.int32]:
+    """Draw independent Poisson counts (resamples, bins, trials, neurons).
+
+    `rates` (bins, neurons) holds the mean count in one trial, from 0 to 1e9. The law is exact,
+    tails included, and the draws are the same with and without vector instructions.
+    """
+    means = finite_array("rates", rates, ("bins", "neurons"))
+    outside = (means < 0) | (means > LARGEST_RATE)
+    refuse_entry("rates", means, outside, f"A mean count must lie from 0 to {LARGEST_RATE:g}.")
+    job = PoissonJob(poisson.Tables(means), whole_number("n_trials", n_trials, 1))
+    return Resampler.create(rng, workers).run(job, n_resamples, "Poisson draws")

@@ -1,0 +1,1 @@
+"""Statistics that several analyses share. Nothing here is public yet."""

@@ -1,0 +1,23 @@
+"""Quantile bins: closed on the right, with equal values together and no bin empty."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurovalue.results import Floats
+
+
+def quantile_edges(ordered: Floats, bins: int) -> Floats:
+    """The upper edge of each bin but the last, for sorted numbers (n,). Ties give fewer bins."""
+    last, top = len(ordered) - 1, ordered.item(-1)
+    edges = {ordered.item(k * last // bins) for k in range(1, bins)}
+    return np.array(sorted(edges - {top}), np.float64)
+
+
+def bin_index(numbers: Floats, edges: Floats) -> NDArray[np.intp]:
+    """The bin of each number: one that equals an edge falls in the bin below it."""
+    return np.searchsorted(edges, numbers, side="left")
+
+
+def bin_means(index: NDArray[np.intp], numbers: Floats, bins: int) -> Floats:
+    """The mean (bins,) of the numbers in each bin, none of which is empty."""
+    return np.bincount(index, numbers, bins) / np.bincount(index, minlength=bins)

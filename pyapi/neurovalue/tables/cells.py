@@ -1,0 +1,137 @@
+"""What the cells of one column say: labels, numbers, or yes and no."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from neurovalue.errors import InputError
+from neurovalue.results import Floats
+from neurovalue.tables.sheet import Sheet, quoted
+
+MISSING = frozenset(
+    {"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "none", "missing", "-", "--", ".", "?"}
+)
+FLAGS = {
+    **dict.fromkeys(["1", "1.0", "1,0", "true", "t", "yes", "y", "accept", "accepted"], 1.0),
+    **dict.fromkeys(["0", "0.0", "0,0", "false", "f", "no", "n", "reject", "rejected"], 0.0),
+}
+LARGEST_NUMBER = 1e50  # its fourth power is still finite
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}", re.ASCII)
+
+
+def as_text(cell: Any) -> str:
+    """A cell as it would be typed: the float 7.0 is 7, and the text 007 stays 007."""
+    if isinstance(cell, str):
+        return cell.strip()
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace").strip()
+    if isinstance(cell, float | np.floating) and float(cell).is_integer():
+        return str(int(cell))
+    return str(cell)
+
+
+def as_number(text: str) -> float | None:
+    """The number that `text` spells, with a decimal point or comma."""
+    text = text.replace("\N{MINUS SIGN}", "-")
+    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+
+
+@dataclass(frozen=True)
+class Column:
+    """The cells of a sheet's column in `rows`. Each distinct cell is read once."""
+
+    sheet: Sheet
+    position: int
+    rows: NDArray[np.intp]
+
+    @cached_property
+    def _cells(self) -> "pd.Series[Any]":
+        cells = self.sheet.frame.iloc[:, self.position]
+        return cells if len(self.rows) == len(cells) else cells.iloc[self.rows]
+
+    @cached_property
+    def distinct(self) -> tuple[NDArray[np.intp], list[str]]:
+        """Each row's index into the distinct texts, in which a missing cell is empty."""
+        try:
+            codes, cells = pd.factorize(self._cells)
+        except TypeError:
+            self.refuse(0, "holds a list or an array. Give each observation a row of its own.")
+        texts = [as_text(cell) for cell in cells.tolist()]
+        texts = ["" if text.casefold() in MISSING else text for text in texts]
+        return np.where(codes < 0, len(texts), codes), [*texts, ""]
+
+    def refuse(self, index: int, cause: str) -> NoReturn:
+        name = quoted(self.sheet.frame.columns[self.position])
+        place = self.sheet.place(int(self.rows[index]))
+        raise InputError(f"{place}, column {name}: {quoted(self._cells.iloc[index])} {cause}")
+
+    def refuse_any(self, bad: NDArray[np.bool_], cause: str) -> None:
+        if bad.any():
+            self.refuse(int(bad.argmax()), cause)
+
+    def _refuse_text(self, text: str, cause: str) -> NoReturn:
+        codes, texts = self.distinct
+        self.refuse(int(np.argmax(codes == texts.index(text))), cause)
+
+    def numbers(self) -> Floats:
+        """Finite numbers, and NaN where the cell is missing."""
+        if self._cells.dtype.kind in "biuf":
+            numbers = self._cells.to_numpy(np.float64, na_value=np.nan)
+        else:
+            codes, texts = self.distinct
+            read = [as_number(text) if text else np.nan for text in texts]
+            if None in read:
+                cause = "is not a number. Correct it, or leave the cell empty if it is missing."
+                self._refuse_text(texts[read.index(None)], cause)
+            self._check_decimal_mark(texts)
+            numbers = np.array(read, np.float64)[codes]
+        too_large = np.abs(numbers) > LARGEST_NUMBER
+        self.refuse_any(too_large, "is infinite or too large. Correct it, or leave the cell empty.")
+        return numbers
+
+    def _check_decimal_mark(self, texts: list[str]) -> None:
+        commas = [text for text in texts if "," in text]
+        remedy = "Save the column with one decimal mark and no thousands separator."
+        if commas and (point := next((text for text in texts if "." in text), None)):
+            cause = f"has a comma, and {quoted(point)} in the same column has a point. {remedy}"
+            self._refuse_text(commas[0], cause)
+        if commas and all(map(_THOUSANDS.fullmatch, commas)):
+            cause = "could have a decimal comma or a thousands separator."
+            self._refuse_text(commas[0], f"{cause} Save it with a decimal point and no comma.")
+
+    def counts(self) -> Floats:
+        numbers = self.numbers()
+        remedy = "If the column holds firing rates, give it the role rate: --column rate=NAME."
+        self.refuse_any(numbers < 0, f"is negative, so it is not a count. {remedy}")
+        self.refuse_any(numbers % 1 > 0, f"is not a whole number, so it is not a count. {remedy}")
+        return numbers
+
+    def flags(self) -> Floats:
+        """1 for yes, 0 for no, and NaN where the cell is missing."""
+        codes, texts = self.distinct
+        read = [FLAGS.get(text.casefold(), as_number(text)) if text else np.nan for text in texts]
+        for text, flag in zip(texts, read, strict=True):
+            if text and flag not in (0, 1):
+                self._refuse_text(text, "is neither yes nor no. Use 1 and 0, or true and false.")
+        return np.array(read, np.float64)[codes]
+
+    def matches(self, wanted: str) -> NDArray[np.bool_]:
+        """Cells that equal `wanted` as a flag, as a number, or as text in any letter case."""
+        codes, texts = self.distinct
+        wanted = "" if wanted.casefold() in MISSING else wanted
+        is_flag = all(text.casefold() in FLAGS for text in texts if text)
+
+        def meaning(text: str) -> float | str:
+            if is_flag and text.casefold() in FLAGS:
+                return FLAGS[text.casefold()]
+            padded = re.match(r"0\d", text)  # 007 is a label, and not the number 7
+            return text.casefold() if padded or (number := as_number(text)) is None else number
+
+        target = meaning(wanted)
+        return np.array([meaning(text) == target for text in texts])[codes]

@@ -1,0 +1,234 @@
+"""From sheets to one checked table, whose columns are known by their roles."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurovalue.errors import InputError
+from neurovalue.results import Floats, result
+from neurovalue.tables.cells import Column, as_text
+from neurovalue.tables.sheet import Sheet, normal_name, quoted
+
+Where = Mapping[str, object]
+"""For each column or role, the value to keep, or a list of them."""
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    kind: Literal["label", "number", "count", "flag"]
+    required: bool = True
+    stands_in_for: str | None = None
+    """A required role that this one can replace. Only one of the two is read."""
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Each row's index into `names`, which are in natural order, or -1 where it is missing."""
+
+    codes: NDArray[np.intp]
+    names: tuple[str, ...]
+
+
+@result
+class Dropped:
+    """Rows that were read and not analysed."""
+
+    reason: str
+    rows: int
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows that `where` kept. Missing numbers and flags are NaN."""
+
+    labels: Mapping[str, Labels]
+    numbers: Mapping[str, Floats]
+    sheets: Sequence[Sheet]
+    sheet: NDArray[np.intp]
+    row: NDArray[np.intp]
+    """With `sheet`, where each row came from."""
+    dropped: tuple[Dropped, ...]
+    notes: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    @property
+    def source(self) -> str:
+        others = len(self.sheets) - 1
+        return self.sheets[0].source + (f" and {others} more" if others else "")
+
+    def place(self, index: int) -> str:
+        return self.sheets[int(self.sheet[index])].place(int(self.row[index]))
+
+    def missing(self, role: str) -> NDArray[np.bool_]:
+        return self.labels[role].codes < 0 if role in self.labels else np.isnan(self.numbers[role])
+
+    def drop(self, rows: NDArray[np.bool_], reason: str) -> Self:
+        """The table without these rows, which are counted."""
+        if not rows.any():
+            return self
+        if rows.all():
+            raise InputError(f"{self.source}: no rows are left to analyse (cause: {reason}).")
+        keep = ~rows
+        return replace(
+            self,
+            labels={role: replace(c, codes=c.codes[keep]) for role, c in self.labels.items()},
+            numbers={role: column[keep] for role, column in self.numbers.items()},
+            sheet=self.sheet[keep],
+            row=self.row[keep],
+            dropped=(*self.dropped, Dropped(reason=reason, rows=int(rows.sum()))),
+        )
+
+
+def normal_where(where: Where | None) -> dict[str, tuple[str, ...]]:
+    """Each column's wanted values, as text."""
+    if not isinstance(where, Mapping | None):
+        raise InputError(f"where must map columns to values, as in {{'look': 1}}, not {where!r}.")
+
+    def several(wanted: Any) -> Iterable[Any]:
+        is_list = isinstance(wanted, Iterable) and not isinstance(wanted, str | bytes)
+        return wanted if is_list else [wanted]  # type: ignore[no-any-return]
+
+    return {str(k): tuple(map(as_text, several(v))) for k, v in (where or {}).items()}
+
+
+def bind(
+    sheets: Sequence[Sheet],
+    roles: Sequence[Role],
+    columns: Mapping[str, str] | None = None,
+    where: Where | None = None,
+) -> Table:
+    """Find, filter and check the roles' columns. `columns` gives the user's name for a role."""
+    renamed = _check_renames(columns, roles)
+    found = [_find_roles(sheet, roles, renamed) for sheet in sheets]
+    for sheet, positions in zip(sheets, found, strict=True):
+        if not len(sheet.frame):
+            raise InputError(f"{sheet.source} is empty: it has column names but no rows.")
+        if differing := positions.keys() ^ found[0].keys():
+            raise InputError(
+                f"Only one of {sheets[0].source} and {sheet.source} has a column for "
+                f"{min(differing)}. Give every file the same columns."
+            )
+    rows = _filter(sheets, found, normal_where(where))
+    labels, numbers, notes = {}, {}, []
+    for role in roles:
+        if role.name not in found[0]:
+            continue
+        parts = [Column(s, f[role.name], r) for s, f, r in zip(sheets, found, rows, strict=True)]
+        if role.kind == "label":
+            labels[role.name] = _join_labels(parts)
+            empty = not labels[role.name].names
+        else:
+            read = {"number": Column.numbers, "count": Column.counts, "flag": Column.flags}
+            numbers[role.name] = np.concatenate([read[role.kind](part) for part in parts])
+            empty = bool(np.isnan(numbers[role.name]).all())
+        if empty and (role.required or role.stands_in_for):
+            raise InputError(f"{sheets[0].source}: the column for {role.name} is empty.")
+        if empty:
+            labels.pop(role.name, None)
+            numbers.pop(role.name, None)
+            notes.append(f"The column for {role.name} is empty, and was ignored.")
+    filtered = sum(len(sheet.frame) - len(kept) for sheet, kept in zip(sheets, rows, strict=True))
+    return Table(
+        labels=labels,
+        numbers=numbers,
+        sheets=sheets,
+        sheet=np.repeat(np.arange(len(sheets)), [len(kept) for kept in rows]),
+        row=np.concatenate(rows),
+        dropped=(Dropped(reason="not selected by --where", rows=filtered),) if filtered else (),
+        notes=tuple(notes),
+    )
+
+
+def _check_renames(columns: Mapping[str, str] | None, roles: Sequence[Role]) -> dict[str, str]:
+    if not isinstance(columns, Mapping | None):
+        raise InputError(f"columns must map roles to column names, not {columns!r}.")
+    renamed = {normal_name(role): str(name) for role, name in (columns or {}).items()}
+    names = [role.name for role in roles]
+    if unknown := renamed.keys() - set(names):
+        raise InputError(
+            f"{quoted(min(unknown))} is not a role. In --column ROLE=NAME, the roles are "
+            f"{', '.join(names)}."
+        )
+    for role in roles:
+        if role.name in renamed and role.stands_in_for in renamed:
+            raise InputError(f"Name a column for {role.stands_in_for} or {role.name}, not both.")
+    return renamed
+
+
+def _find_roles(sheet: Sheet, roles: Sequence[Role], renamed: Mapping[str, str]) -> dict[str, int]:
+    found: dict[str, int] = {}
+    for role_name, name in renamed.items():
+        if (position := sheet.find(name)) is None:
+            raise InputError(
+                f"{sheet.source} has no column {quoted(name)}, which was named for {role_name}. "
+                + sheet.listing()
+            )
+        found[role_name] = position
+    taken = set(found.values())
+    for role in roles:
+        rivals = [role.stands_in_for, *(r.name for r in roles if r.stands_in_for == role.name)]
+        if role.name not in found and not any(rival in found for rival in rivals):
+            position = sheet.find(role.name)
+            if position is not None and position not in taken:
+                found[role.name] = position
+    for role in roles:
+        choices = [role.name, *(r.name for r in roles if r.stands_in_for == role.name)]
+        if role.required and not any(choice in found for choice in choices):
+            raise InputError(
+                f"{sheet.source} has no column for {' or '.join(choices)}. {sheet.listing()} "
+                f"Name yours with --column {role.name}=NAME "
+                f"(in Python, columns={{'{role.name}': NAME}})."
+            )
+    return found
+
+
+def _filter(
+    sheets: Sequence[Sheet], found: Sequence[Mapping[str, int]], where: Mapping[str, Sequence[str]]
+) -> list[NDArray[np.intp]]:
+    """Each sheet's rows that have, in every named column, one of the wanted values."""
+    keep = [np.ones(len(sheet.frame), np.bool_) for sheet in sheets]
+    for name, values in where.items():
+        parts = []
+        for sheet, roles in zip(sheets, found, strict=True):
+            position = roles.get(normal_name(name), sheet.find(name))
+            if position is None:
+                raise InputError(
+                    f"{sheet.source} has no column {quoted(name)} for --where. {sheet.listing()}"
+                )
+            parts.append(Column(sheet, position, np.arange(len(sheet.frame))))
+        wanted = [np.zeros_like(rows) for rows in keep]
+        for value in values:
+            hits = [part.matches(value) for part in parts]
+            if not any(hit.any() for hit in hits):
+                seen = _join_labels(parts).names
+                examples = ", ".join([*map(quoted, seen[:12]), *["..."] * (len(seen) > 12)])
+                raise InputError(
+                    f"{sheets[0].source}: no row has {quoted(value)} in column {quoted(name)}, "
+                    f"so --where keeps nothing. That column holds {examples}."
+                )
+            wanted = [a | b for a, b in zip(wanted, hits, strict=True)]
+        keep = [a & b for a, b in zip(keep, wanted, strict=True)]
+    if not any(rows.any() for rows in keep):
+        raise InputError(f"{sheets[0].source}: no row meets all of the --where conditions at once.")
+    return [np.flatnonzero(rows) for rows in keep]
+
+
+def _join_labels(parts: Sequence[Column]) -> Labels:
+    names = sorted({text for part in parts for text in part.distinct[1]} - {""}, key=_natural)
+    index = {name: i for i, name in enumerate(names)} | {"": -1}
+    codes = [np.array([index[text] for text in p.distinct[1]])[p.distinct[0]] for p in parts]
+    return Labels(np.concatenate(codes), tuple(names))
+
+
+def _natural(label: str) -> tuple[str, str]:
+    """A key that puts unit2 before unit10."""
+    if label.isdigit():
+        return label.zfill(24), label
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(24), label), label

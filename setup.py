@@ -1,0 +1,46 @@
+"""Find the three source roots and compile their Cython modules."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from Cython.Build import cythonize
+from setuptools import Extension, find_packages, setup
+
+ROOTS = {"neurovalue": "pyapi", "neurovalue_hw": "hw", "neurovalue_core": "fastcore"}
+HEADERS = Path("fastcore/neurovalue_core/include")
+# No -march flag: vector code is chosen at run time, so that one build runs on any processor.
+FLAGS = [] if sys.platform == "win32" else ["-O3", "-g0", "-fno-math-errno"]
+
+extensions = [
+    Extension(
+        ".".join(source.relative_to(root).with_suffix("").parts),
+        [source.as_posix()],
+        include_dirs=[HEADERS.as_posix(), np.get_include()],
+        depends=sorted(header.as_posix() for header in HEADERS.glob("*.h")),
+        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
+        extra_compile_args=FLAGS,
+    )
+    for root in ROOTS.values()
+    for source in sorted(Path(root).rglob("*.pyx"))
+]
+
+setup(
+    packages=[package for root in ROOTS.values() for package in find_packages(root)],
+    package_dir={package: f"{root}/{package}" for package, root in ROOTS.items()},
+    package_data={"": ["py.typed", "*.pyi", "*.pxd", "include/*.h", "templates/*"]},
+    include_package_data=False,
+    ext_modules=cythonize(
+        extensions,
+        include_path=list(ROOTS.values()),
+        build_dir="build/cython",
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": False,
+            "wraparound": False,
+            "initializedcheck": False,
+            "cdivision": True,
+        },
+    ),
+    options={"build_ext": {"parallel": 2}},
+)
