@@ -9,11 +9,12 @@ import numpy as np
 
 from neurovalue.errors import InputError
 from neurovalue.neural._recording import Exclusion, Recording
+from neurovalue.neural._spacing import shared_spacing
 from neurovalue.neural._spike_table import ROLES, arrange
 from neurovalue.resampling import Resampler, Rng, single_threaded_blas
 from neurovalue.results import Floats, in_memory_only, result
 from neurovalue.stats.pvalues import Histogram, histogram, sampled_pvalue
-from neurovalue.stats.regression import has_three_values, polynomial_basis, squared_error
+from neurovalue.stats.regression import has_three_values, quadratic_basis, squared_error
 from neurovalue.tables import Dropped, Sheet, Where, bind
 
 if TYPE_CHECKING:
@@ -80,24 +81,34 @@ class ResidualJob:
         residuals.fill(*layout, self.terms, self.coefficients, np.uint64(key), first, *scratch, out)
 
 
+def _zscore(firing: Floats) -> Floats:
+    centred = (firing - firing.mean()) / np.ptp(firing)
+    return np.asarray(centred / centred.std())
+
+
 def fit_neurons(recording: Recording) -> ResidualJob:
     """Fit a line and a parabola to each neuron's trials."""
-    pooled = polynomial_basis(recording.value, 2)
-    terms, coefficients = np.empty((5, len(pooled))), np.empty((2, len(recording.names)))
+    pooled = quadratic_basis(recording.value)
+    terms, coefficients = np.empty((5, pooled.shape[1])), np.empty((2, len(recording.names)))
+    firing = np.concatenate([_zscore(recording.firing[rows]) for _, rows in recording])
+    spacing = shared_spacing(recording, pooled, firing)
+    pooled_spacing = pooled[1:] @ spacing
     for j, (_, rows) in enumerate(recording):
-        own, firing = polynomial_basis(recording.value[rows], 2), recording.firing[rows]
-        y = (firing - firing.mean()) / np.ptp(firing)
-        y /= y.std()
-        off_parabola = y - own @ (y @ own)
-        off_line = off_parabola + own[:, 2] * (y @ own[:, 2])
-        weights = np.linalg.solve(own.T @ pooled[rows], own.T)[1:]
+        own, y = quadratic_basis(recording.value[rows]), firing[rows]
+        off_parabola = y - (own @ y) @ own
+        off_line = off_parabola + own[2] * (own[2] @ y)
+        weights = np.linalg.inv(own @ pooled[:, rows].T)[1:] @ own
+        # Make the weights read the shared spacing as the pooled values do.
+        path = spacing[rows] - spacing[rows].mean()
+        if path_size := squared_error(path, spacing[rows]):
+            weights += np.outer(pooled_spacing - weights @ path, path / path_size)
         weights /= np.linalg.norm(weights)
         # A trial that alone fixes the fit leaves no residual, so it borrows the others' spread.
-        free = 1 - (own * own).sum(axis=1)
+        free = 1 - (own * own).sum(axis=0)
         spread = math.sqrt(off_parabola @ off_parabola / (len(y) - 3))
         noise = np.where(free > 1e-8, off_parabola / np.sqrt(free.clip(1e-8)), spread)
         size = math.sqrt(squared_error(off_line, y))
-        terms[:2, rows] = own[:, 1:].T
+        terms[:2, rows] = own[1:]
         terms[2, rows] = off_line * (math.sqrt(len(y)) / size if size else 0)
         terms[3:, rows] = weights * noise
         coefficients[:, j] = weights @ y
@@ -109,7 +120,9 @@ def _why_untestable(recording: Recording, rows: slice) -> str | None:
         return reason
     if not has_three_values(recording.value[rows]):
         return "saw fewer than 3 distinct values"
-    return f"has fewer than {LEAST_TRIALS} trials" if rows.stop - rows.start < LEAST_TRIALS else None
+    return (
+        f"has fewer than {LEAST_TRIALS} trials" if rows.stop - rows.start < LEAST_TRIALS else None
+    )
 
 
 def calibrated_tests(

@@ -100,7 +100,9 @@ def linearized_null(
     refuse_entry("population", counts, outside, rule)
     bins, trials, neurons = counts.shape
     if bins < LEAST_BINS:
-        raise InputError(f"population has {bins} value bins, and a path needs {LEAST_BINS} to bend.")
+        raise InputError(
+            f"population has {bins} value bins, and a path needs {LEAST_BINS} to bend."
+        )
     if not counts.any():
         raise InputError("population holds no spikes, so there is no line to draw along.")
     components = min(bins - 1, neurons)

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array, csgraph
 
-from neurovalue.checks import real_number
 from neurovalue.errors import InputError
 from neurovalue.neural._recording import Recording
 from neurovalue.results import Floats
@@ -52,7 +51,7 @@ def arrange(table: Table, *, tracked: bool = False, window_ms: float | None = No
             "to analyse. Check the value column, and any --where."
         )
     if window_ms is not None:
-        firing = _counts_from_rates(table, real_number("window_ms", window_ms, 0, strict=True))
+        firing = _counts_from_rates(table, window_ms)
     neurons = table.labels["neuron"]
     group = _groups(table)
     by_group = np.argsort(group, kind="stable")

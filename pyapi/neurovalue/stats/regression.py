@@ -52,17 +52,24 @@ def f_test(simple: float, rich: float, extra_df: int, residual_df: int) -> tuple
     return statistic, float(special.fdtrc(extra_df, residual_df, statistic))
 
 
-def polynomial_basis(x: Floats, degree: int) -> Floats:
-    """Orthonormal columns (n, degree + 1), of which the first k span the powers of x below k."""
-    centred = x - x.mean()
-    powers = np.vander(centred / (np.abs(centred).max() or 1), degree + 1, increasing=True)
-    return np.asarray(np.linalg.qr(powers).Q, np.float64)
+def quadratic_basis(x: Floats) -> Floats:
+    """Orthonormal constant, linear and square terms (3, n), for x with three distinct values."""
+    basis = np.empty((3, len(x)))
+    basis[0] = 1 / math.sqrt(len(x))
+    basis[1] = (x - x.mean()) / np.ptp(x)
+    for k in (1, 2):
+        if k == 2:
+            basis[2] = basis[1] ** 2
+        for _ in range(2):  # the second pass removes what rounding left
+            basis[k] -= (basis[:k] @ basis[k]) @ basis[:k]
+        basis[k] /= math.sqrt(basis[k] @ basis[k])
+    return basis
 
 
 def polynomial_errors(x: Floats, y: Floats) -> tuple[float, float]:
     """The squared errors of the best line and of the best parabola."""
-    basis, centred = polynomial_basis(x, 2), y - y.mean()
-    line, parabola = (squared_error(centred - b @ (centred @ b), y) for b in (basis[:, :2], basis))
+    basis, centred = quadratic_basis(x), y - y.mean()
+    line, parabola = (squared_error(centred - (b @ centred) @ b, y) for b in (basis[:2], basis))
     return line, parabola
 
 

@@ -105,7 +105,7 @@ def bind(
     where: Where | None = None,
 ) -> Table:
     """Find, filter and check the roles' columns. `columns` gives the user's name for a role."""
-    renamed = _check_renames(columns, roles)
+    renamed = normal_columns(columns, roles)
     found = [_find_roles(sheet, roles, renamed) for sheet in sheets]
     for sheet, positions in zip(sheets, found, strict=True):
         if not len(sheet.frame):
@@ -146,7 +146,8 @@ def bind(
     )
 
 
-def _check_renames(columns: Mapping[str, str] | None, roles: Sequence[Role]) -> dict[str, str]:
+def normal_columns(columns: Mapping[str, str] | None, roles: Sequence[Role]) -> dict[str, str]:
+    """The user's column name for each role that has one."""
     if not isinstance(columns, Mapping | None):
         raise InputError(f"columns must map roles to column names, not {columns!r}.")
     renamed = {normal_name(role): str(name) for role, name in (columns or {}).items()}

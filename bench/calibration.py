@@ -1,0 +1,177 @@
+"""How often do the curvature tests cry wolf, and how often do they find a real bend?
+
+Simulates recordings with a known truth, and prints the tables of docs/calibration.md. Exits with 1
+if a false-positive rate is above 7%, or if power at moderate curvature is below 90%.
+
+    python bench/calibration.py [--runs 1000] [--data FOLDER] [--only WORDS]
+"""
+
+import argparse
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+
+import neurovalue as nv
+from neurovalue.neural._pseudopopulation import bin_population
+from neurovalue.neural._published import first_two_pvalues
+from neurovalue.neural._spike_table import ROLES, arrange
+from neurovalue.resampling import Resampler, replicate_generator
+from neurovalue.results import Floats
+from neurovalue.simulate.spikes import SpikeModel
+from neurovalue.tables import Sheet, bind
+
+RESAMPLES, ALPHA, MOST_FALSE, LEAST_POWER = 199, 0.05, 0.07, 0.9
+Truth = Literal["linear", "straight", "moderate", "curved"]
+
+APART = SpikeModel(neurons=121, sessions=121, looks=1000, distinct_values=25)
+PROBE = SpikeModel(neurons=121, sessions=1, looks=1000, fano=1.5, shared_gain=0.3, drift=0.3)
+
+
+@dataclass(frozen=True)
+class RealDesign:
+    """Simulated counts on a real recording's trials, with each neuron's own mean and slope."""
+
+    table: pd.DataFrame
+    spacing: Literal["even", "saturating", "shuffled"]
+
+    def simulate(self, rng: np.random.Generator) -> pd.DataFrame:
+        table = self.table
+        if self.spacing == "shuffled":
+            trials = table.drop_duplicates(["session", "trial"])[["session", "trial", "value"]]
+            value = trials.groupby("session").value.transform(rng.permutation)
+            return table.drop(columns="value").merge(trials.assign(value=value))
+        x = table.value if self.spacing == "even" else table.value / (table.value + 2)
+        by = table.neuron.factorize()[0]
+        x = x - x.groupby(by).transform("mean")
+        slope = (np.bincount(by, x * table["count"]) / np.bincount(by, x * x))[by]
+        mean = table["count"].groupby(by).transform("mean") + slope * x
+        mean -= mean.groupby(by).transform("min").clip(upper=0)
+        return table.assign(count=rng.poisson(rng.gamma(mean / 0.7, 0.7)))
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """A job for the resampling driver: each replicate simulates and tests one recording."""
+
+    name: str
+    truth: Truth
+    simulate: Callable[[np.random.Generator], pd.DataFrame]
+    uses_blas: ClassVar[bool] = True
+    cost_us: ClassVar[float] = 1e5
+
+    def allocate(self, n: int) -> Floats:
+        return np.empty((n, 7))
+
+    def fill(self, key: int, first: int, out: Floats) -> None:
+        for replicate, row in enumerate(out, first):
+            rng = replicate_generator(key, replicate)
+            table = self.simulate(rng)
+            result = nv.neural.curvature_test(table, n_resamples=RESAMPLES, rng=rng, workers=1)
+            tests = (result.nonlinearity, result.bend)
+            known = self.truth in ("moderate", "curved")
+            shares = true_shares(table) if known else (0 if self.truth == "linear" else np.nan, 0)
+            row[:2] = [test.pvalue <= ALPHA for test in tests]
+            row[2] = row[0] and row[1]
+            row[3] = published_pvalue(table, rng) <= ALPHA
+            for k, (test, share) in enumerate(zip(tests, shares, strict=True)):
+                row[4 + k] = test.interval[0] <= share <= test.interval[1] if share >= 0 else np.nan
+            row[6] = shares[1]
+
+
+def published_pvalue(table: pd.DataFrame, rng: np.random.Generator) -> float:
+    binned, _ = bin_population(arrange(bind([Sheet.of(table)], ROLES)).recording, 25)
+    if binned is None:
+        return np.nan
+    population = binned.recording.firing[binned.draw_rows(28, rng)]
+    return first_two_pvalues(population, False, int(rng.integers(2**63)), RESAMPLES)[0]
+
+
+def true_shares(table: pd.DataFrame) -> tuple[float, float]:
+    """Both effect sizes of the noise-free counts, with each neuron in its standard errors."""
+    basis = np.linalg.qr(np.vander(table.value, 3, increasing=True)).Q
+    expected, count = table.expected.to_numpy(), table["count"].to_numpy()
+    columns = []
+    for rows in table.groupby("neuron").indices.values():
+        weights = np.linalg.solve(basis[rows].T @ basis[rows], basis[rows].T)[1:]
+        if spread := count[rows].std():
+            columns.append(weights @ expected[rows] / (spread * np.linalg.norm(weights)))
+    variance = np.transpose(columns) @ np.array(columns)
+    return variance[1, 1] / variance.trace(), np.linalg.eigvalsh(variance)[0] / variance.trace()
+
+
+def scenarios(data: Path) -> list[Scenario]:
+    def simulated(name: str, truth: Truth, model: SpikeModel, **changes: object) -> Scenario:
+        return Scenario(name, truth, replace(model, **changes).simulate)  # type: ignore[arg-type]
+
+    found = [
+        simulated("Recorded apart", "linear", APART),
+        simulated("One probe session, shared noise and drift", "linear", PROBE),
+        simulated("The same, with 20% of rows missing", "linear", PROBE, missing=0.2),
+        simulated("Apart, untuned", "linear", APART, tuning=0, looks=300),
+        simulated("Apart, 0.2 spikes a trial", "linear", APART, median_count=0.2, looks=300),
+        simulated(
+            "Apart, 3 trials at each of 7 values", "linear", APART, looks=21, distinct_values=7
+        ),
+        simulated("Apart, 5 neurons", "linear", APART, neurons=5, sessions=5),
+        simulated("Recorded apart", "straight", APART, uneven=True),
+        simulated("One probe session, shared noise and drift", "straight", PROBE, uneven=True),
+        simulated("Recorded apart, curvature 1", "moderate", APART, curvature=1),
+        simulated("One probe session, curvature 1", "moderate", PROBE, curvature=1),
+        simulated("Recorded apart, curvature 0.5", "curved", APART, curvature=0.5),
+        simulated("One probe session, curvature 0.5", "curved", PROBE, curvature=0.5),
+    ]
+    for name, file in (("OFC", "ofc.csv.gz"), ("Dopamine", "dopamine.csv.gz")):
+        if not (path := data / "spikes" / file).exists():
+            print(f"Skipping the {name} designs: {path} is absent.", file=sys.stderr)
+            continue
+        table = pd.read_csv(path, usecols=["neuron", "session", "trial", "value", "count"])
+        found += [
+            Scenario(
+                f"{name} counts, labels shuffled", "linear", RealDesign(table, "shuffled").simulate
+            ),
+            Scenario(f"{name} design", "linear", RealDesign(table, "even").simulate),
+            Scenario(f"{name} design", "straight", RealDesign(table, "saturating").simulate),
+        ]
+    order = ["linear", "straight", "moderate", "curved"]
+    return sorted(found, key=lambda scenario: order.index(scenario.truth))
+
+
+def misses(truth: Truth, nonlinearity: float, bend: float) -> bool:
+    if truth == "moderate":
+        return min(nonlinearity, bend) < LEAST_POWER
+    false_positives = {"linear": max(nonlinearity, bend), "straight": bend, "curved": 0}
+    return false_positives[truth] > MOST_FALSE
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--workers", type=int)
+    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
+    parser.add_argument("--only", default="", help="run the scenarios whose names have these words")
+    options = parser.parse_args()
+    resampler, missed = Resampler.create(options.seed, options.workers), False
+    print(
+        '| Truth | Recording | Nonlinearity | Bend | "Curved" | Published | Coverage | True bend |'
+    )
+    print("|---|---|--:|--:|--:|--:|--:|--:|")
+    for scenario in scenarios(options.data):
+        if options.only in scenario.name:
+            purpose = f"{scenario.truth}: {scenario.name}"
+            rates = resampler.run(scenario, options.runs, purpose).mean(axis=0)
+            cells = ["n/a" if np.isnan(rate) else f"{rate:.1%}" for rate in rates]
+            cells[4:6] = [" / ".join(cells[4:6])]
+            truth = scenario.truth.replace("moderate", "curved")
+            print(f"| {truth} | {scenario.name} | {' | '.join(cells)} |", flush=True)
+            missed |= misses(scenario.truth, *rates[:2])
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

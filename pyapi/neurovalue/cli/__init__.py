@@ -1,0 +1,46 @@
+"""The command line. Heavy imports wait until a command runs, so that --help answers at once."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+import neurovalue
+from neurovalue.cli.demo import demo
+from neurovalue.cli.geometry import geometry
+from neurovalue.errors import InputError
+from neurovalue.wording import printable
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(geometry)
+app.command()(demo)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"neurovalue {neurovalue.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _overview(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    """Fast, calibrated analyses for labs that study value-based choice."""
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="neurovalue")
+    except InputError as error:
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)
+    except MemoryError:
+        print("Error: out of memory. Use fewer --resamples or --workers.", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,44 @@
+"""`neurovalue demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from neurovalue.cli import options
+from neurovalue.cli.geometry import geometry
+from neurovalue.cli.terminal import say
+from neurovalue.errors import InputError
+from neurovalue.io.folder import check_writable, publish
+
+_MOST_CURVATURE = 100
+
+
+def demo(
+    out: options.Out = Path("results/demo"),
+    curvature: Annotated[
+        float,
+        typer.Option(metavar="X", help="How curved the simulated code is. 0 is linear."),
+    ] = 1.0,
+    seed: Annotated[int, typer.Option(metavar="N", help="Another seed, another recording.")] = 1,
+    resamples: options.Resamples = 1000,
+    workers: options.Workers = None,
+) -> None:
+    """Simulate a recording of the paper's size, and analyse it."""
+    from neurovalue.resampling import Resampler, check_resamples
+    from neurovalue.simulate.spikes import SpikeModel
+
+    if not 0 <= curvature <= _MOST_CURVATURE:
+        raise InputError(f"--curvature must lie from 0 to {_MOST_CURVATURE}, not {curvature:g}.")
+    check_resamples(resamples)
+    check_writable(out)
+    model = SpikeModel(curvature=curvature, shared_gain=0.1, drift=0.1)
+    table = model.simulate(Resampler.create(seed, workers).generator("demo recording"))
+    name = "simulated_counts.csv"
+    publish(out, {name: table.drop(columns="expected").to_csv(index=False)}, ())
+    say(
+        f"Simulated {model.neurons} neurons in {model.sessions} sessions of {model.looks:,} "
+        f"offers, with a code for value that is truly {'curved' if curvature else 'linear'}."
+    )
+    print()
+    geometry([out / name], out, seed=seed, resamples=resamples, workers=workers)

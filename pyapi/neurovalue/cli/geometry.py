@@ -1,0 +1,84 @@
+"""`neurovalue geometry`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import neurovalue as nv
+from neurovalue.cli import options
+from neurovalue.cli.terminal import progress_bars, say
+from neurovalue.io.folder import check_writable
+from neurovalue.wording import counted, printable
+
+if TYPE_CHECKING:
+    from neurovalue.studies import GeometryResult
+
+
+def geometry(
+    files: Annotated[
+        list[Path],
+        typer.Argument(metavar="FILE...", help="CSV or TSV tables, gzipped or not."),
+    ],
+    out: options.Out = Path("results/geometry"),
+    column: options.Column = None,
+    where: options.Where = None,
+    tracked: Annotated[
+        bool, typer.Option("--tracked", help="A label that recurs in other sessions is one neuron.")
+    ] = False,
+    window_ms: Annotated[
+        float | None,
+        typer.Option(metavar="MS", help="The counting window, to turn rates in Hz into counts."),
+    ] = None,
+    bins: Annotated[int, typer.Option(metavar="N", help="The most value bins to use.")] = 25,
+    pseudotrials: Annotated[int, typer.Option(metavar="N", help="Drawn in each bin.")] = 28,
+    zscore: Annotated[
+        bool, typer.Option("--zscore", help="Z-score each neuron before the PCA.")
+    ] = False,
+    seed: options.Seed = None,
+    resamples: options.Resamples = 1000,
+    workers: options.Workers = None,
+) -> None:
+    """Test whether a neural population's code for value is curved.
+
+    Give a row for each neuron and offer, with the columns neuron, value, and count or rate. Add session, trial and look if neurons were recorded together, and accepted to analyse accepted and rejected offers apart.
+    """  # noqa: E501 (the help keeps line breaks)
+    columns, wanted = options.column_names(column), options.pairs("--where", "NAME=VALUE", where)
+    check_writable(out)
+    with progress_bars("reading") as progress:
+        result = nv.studies.geometry(
+            files,
+            columns=columns,
+            where=wanted,
+            tracked=tracked,
+            window_ms=window_ms,
+            bins=bins,
+            pseudotrials=pseudotrials,
+            zscore=zscore,
+            n_resamples=resamples,
+            rng=seed,
+            workers=workers,
+            progress=progress,
+        )
+        progress("report", 0, 0)
+        report = nv.report.write(result, out)
+    _summarise(result)
+    print(f"\nReport: {printable(str(report.absolute()))}")
+
+
+def _summarise(result: "GeometryResult") -> None:
+    say(result.verdict.headline, bold=True)
+    say(result.verdict.explanation)
+    print()
+    say(result.verdict.published)
+    print()
+    excluded = len({entry.neuron for entry in result.neurons.excluded})
+    say(
+        f"{counted(result.neurons.read, 'neuron')} read, {result.tuning.tuned} tuned for value, "
+        f"{result.curvature.neurons} in the verdict, {excluded} left out of some analysis. "
+        f"Seed {result.settings.seed}."
+    )
+    for entry in result.data.dropped:
+        say(f"Left out {counted(entry.rows, 'row')}: {entry.reason}.")
+    for note in result.data.notes:
+        say(f"Note: {note}")

@@ -1,0 +1,52 @@
+"""The options that the analysis commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from neurovalue.errors import InputError
+
+Out = Annotated[
+    Path,
+    typer.Option(metavar="DIR", help="Folder for the report, result.json, tables and figures."),
+]
+Seed = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="Repeats a run exactly. Without it, one is drawn and recorded."),
+]
+Resamples = Annotated[int, typer.Option(metavar="N", help="Resamples for each test.")]
+Workers = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="Threads. By default, every core that the process may use."),
+]
+Column = Annotated[
+    list[str] | None,
+    typer.Option(metavar="ROLE=NAME", help="Your column for a role. Repeatable."),
+]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME=VALUE",
+        help="Keep the matching rows. Repeat it for further values, or for further columns.",
+    ),
+]
+
+
+def pairs(option: str, form: str, given: list[str] | None) -> dict[str, list[str]]:
+    """The values that a repeatable KEY=VALUE option gave for each key."""
+    found: dict[str, list[str]] = {}
+    for text in given or []:
+        key, equals, value = text.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"{option} takes {form}, not {text!r}.")
+        found.setdefault(key.strip().casefold(), []).append(value.strip())
+    return found
+
+
+def column_names(given: list[str] | None) -> dict[str, str]:
+    found = pairs("--column", "ROLE=NAME", given)
+    for role, names in found.items():
+        if len(set(names)) > 1:
+            raise InputError(f"--column gives {role} more than one column. Keep one of {names}.")
+    return {role: names[0] for role, names in found.items()}

@@ -1,0 +1,49 @@
+"""Progress bars, and plain text."""
+
+import contextlib
+import shutil
+import textwrap
+from collections.abc import Callable, Iterator
+
+from neurovalue.wording import printable
+
+
+@contextlib.contextmanager
+def progress_bars(first_step: str) -> Iterator[Callable[[str, int, int], None]]:
+    """A callback (step, done, total) that keeps a bar for each step. A total of 0 is unknown.
+
+    The bars go to standard error, only if that is a terminal, and vanish at the end.
+    """
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    with progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+    ) as bars:
+        tasks: dict[str, progress.TaskID] = {}
+
+        def show(step: str, done: int, total: int) -> None:
+            if step not in tasks:
+                for task in bars.tasks:
+                    if task.total is None:
+                        bars.update(task.id, total=1, completed=1)
+                tasks[step] = bars.add_task(step, total=total or None)
+            bars.update(tasks[step], completed=done)
+
+        show(first_step, 0, 0)
+        yield show
+
+
+def say(text: str, *, bold: bool = False) -> None:
+    """Print a paragraph, wrapped to the terminal."""
+    import typer
+
+    width = min(shutil.get_terminal_size().columns, 100)
+    typer.secho(textwrap.fill(printable(text), width, break_on_hyphens=False), bold=bold or None)

@@ -1,0 +1,80 @@
+"""Write a results folder so that a failure leaves the earlier results whole."""
+
+import csv
+import io
+import math
+import os
+import shutil
+import tempfile
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from neurovalue.errors import InputError
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def csv_text(rows: Iterable[Sequence[object]]) -> str:
+    """A table in which NaN is an empty cell, and a spreadsheet takes no text for a formula."""
+
+    def cell(item: object) -> object:
+        if isinstance(item, str) and item.startswith(_FORMULA_STARTS):
+            return f"'{item}"
+        return "" if isinstance(item, float) and math.isnan(item) else item
+
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(cell, row) for row in rows)
+    return text.getvalue()
+
+
+def check_writable(folder: Path) -> None:
+    """Fail before a long run, not after it. Nothing is created."""
+    existing = next(p for p in (folder, *folder.absolute().parents) if os.path.lexists(p))
+    if not existing.is_dir():
+        raise InputError(f"{existing} is not a folder. Choose another place with --out.")
+    try:
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as cause:
+        raise _unwritable(folder, cause) from None
+
+
+def publish(folder: Path, files: Mapping[str, str], ours: Collection[str]) -> None:
+    """Put `files` (text by relative path) into the folder: all of them, or none.
+
+    `ours` are the paths that an earlier run may have written. Those not in `files` are removed, so
+    that no stale figure stays beside a new result. Every other file is left alone.
+    """
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        staging = Path(tempfile.mkdtemp(prefix=".writing-", dir=folder))
+    except OSError as cause:
+        raise _unwritable(folder, cause) from None
+    moves: list[tuple[Path, Path]] = []
+    try:
+        names = [*(name for name in ours if name not in files), *files]
+        for i, name in enumerate(names):
+            if name in files:
+                (staging / f"new-{i}").write_bytes(files[name].encode(errors="backslashreplace"))
+                (folder / name).parent.mkdir(exist_ok=True)
+        for i, name in enumerate(names):
+            old, new = (folder / name, staging / f"old-{i}"), (staging / f"new-{i}", folder / name)
+            for source, target in (old, new):
+                if source.is_file():
+                    moves.append((source, target))
+                    source.replace(target)
+    except BaseException as cause:
+        for source, target in reversed(moves):
+            if not source.exists():
+                target.replace(source)
+        shutil.rmtree(staging)
+        if isinstance(cause, OSError):
+            raise _unwritable(folder, cause) from None
+        raise
+    shutil.rmtree(staging)
+
+
+def _unwritable(folder: Path, cause: OSError) -> InputError:
+    return InputError(
+        f"The results cannot be written to {folder}: {cause.strerror}. Earlier results are "
+        "unchanged. Make room, close any program that has them open, or choose another --out."
+    )

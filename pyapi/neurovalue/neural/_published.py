@@ -1,0 +1,104 @@
+"""The published test of curvature (Figure 3i), and a check of it on shuffled labels."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from neurovalue.neural._linearized import ControlJob, linearize
+from neurovalue.neural._manifold import centred_means, variance_explained
+from neurovalue.neural._pseudopopulation import Binned
+from neurovalue.resampling import Resampler, replicate_generator
+from neurovalue.results import Floats, result
+from neurovalue.stats.pvalues import ALPHA, Comparison, compare
+from neurovalue_core import poisson
+
+SHUFFLES = 100
+CONTROLS_A_SHUFFLE = 199
+
+
+@result
+class CheckedComparison(Comparison):
+    """A comparison, with how often it finds curvature where there can be none."""
+
+    shuffle_rejection_rate: float = math.nan
+    """The share of label shuffles with p <= 0.05. A calibrated test has about 0.05."""
+
+
+@result
+class PublishedTest:
+    """Variance on each principal component, against linearized Poisson controls."""
+
+    pc1: CheckedComparison = CheckedComparison()
+    """Less than the controls counts as curved."""
+    pc2: CheckedComparison = CheckedComparison()
+    """More than the controls counts as curved, here and in `higher`."""
+    higher: tuple[Comparison, ...] = ()
+    """From the third component on."""
+    reason: str | None = None
+    """Why the test was not made, if it was not."""
+
+
+def _compare_components(observed: Floats, controls: Floats) -> list[Comparison]:
+    return [
+        compare(share, column, "more" if k else "less")
+        for k, (share, column) in enumerate(zip(observed, controls.T, strict=False))
+    ]
+
+
+def first_two_pvalues(population: Floats, zscore: bool, key: int, n_controls: int) -> list[float]:
+    """The published test of one pseudopopulation, as one step of a larger job."""
+    tables = poisson.Tables(linearize(population.mean(axis=1)))
+    job = ControlJob(tables, population.shape[1], 2, None, zscore)
+    controls = job.allocate(n_controls)
+    job.fill(key, 0, controls)
+    observed = variance_explained(centred_means(population, zscore))
+    return [comparison.pvalue for comparison in _compare_components(observed, controls)]
+
+
+@dataclass(frozen=True)
+class ShuffleJob:
+    """Each replicate shuffles the value labels, and repeats the whole published test."""
+
+    binned: Binned
+    pseudotrials: int
+    zscore: bool
+    uses_blas: ClassVar[bool] = True
+
+    @property
+    def cost_us(self) -> float:
+        draws = CONTROLS_A_SHUFFLE * self.pseudotrials * self.binned.trials.size
+        return 2000 + 5e-4 * draws + 5e-3 * len(self.binned.recording.value)
+
+    def allocate(self, n: int) -> Floats:
+        return np.empty((n, 2))
+
+    def fill(self, key: int, first: int, out: Floats) -> None:
+        from neurovalue_core import residuals
+
+        recording = self.binned.recording
+        scratch = residuals.scratch(recording.layout[2])
+        shuffled = np.empty(len(recording.value), np.uint32)
+        for replicate, pvalues in enumerate(out, first):
+            residuals.shuffle_rows(*recording.layout, np.uint64(key), replicate, *scratch, shuffled)
+            rng = replicate_generator(key, replicate)
+            rows = self.binned.draw_rows(self.pseudotrials, rng)
+            population = recording.firing[recording.neuron_start[:-1] + shuffled[rows]]
+            controls_key = int(rng.integers(2**63))
+            pvalues[:] = first_two_pvalues(
+                population, self.zscore, controls_key, CONTROLS_A_SHUFFLE
+            )
+
+
+def published_test(
+    observed: Floats, controls: Floats, shuffles: ShuffleJob, resampler: Resampler
+) -> PublishedTest:
+    """Compare shares of variance (components,) with the controls' (resamples, components)."""
+    comparisons = _compare_components(observed, controls)
+    rates = (resampler.run(shuffles, SHUFFLES, "label shuffles") <= ALPHA).mean(axis=0).tolist()
+    pc1, pc2 = (
+        CheckedComparison(**vars(comparison), shuffle_rejection_rate=rate)
+        for comparison, rate in zip(comparisons, rates, strict=False)
+    )
+    return PublishedTest(pc1=pc1, pc2=pc2, higher=tuple(comparisons[2:]))

@@ -1,0 +1,106 @@
+"""The look that all figures share, and panels that several of them use."""
+
+import io
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from neurovalue.stats.pvalues import Comparison, Histogram
+from neurovalue.stats.regression import LineOrParabola
+from neurovalue.wording import p_equals
+
+INK, GREY, CONTROL, LOW, HIGH = "#1b1f24", "#9aa3ad", "#8d6cc3", "#0072b2", "#d55e00"
+WIDTH_IN = 7.2  # a journal's full page width
+
+_STYLE = {
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Arial", "Helvetica"],
+    "font.size": 7,
+    "text.hinting": "none",
+    "text.parse_math": False,
+    "axes.titlesize": 7.5,
+    "axes.titlelocation": "left",
+    "axes.titley": 1.0,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "legend.frameon": False,
+    "legend.fontsize": 6.5,
+    "legend.handlelength": 1.6,
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "neurovalue",
+    **{f"{axis}tick.major.{k}": v for axis in "xy" for k, v in (("size", 2.5), ("width", 0.6))},
+}
+
+
+def as_svg(draw: Callable[[], Figure]) -> str:
+    """Draw in our style, whatever the user's is. Text stays editable text."""
+    text = io.StringIO()
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the viewer supplies the fonts
+        draw().savefig(text, format="svg", metadata={"Date": None})
+    return text.getvalue()
+
+
+def grid(rows: int, columns: int, height_in: float = 1.45) -> tuple[Figure, list[Axes]]:
+    """Panels row by row, each `height_in` tall. Fixed margins cost a third of a computed layout."""
+    left, right, above, below = 0.62, 0.12, 0.36, 0.42
+    pitch_x, pitch_y = WIDTH_IN / columns, above + height_in + below
+    figure, panels = Figure(figsize=(WIDTH_IN, rows * pitch_y)), []
+    for row in reversed(range(rows)):
+        for column in range(columns):
+            x, y = (column * pitch_x + left) / WIDTH_IN, (row + below / pitch_y) / rows
+            size = (pitch_x - left - right) / WIDTH_IN, height_in / pitch_y / rows
+            panels.append(figure.add_axes((x, y, *size)))
+            panels[-1].xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+            panels[-1].yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    return figure, panels
+
+
+def whole_ticks(*axes: Any) -> None:
+    for axis in axes:
+        axis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+
+
+def blank(panel: Axes, title: str, text: str = "not available") -> None:
+    panel.set_axis_off()
+    panel.set_title(title)
+    panel.text(0.5, 0.5, text, color=GREY, ha="center", va="center", transform=panel.transAxes)
+
+
+def against_null(
+    panel: Axes, null: Histogram, observed: float, colour: str, scale: float = 1
+) -> None:
+    """A null distribution, with the data as a line."""
+    panel.stairs(null.shares, scale * null.edges, fill=True, color=colour, linewidth=0)
+    panel.axvline(scale * observed, color=INK)
+    panel.use_sticky_edges = False
+    panel.margins(x=0.08)
+    panel.set_ylim(0, 1.1 * null.shares.max())
+
+
+def against_controls(
+    panel: Axes, comparison: Comparison, title: str, label: str, scale: float = 1
+) -> None:
+    if comparison.control_histogram is None:
+        blank(panel, title)
+        return
+    against_null(panel, comparison.control_histogram, comparison.observed, CONTROL, scale)
+    title = f"{title}\n{p_equals(comparison.pvalue)}"
+    panel.set(title=title, xlabel=label, ylabel="Share of controls")
+
+
+def both_fits(panel: Axes, fits: LineOrParabola) -> None:
+    """The line, dotted, and the parabola, solid."""
+    x = np.linspace(fits.x.min(), fits.x.max(), 60)
+    for fit, name, dashes in ((fits.linear, "line", ":"), (fits.quadratic, "parabola", "-")):
+        panel.plot(x, np.polyval(fit.coefficients[::-1], x), dashes, color=INK, lw=0.9, label=name)

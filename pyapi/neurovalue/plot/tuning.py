@@ -1,0 +1,67 @@
+"""Figure 2: single neurons."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from neurovalue.neural._tuning import NeuronTuning, Tuning
+from neurovalue.plot.style import GREY, HIGH, LOW, blank, both_fits, grid, whole_ticks
+from neurovalue.stats.pvalues import ALPHA
+from neurovalue.studies._geometry.result import Population
+from neurovalue.wording import number, printable
+
+_KINDS = {"Quadratic": HIGH, "Other tuned": LOW, "Untuned": GREY}
+_EXAMPLES = 3
+
+
+def _by_kind(tuning: Tuning) -> list[list[NeuronTuning]]:
+    """The clearest example of each kind first."""
+    tuned = [n for n in tuning.neurons if n.pvalue <= ALPHA]
+    quadratic = [n for n in tuned if n.mandel_rank_pvalue <= ALPHA]
+    others = [n for n in tuned if not n.mandel_rank_pvalue <= ALPHA]
+    return [
+        sorted(quadratic, key=lambda n: n.mandel_rank_pvalue),
+        sorted(others, key=lambda n: -n.information_bits),
+        sorted((n for n in tuning.neurons if n.pvalue > ALPHA), key=lambda n: -n.pvalue),
+    ]
+
+
+def examples(tuning: Tuning, unit: str) -> Figure:
+    kinds = _by_kind(tuning)
+    rows = min(max(map(len, kinds)), _EXAMPLES)
+    figure, panels = grid(rows, len(_KINDS), 0.8)
+    for column, (neurons, (kind, colour)) in enumerate(zip(kinds, _KINDS.items(), strict=True)):
+        for row, panel in enumerate(panels[column :: len(_KINDS)]):
+            if row >= len(neurons):
+                blank(panel, *(("", "") if row else (kind, "no such neuron")))
+                continue
+            curve, name = neurons[row].curve, printable(neurons[row].neuron)
+            bins = np.arange(len(curve.mean)) + 1
+            panel.vlines(bins, curve.mean - curve.sem, curve.mean + curve.sem, colour, lw=0.7)
+            panel.plot(bins, curve.mean, "o-", color=colour, lw=0.7, ms=2.5)
+            name = name if len(name) <= 26 else f"{name[:10]}…{name[-15:]}"
+            panel.set(title=f"{kind}\n{name}", xlabel="Value bin", ylabel=unit)
+            whole_ticks(panel.xaxis)
+    return figure
+
+
+def summary(tuning: Tuning, population: Population | None, unit: str) -> Figure:
+    figure, (kinds, shapes, mean) = grid(1, 3)
+    names = [kind.replace(" ", "\n") for kind in _KINDS]
+    kinds.bar_label(kinds.bar(names, list(map(len, _by_kind(tuning))), color=list(_KINDS.values())))
+    kinds.set(title="Kinds of tuning", ylabel="Neurons")
+    counts = tuning.piecewise_shapes
+    shapes.bar_label(shapes.barh(list(counts), list(counts.values()), color=LOW), padding=2)
+    shapes.set(title="Piecewise-linear classes", xlabel="Tuned neurons")
+    shapes.set_xlim(0, 1.15 * max(*counts.values(), 1))
+    shapes.invert_yaxis()
+    whole_ticks(kinds.yaxis, shapes.xaxis)
+    if population is None:
+        blank(mean, "Mean response")
+        return figure
+    fits, sem = population.mean_response, population.mean_response_sem
+    mean.vlines(fits.x, fits.y - sem, fits.y + sem, GREY, lw=0.7)
+    mean.plot(fits.x, fits.y, "o", color=LOW)
+    both_fits(mean, fits)
+    title = f"Mean response\nthe line's AIC weight: {number(fits.linear_weight_aic)}"
+    mean.set(title=title, xlabel="Value bin, from 0 to 1", ylabel=unit)
+    return figure

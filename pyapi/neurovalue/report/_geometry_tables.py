@@ -1,0 +1,155 @@
+"""The CSV tables of a `geometry` result."""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+
+from neurovalue.io.folder import csv_text
+from neurovalue.neural._decoder_errors import STATISTICS
+from neurovalue.neural._decoding import Decoding
+from neurovalue.neural._shape import PiecewiseFit
+from neurovalue.stats.pvalues import Comparison
+from neurovalue.studies._geometry.result import GeometryResult, Population, Subset
+
+Rows = Iterator[Sequence[object]]
+"""A header, then the rows under it."""
+
+_COMPARISON = ("observed", "control_mean", "control_low", "control_high", "pvalue")
+
+
+def _compared(c: Comparison) -> tuple[float, ...]:
+    return c.observed, c.control_mean, *c.control_interval, c.pvalue
+
+
+def _by_offers(result: GeometryResult) -> dict[str, GeometryResult | Subset]:
+    return {"all": result, **result.subsets}
+
+
+def _populations(result: GeometryResult) -> dict[str, Population]:
+    return {name: part.population for name, part in _by_offers(result).items() if part.population}
+
+
+def _decodings(result: GeometryResult) -> dict[str, Decoding]:
+    return {scoring: decoded for scoring, decoded in vars(result.decoding).items() if decoded}
+
+
+def _curvature(result: GeometryResult) -> Rows:
+    yield "offers", "test", "neurons", "statistic", "pvalue", "effect", "low", "high", "reason"
+    for offers, part in _by_offers(result).items():
+        found = part.curvature
+        for name, t in (("nonlinearity", found.nonlinearity), ("bend", found.bend)):
+            yield (
+                offers,
+                name,
+                found.neurons,
+                t.statistic,
+                t.pvalue,
+                t.effect,
+                *t.interval,
+                t.reason,
+            )
+
+
+def _tuning(result: GeometryResult) -> Rows:
+    own = ["neuron", "information_bits", "pvalue", "fdr_pvalue"]
+    own += [f"mandel_{scale}_{what}" for scale in ("rank", "value") for what in ("f", "pvalue")]
+    fitted = [field.name for field in dataclasses.fields(PiecewiseFit)]
+    yield *own, *(f"piecewise_{name}" for name in fitted)
+    for n in result.tuning.neurons:
+        yield *(getattr(n, k) for k in own), *(getattr(n.piecewise, k, None) for k in fitted)
+
+
+def _tuning_curves(result: GeometryResult) -> Rows:
+    yield "neuron", "bin", "mean_value", "trials", "mean", "sem"
+    for neuron in result.tuning.neurons:
+        c = neuron.curve
+        for i in range(len(c.mean)):
+            yield neuron.neuron, i + 1, c.value[i], int(c.trials[i]), c.mean[i], c.sem[i]
+
+
+def _excluded(result: GeometryResult) -> Rows:
+    yield "neuron", "excluded_from", "reason"
+    for entry in result.neurons.excluded:
+        yield from ((entry.neuron, analysis, entry.reason) for analysis in entry.excluded_from)
+
+
+def _bins(result: GeometryResult) -> Rows:
+    yield "offers", "bin", "upper_edge", "mean_value", "mean_response", "sem", "pc1", "pc2"
+    for offers, p in _populations(result).items():
+        path, response = p.components.path, (p.mean_response.y, p.mean_response_sem)
+        columns = zip([*p.edges, None], p.mean_values, *response, path.x, path.y, strict=True)
+        yield from ((offers, i, *row) for i, row in enumerate(columns, 1))
+
+
+def _distances(result: GeometryResult) -> Rows:
+    yield "offers", "bin", "other_bin", "distance"
+    for offers, p in _populations(result).items():
+        for i, row in enumerate(p.distances.matrix):
+            yield from ((offers, i + 1, k + 1, row[k]) for k in range(i + 1, p.bins))
+
+
+def _components(result: GeometryResult) -> Rows:
+    yield "offers", "component", *_COMPARISON, "shuffle_rejection_rate"
+    for offers, p in _populations(result).items():
+        test = _by_offers(result)[offers].published
+        compared = [] if test.reason else [test.pc1, test.pc2, *test.higher]
+        for i, share in enumerate(p.components.variance_explained):
+            c = compared[i] if compared else Comparison(observed=share)
+            yield offers, i + 1, *_compared(c), getattr(c, "shuffle_rejection_rate", None)
+
+
+def _fits(result: GeometryResult) -> Rows:
+    yield (
+        "offers",
+        "fit",
+        "model",
+        "constant",
+        "linear",
+        "square",
+        "r_squared",
+        "aic",
+        "aicc",
+        "bic",
+    )
+    for offers, p in _populations(result).items():
+        pairs = {"mean response": p.mean_response, "PC2 on PC1": p.components.path}
+        if p.control_components:
+            pairs["PC2 on PC1, one control"] = p.control_components.path
+        fits = [("distance", "linear", p.distances.regression)]
+        for name, pair in pairs.items():
+            fits += [(name, "linear", pair.linear), (name, "quadratic", pair.quadratic)]
+        for name, model, fit in fits:
+            terms = [*fit.coefficients, None][:3]
+            yield offers, name, model, *terms, fit.r_squared, fit.aic, fit.aicc, fit.bic
+
+
+def _decoding(result: GeometryResult) -> Rows:
+    yield "scoring", "statistic", *_COMPARISON
+    for scoring, decoded in _decodings(result).items():
+        yield from ((scoring, name, *_compared(getattr(decoded, name))) for name in STATISTICS)
+
+
+def _decoded(result: GeometryResult) -> Rows:
+    yield "scoring", "trained_on", "bin", "decoded_bin", "sem"
+    for scoring, d in _decodings(result).items():
+        for k, part in enumerate(("all", "low", "high")):
+            for i, mean in enumerate(d.decoded_bins[k]):
+                yield scoring, part, i + 1, mean, d.decoded_sem[k, i]
+
+
+TABLES: dict[str, Callable[[GeometryResult], Rows]] = {
+    "curvature": _curvature,
+    "tuning": _tuning,
+    "tuning_curves": _tuning_curves,
+    "excluded": _excluded,
+    "bins": _bins,
+    "distances": _distances,
+    "components": _components,
+    "fits": _fits,
+    "decoding": _decoding,
+    "decoded": _decoded,
+}
+
+
+def tables(result: GeometryResult) -> dict[str, str]:
+    """The text of each table, by its name. One with nothing to list has only its header."""
+    return {name: csv_text(rows(result)) for name, rows in TABLES.items()}

@@ -1,0 +1,56 @@
+"""The readings of the paper that a result used, in words."""
+
+from neurovalue.neural._published import CONTROLS_A_SHUFFLE, SHUFFLES
+from neurovalue.studies._geometry.result import Decodings, Population, Settings
+
+PAPER_BINS = 25
+
+
+def readings(
+    settings: Settings, population: Population | None, decoding: Decodings, is_count: bool
+) -> tuple[str, ...]:
+    used = [
+        "The verdict rests on two calibrated tests of the real trials, not on the published test.",
+        "Sampled p-values are (1 + resamples as extreme) / (1 + resamples).",
+        "Quantile bins are closed on the right. Equal numbers share a bin, and empty bins are "
+        "merged away.",
+        f"Mandel's test is the nested F test on each neuron's own bin means (up to "
+        f"{settings.most_bins} bins): on bin ranks as published, and on mean values.",
+        "A piecewise fit is continuous, and breaks between 20% and 80% of the bins. Its class "
+        "comes from which of its two slopes differ from 0.",
+    ]
+    if population:
+        used += [
+            _bins(population.bins, settings.most_bins),
+            f"One pseudopopulation has {settings.pseudotrials} pseudotrials a bin, drawn with "
+            "replacement for each neuron alone.",
+            "PCA is of the bin means, "
+            + ("with each neuron z-scored." if settings.zscore else "without z-scoring."),
+            "AIC, AICc and BIC use the Gaussian likelihood, with 3 parameters for a line and 4 for "
+            "a parabola.",
+        ]
+    if population and is_count:
+        used += [
+            "A linearized control is Poisson around each neuron's line through its bin means, "
+            "fitted on the bin's rank and clipped at 0.",
+            f"The published test is checked on {SHUFFLES} label shuffles, each with "
+            f"{CONTROLS_A_SHUFFLE} controls.",
+        ]
+    if decoding.in_sample:
+        used += [
+            "Decoder errors are in bins. For held-out errors, the real trials are split in two "
+            "before pseudotrials are drawn. The in-sample errors are as published.",
+            "The angle is between the half-range decoders' weights, without the intercept.",
+            "The sine is half a cycle over the value range, fitted to each bin's mean residual.",
+        ]
+    return tuple(used)
+
+
+def _bins(bins: int, most_bins: int) -> str:
+    start = f"The population has {bins} value bins, cut from all neurons' values pooled"
+    if bins == most_bins:
+        return f"{start}, as {'in the paper' if bins == PAPER_BINS else 'asked'}."
+    return (
+        f"{start}: the most, up to {most_bins}, for which 80% of the neurons have a trial in "
+        "every bin."
+    )

@@ -1,0 +1,128 @@
+"""What `geometry` returns. Field names are the keys of result.json: see docs/results.md."""
+
+from collections.abc import Mapping
+
+from neurovalue.neural._curvature import CurvatureResult
+from neurovalue.neural._decoding import Decoding
+from neurovalue.neural._manifold import Components, Distances
+from neurovalue.neural._published import PublishedTest
+from neurovalue.neural._recording import Exclusion
+from neurovalue.neural._tuning import Tuning
+from neurovalue.results import Floats, Provenance, result
+from neurovalue.stats.regression import LineOrParabola
+from neurovalue.tables import Dropped
+
+FORMAT_VERSION = 1
+
+
+@result
+class Verdict:
+    finding: str
+    """curved, nonlinear, mixed, none or untested."""
+    headline: str
+    explanation: str
+    published: str
+    """What the published test says, and how far it can be trusted on these data."""
+
+
+@result
+class Settings:
+    seed: int
+    resamples: int
+    most_bins: int
+    pseudotrials: int
+    zscore: bool
+    tracked: bool
+    window_ms: float | None
+    columns: Mapping[str, str]
+    where: Mapping[str, tuple[str, ...]]
+
+
+@result
+class Data:
+    rows_read: int
+    rows_used: int
+    dropped: tuple[Dropped, ...]
+    is_count: bool
+    """False for rates that were not turned into counts."""
+    sessions: int | None
+    most_recorded_together: int
+    distinct_values: int
+    value_range: tuple[float, float]
+    notes: tuple[str, ...]
+    """What was assumed about the table."""
+
+
+@result
+class Neurons:
+    read: int
+    excluded: tuple[Exclusion, ...]
+
+
+@result
+class Population:
+    """The neurons that fill every value bin, and one pseudopopulation of them."""
+
+    neurons: int
+    bins: int
+    edges: Floats
+    """(bins - 1,): the largest value in each bin but the last."""
+    mean_values: Floats
+    """(bins,)."""
+    median_trials: float
+    """Real trials, for each neuron and bin."""
+    mean_response: LineOrParabola
+    """The real trials' mean over neurons (y), fitted on the bin's rank from 0 to 1 (x)."""
+    mean_response_sem: Floats
+    """(bins,), over neurons."""
+    distances: Distances
+    components: Components
+    control_components: Components | None
+    """The first of the linearized controls."""
+
+
+@result
+class Decodings:
+    held_out: Decoding | None = None
+    in_sample: Decoding | None = None
+
+
+@result
+class Subset:
+    """The accepted or the rejected offers alone."""
+
+    rows: int
+    curvature: CurvatureResult
+    population: Population | None
+    published: PublishedTest
+
+
+@result
+class Skipped:
+    analysis: str
+    reason: str
+
+
+@result
+class GeometryResult:
+    """The outcome of `geometry`. What could not be computed is None or NaN: see `skipped`."""
+
+    format_version: int = FORMAT_VERSION
+    analysis: str = "geometry"
+    verdict: Verdict
+    settings: Settings
+    data: Data
+    neurons: Neurons
+    curvature: CurvatureResult
+    published: PublishedTest
+    tuning: Tuning
+    population: Population | None
+    decoding: Decodings
+    subsets: Mapping[str, Subset]
+    skipped: tuple[Skipped, ...]
+    readings: tuple[str, ...]
+    """What was done where the paper is silent, or misleads."""
+    provenance: Provenance
+
+    def __repr__(self) -> str:
+        return f"<GeometryResult of {self.neurons.read} neurons: {self.verdict.headline}>"

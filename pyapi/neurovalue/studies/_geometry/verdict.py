@@ -1,0 +1,77 @@
+"""From two p-values to plain words."""
+
+import math
+
+from neurovalue.neural._curvature import CalibratedTest, CurvatureResult
+from neurovalue.neural._published import PublishedTest
+from neurovalue.stats.pvalues import ALPHA
+from neurovalue.studies._geometry.result import Verdict
+from neurovalue.wording import p_equals, percent
+
+
+def verdict(curvature: CurvatureResult, published: PublishedTest, n_resamples: int) -> Verdict:
+    finding, headline, explanation = _finding(curvature.nonlinearity, curvature.bend, n_resamples)
+    return Verdict(
+        finding=finding, headline=headline, explanation=explanation, published=_published(published)
+    )
+
+
+def _finding(
+    nonlinearity: CalibratedTest, bend: CalibratedTest, n_resamples: int
+) -> tuple[str, str, str]:
+    untested = "untested", "Curvature could not be tested."
+    if nonlinearity.reason:
+        return *untested, f"In these data, {nonlinearity.reason}."
+    if 1 / (1 + n_resamples) > ALPHA:
+        return *untested, f"With {n_resamples} resamples no p-value can reach {ALPHA}. Use 1,000."
+    nonlinear, first = nonlinearity.pvalue <= ALPHA, p_equals(nonlinearity.pvalue)
+    shape = f"Firing is {'not' if nonlinear else 'consistent with being'} linear in value ({first})"
+    if bend.reason:
+        explanation = f"{shape}. A bend could not be tested: {bend.reason}."
+        if nonlinear:
+            return "nonlinear", "The code for value is nonlinear.", explanation
+        return *untested, explanation
+    second, size = p_equals(bend.pvalue), _size(bend)
+    if nonlinear and bend.pvalue <= ALPHA:
+        explanation = f"{shape}, and the population's path leaves a straight line ({second})."
+        return "curved", "The code for value is curved.", f"{explanation} {size}"
+    if nonlinear:
+        return (
+            "nonlinear",
+            "The code for value is nonlinear, but it is not shown to bend.",
+            f"{shape}, but the population's path is consistent with a straight line along which "
+            f"values are unevenly spaced ({second}). {size}",
+        )
+    if bend.pvalue <= ALPHA:
+        return (
+            "mixed",
+            "The evidence for curvature is mixed.",
+            f"The population's path seems to leave a straight line ({second}), but a bend implies "
+            f"nonlinear firing, which was not found ({first}). {size}",
+        )
+    return (
+        "none",
+        "There is no evidence that the code for value is curved.",
+        f"{shape}, and the population's path with a straight line ({second}). {size}",
+    )
+
+
+def _size(bend: CalibratedTest) -> str:
+    if math.isnan(bend.effect) or (bend.interval[0] == 0 and bend.interval[1] == 0.5):
+        return "There is too little value-related variance to put a size on the bend."
+    low, high = map(percent, bend.interval)
+    return (
+        f"Of the value-related variance, {percent(bend.effect)} lies off the best straight line "
+        f"(95% interval {low} to {high})."
+    )
+
+
+def _published(test: PublishedTest) -> str:
+    if test.reason:
+        return f"The published test was not run: {test.reason}."
+    rate = test.pc1.shuffle_rejection_rate
+    said = f"The published PC1 test, which is not calibrated, gives {p_equals(test.pc1.pvalue)}."
+    check = f"It reports curvature in {percent(rate)} of label shuffles of these data"
+    if rate > 0.1:  # a calibrated test passes 10 of 100 shuffles about once in 100 data sets
+        return f"{said} {check}, where there is none, so it cannot establish curvature here."
+    return f"{said} {check}, where {ALPHA:.0%} is expected."

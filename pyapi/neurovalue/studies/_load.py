@@ -1,0 +1,32 @@
+"""Open the results that a command saved."""
+
+import json
+import os
+from pathlib import Path
+
+from neurovalue.errors import InputError
+from neurovalue.results import from_json
+from neurovalue.studies._geometry.result import FORMAT_VERSION, GeometryResult
+
+
+def load(path: str | os.PathLike[str]) -> GeometryResult:
+    """Read a results folder, or its result.json, from this release or an earlier one."""
+    file = Path(path) / "result.json" if Path(path).is_dir() else Path(path)
+    try:
+        data = json.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as cause:
+        raise InputError(f"{file} cannot be read: {cause.strerror}. Check the path.") from None
+    except ValueError as cause:
+        raise InputError(f"{file} is damaged, or is not JSON: {cause}.") from None
+    if not isinstance(data, dict) or not isinstance(data.get("format_version"), int):
+        raise InputError(f"{file} has no format_version, so it is not a neurovalue result.")
+    if data["format_version"] > FORMAT_VERSION or data.get("analysis") != "geometry":
+        raise InputError(
+            f"{file} is a {data.get('analysis')!r} result in format {data['format_version']}, and "
+            f"this release reads 'geometry' up to format {FORMAT_VERSION}. Upgrade neurovalue."
+        )
+    try:
+        loaded: GeometryResult = from_json(GeometryResult, data)
+    except (TypeError, ValueError) as cause:
+        raise InputError(f"{file} is damaged, or from a later release: {cause}.") from None
+    return loaded

@@ -1,0 +1,39 @@
+"""How numbers are put into sentences, for verdicts, figures, reports and the terminal alike."""
+
+import math
+
+
+def number(x: float) -> str:
+    """Three significant digits, with a true minus sign."""
+    if math.isnan(x):
+        return "n/a"
+    return (f"{x:,.0f}" if 999.5 <= abs(x) < 1e7 else f"{x + 0:.3g}").replace("-", "\N{MINUS SIGN}")
+
+
+def percent(share: float) -> str:
+    if math.isnan(share):
+        return "n/a"
+    return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
+
+
+def pvalue(p: float) -> str:
+    """Two significant digits, or more where two would hide that p is above 0.05."""
+    if math.isnan(p):
+        return "n/a"
+    if p < 1e-10:
+        return "< 1e-10"
+    return f"{p:.4g}" if 0.05 < p < 0.0505 else f"{float(f'{p:.2g}'):g}"
+
+
+def p_equals(p: float) -> str:
+    text = pvalue(p)
+    return f"p {text}" if text.startswith("<") else f"p = {text}"
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}" + ("" if n == 1 else "s")
+
+
+def printable(text: str) -> str:
+    """A user's text with control characters escaped, so that it cannot act on a terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
