@@ -26,7 +26,8 @@ from neurovalue.simulate.spikes import SpikeModel
 from neurovalue.tables import Sheet, bind
 
 RESAMPLES, ALPHA, MOST_FALSE, LEAST_POWER = 199, 0.05, 0.07, 0.9
-Truth = Literal["linear", "straight", "moderate", "curved"]
+Truth = Literal["untuned", "linear", "straight", "moderate", "curved"]
+FIXED_SHARES = {"untuned": (np.nan, np.nan), "linear": (0, 0), "straight": (np.nan, 0)}
 
 APART = SpikeModel(neurons=121, sessions=121, looks=1000, distinct_values=25)
 PROBE = SpikeModel(neurons=121, sessions=1, looks=1000, fano=1.5, shared_gain=0.3, drift=0.3)
@@ -37,7 +38,7 @@ class RealDesign:
     """Simulated counts on a real recording's trials, with each neuron's own mean and slope."""
 
     table: pd.DataFrame
-    spacing: Literal["even", "saturating", "shuffled"]
+    spacing: Literal["even", "saturating", "shuffled", "curved"]
 
     def simulate(self, rng: np.random.Generator) -> pd.DataFrame:
         table = self.table
@@ -45,13 +46,18 @@ class RealDesign:
             trials = table.drop_duplicates(["session", "trial"])[["session", "trial", "value"]]
             value = trials.groupby("session").value.transform(rng.permutation)
             return table.drop(columns="value").merge(trials.assign(value=value))
-        x = table.value if self.spacing == "even" else table.value / (table.value + 2)
+        x = table.value / (table.value + 2) if self.spacing == "saturating" else table.value
         by = table.neuron.factorize()[0]
         x = x - x.groupby(by).transform("mean")
         slope = (np.bincount(by, x * table["count"]) / np.bincount(by, x * x))[by]
         mean = table["count"].groupby(by).transform("mean") + slope * x
+        if self.spacing == "curved":  # a quadratic term of half the spread of the linear one
+            z = (table.value - table.value.mean()) / table.value.std()
+            square = z**2 - np.polyval(np.polyfit(z, z**2, 1), z)
+            size = 0.5 * np.abs(slope) * table.value.std() / square.std()
+            mean += size * rng.standard_normal(by.max() + 1)[by] * square
         mean -= mean.groupby(by).transform("min").clip(upper=0)
-        return table.assign(count=rng.poisson(rng.gamma(mean / 0.7, 0.7)))
+        return table.assign(expected=mean, count=rng.poisson(rng.gamma(mean / 0.7, 0.7)))
 
 
 @dataclass(frozen=True)
@@ -65,7 +71,7 @@ class Scenario:
     cost_us: ClassVar[float] = 1e5
 
     def allocate(self, n: int) -> Floats:
-        return np.empty((n, 7))
+        return np.empty((n, 8))
 
     def fill(self, key: int, first: int, out: Floats) -> None:
         for replicate, row in enumerate(out, first):
@@ -73,11 +79,11 @@ class Scenario:
             table = self.simulate(rng)
             result = nv.neural.curvature_test(table, n_resamples=RESAMPLES, rng=rng, workers=1)
             tests = (result.nonlinearity, result.bend)
-            known = self.truth in ("moderate", "curved")
-            shares = true_shares(table) if known else (0 if self.truth == "linear" else np.nan, 0)
+            shares = FIXED_SHARES.get(self.truth) or true_shares(table)
             row[:2] = [test.pvalue <= ALPHA for test in tests]
             row[2] = row[0] and row[1]
             row[3] = published_pvalue(table, rng) <= ALPHA
+            row[7] = result.bend.effect if shares[1] > 0 else np.nan
             for k, (test, share) in enumerate(zip(tests, shares, strict=True)):
                 row[4 + k] = test.interval[0] <= share <= test.interval[1] if share >= 0 else np.nan
             row[6] = shares[1]
@@ -112,7 +118,7 @@ def scenarios(data: Path) -> list[Scenario]:
         simulated("Recorded apart", "linear", APART),
         simulated("One probe session, shared noise and drift", "linear", PROBE),
         simulated("The same, with 20% of rows missing", "linear", PROBE, missing=0.2),
-        simulated("Apart, untuned", "linear", APART, tuning=0, looks=300),
+        simulated("Recorded apart, 300 trials", "untuned", APART, tuning=0, looks=300),
         simulated("Apart, 0.2 spikes a trial", "linear", APART, median_count=0.2, looks=300),
         simulated(
             "Apart, 3 trials at each of 7 values", "linear", APART, looks=21, distinct_values=7
@@ -132,20 +138,20 @@ def scenarios(data: Path) -> list[Scenario]:
         table = pd.read_csv(path, usecols=["neuron", "session", "trial", "value", "count"])
         found += [
             Scenario(
-                f"{name} counts, labels shuffled", "linear", RealDesign(table, "shuffled").simulate
+                f"{name} counts, labels shuffled", "untuned", RealDesign(table, "shuffled").simulate
             ),
             Scenario(f"{name} design", "linear", RealDesign(table, "even").simulate),
             Scenario(f"{name} design", "straight", RealDesign(table, "saturating").simulate),
+            Scenario(f"{name} design", "curved", RealDesign(table, "curved").simulate),
         ]
-    order = ["linear", "straight", "moderate", "curved"]
+    order = ["untuned", "linear", "straight", "moderate", "curved"]
     return sorted(found, key=lambda scenario: order.index(scenario.truth))
 
 
 def misses(truth: Truth, nonlinearity: float, bend: float) -> bool:
     if truth == "moderate":
         return min(nonlinearity, bend) < LEAST_POWER
-    false_positives = {"linear": max(nonlinearity, bend), "straight": bend, "curved": 0}
-    return false_positives[truth] > MOST_FALSE
+    return {"straight": bend, "curved": 0}.get(truth, max(nonlinearity, bend)) > MOST_FALSE
 
 
 def main() -> int:
@@ -158,9 +164,9 @@ def main() -> int:
     options = parser.parse_args()
     resampler, missed = Resampler.create(options.seed, options.workers), False
     print(
-        '| Truth | Recording | Nonlinearity | Bend | "Curved" | Published | Coverage | True bend |'
+        '| Truth | Recording | Nonlinearity | Bend | "Curved" | Published | Coverage | True bend | Estimated |'
     )
-    print("|---|---|--:|--:|--:|--:|--:|--:|")
+    print("|---|---|--:|--:|--:|--:|--:|--:|--:|")
     for scenario in scenarios(options.data):
         if options.only in scenario.name:
             purpose = f"{scenario.truth}: {scenario.name}"

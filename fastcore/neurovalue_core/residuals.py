@@ -15,6 +15,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -26,21 +27,29 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _ABSENT = np.uint32(0xFFFFFFFF)
 
 
+# Reassociation lets LLVM turn the sums into vector code for this processor. Nothing here
+# allocates, so reference counting (_nrt) is off, which shortens the first compilation.
+_OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
+
+
+def _helper(function: _Function) -> _Function:
+    """Compile a function that only other compiled functions may call."""
+    return cast(_Function, register_jitable(**_OPTIONS)(function))
+
+
 def _kernel(function: _Function) -> _Function:
-    # Reassociation is what lets LLVM turn the sums into vector code for this processor.
-    options: dict[str, Any] = {
-        "nogil": True,
-        "fastmath": {"reassoc", "contract"},
-        "error_model": "numpy",
-        "no_cfunc_wrapper": True,
-    }
     try:
-        return cast(_Function, numba.njit(cache=True, **options)(function))
+        return cast(_Function, numba.njit(nogil=True, cache=True, **_OPTIONS)(function))
     except RuntimeError:  # no folder can be written, so compile in each process
-        return cast(_Function, numba.njit(**options)(function))
+        return cast(_Function, numba.njit(nogil=True, **_OPTIONS)(function))
 
 
-@_kernel
+@_helper
 def _mix(z: np.uint64) -> np.uint64:
     """SplitMix64's output function."""
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -48,8 +57,8 @@ def _mix(z: np.uint64) -> np.uint64:
     return z ^ (z >> np.uint64(31))
 
 
-@_kernel
-def draw_looks(
+@_helper
+def _draw_looks(
     key: np.uint64, replicate: int, group: int, size: int, order: Indices, signs: Floats
 ) -> None:
     """Fill the first `size` places with a uniform permutation, and with independent signs."""
@@ -66,7 +75,7 @@ def draw_looks(
         order[other] = i
 
 
-@_kernel
+@_helper
 def _restrict(order: Indices, look: Indices, place: Indices, out: Indices) -> None:
     """The permutation that `order` induces on one neuron's looks, as rows of that neuron.
 
@@ -84,7 +93,7 @@ def _restrict(order: Indices, look: Indices, place: Indices, out: Indices) -> No
         place[look[i]] = _ABSENT
 
 
-@_kernel
+@_helper
 def _score(response: Floats, linear: Floats, square: Floats) -> float:
     """Refit the line to `response`, and return (q.e)^2 / sum(q^2 e^2) for its residuals e."""
     mean = slope = product = spread = 0.0
@@ -106,6 +115,7 @@ def fill(
     group_looks: Starts,
     look: Indices,
     terms: Floats,
+    noise: Floats,
     coefficients: Floats,
     key: np.uint64,
     first: int,
@@ -113,12 +123,14 @@ def fill(
     reals: Floats,
     out: Floats,
 ) -> None:
-    """Add replicates first, first + 1, ... to out (replicates, 9), which holds zeros.
+    """Add replicates first, first + 1, ... to out (replicates, 2 + 7 * fits), which holds zeros.
 
-    terms (5, rows) holds the unit linear and square terms, the line's residuals at unit scale,
-    and each row's share of the noise in the two `coefficients` (2, neurons), C. The columns of
-    `out` are the nonlinearity statistic under flips, and under permutations; entries 00, 01 and 11
-    of N N'; and C N' by rows, where N is the flipped noise.
+    terms (3, rows) holds the unit linear and square terms, and the line's residuals at unit scale.
+    Each fit has coefficients C in `coefficients` (fits, 2, neurons), and each row's part in their
+    error in `noise` (fits, 2, rows). Flipped and summed for each neuron, those parts make N.
+
+    The columns of `out` are the nonlinearity statistic under flips, and under permutations; then,
+    for each fit, entries 00, 01 and 11 of N N', and C N' by rows.
 
     indices (3, most looks), all 2^32 - 1, and reals (2, most looks) are scratch space.
     """
@@ -126,33 +138,35 @@ def fill(
     signs, response = reals[0], reals[1]
     for group in range(len(group_looks)):
         for r in range(len(out)):
-            draw_looks(key, first + r, group, group_looks[group], order, signs)
+            _draw_looks(key, first + r, group, group_looks[group], order, signs)
             for neuron in range(group_start[group], group_start[group + 1]):
                 a, b = neuron_start[neuron], neuron_start[neuron + 1]
                 linear, square, residual = terms[0][a:b], terms[1][a:b], terms[2][a:b]
-                noise_0, noise_1, own = terms[3][a:b], terms[4][a:b], look[a:b]
-                source, flips = order, signs
+                own, source, flips = look[a:b], order, signs
                 if b - a < group_looks[group]:
                     _restrict(order, own, place, rows)
                     for i in range(b - a):
                         response[i] = signs[own[i]]
                     source, flips = rows, response
-                n0 = n1 = 0.0
-                for i in range(b - a):
-                    n0 += flips[i] * noise_0[i]
-                    n1 += flips[i] * noise_1[i]
+                for fit in range(len(noise)):
+                    parts_0, parts_1 = noise[fit][0][a:b], noise[fit][1][a:b]
+                    n0 = n1 = 0.0
+                    for i in range(b - a):
+                        n0 += flips[i] * parts_0[i]
+                        n1 += flips[i] * parts_1[i]
+                    sums = out[r][2 + 7 * fit :]
+                    sums[0] += n0 * n0
+                    sums[1] += n0 * n1
+                    sums[2] += n1 * n1
+                    for k in range(2):
+                        sums[3 + 2 * k] += coefficients[fit, k, neuron] * n0
+                        sums[4 + 2 * k] += coefficients[fit, k, neuron] * n1
                 for i in range(b - a):
                     response[i] = flips[i] * residual[i]
                 out[r, 0] += _score(response, linear, square)
                 for i in range(b - a):
                     response[i] = residual[source[i]]
                 out[r, 1] += _score(response, linear, square)
-                out[r, 2] += n0 * n0
-                out[r, 3] += n0 * n1
-                out[r, 4] += n1 * n1
-                for k in range(2):
-                    out[r, 5 + 2 * k] += coefficients[k, neuron] * n0
-                    out[r, 6 + 2 * k] += coefficients[k, neuron] * n1
 
 
 @_kernel
@@ -172,7 +186,7 @@ def shuffle_rows(
     Rows are numbered within their neuron. The scratch space is as for `fill`.
     """
     for group in range(len(group_looks)):
-        draw_looks(key, replicate, group, group_looks[group], indices[0], reals[0])
+        _draw_looks(key, replicate, group, group_looks[group], indices[0], reals[0])
         for neuron in range(group_start[group], group_start[group + 1]):
             a, b = neuron_start[neuron], neuron_start[neuron + 1]
             _restrict(indices[0], look[a:b], indices[1], out[a:b])

@@ -1,6 +1,9 @@
 """The command line. Heavy imports wait until a command runs, so that --help answers at once."""
 
+import atexit
+import gc
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -34,6 +37,10 @@ def _overview(
 
 
 def main() -> None:
+    # Start-up and plotting make many long-lived objects, and BLAS's own threads would only spin.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

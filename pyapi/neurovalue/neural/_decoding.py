@@ -53,8 +53,8 @@ def decode(train: Floats, test: Floats | None, controls: Floats | None) -> Decod
         notes.append("The half-range decoders and the sine fit need at least 4 value bins.")
     if neurons >= bins * trials - 1:
         notes.append(
-            f"There are {neurons} neurons for {bins * trials} pseudotrials, so each decoder is the "
-            "shortest of many that fit their training rows exactly."
+            f"With only {bins * trials} pseudotrials, many weights fit the training rows exactly, "
+            "and the shortest are used."
         )
         if test is None:
             statistics[:2] = np.nan

@@ -11,7 +11,7 @@ from neurovalue.neural._manifold import centred_means, variance_explained
 from neurovalue.neural._pseudopopulation import Binned
 from neurovalue.resampling import Resampler, replicate_generator
 from neurovalue.results import Floats, result
-from neurovalue.stats.pvalues import ALPHA, Comparison, compare
+from neurovalue.stats.pvalues import ALPHA, Comparison, compare, sampled_pvalue
 from neurovalue_core import poisson
 
 SHUFFLES = 100
@@ -40,13 +40,6 @@ class PublishedTest:
     """Why the test was not made, if it was not."""
 
 
-def _compare_components(observed: Floats, controls: Floats) -> list[Comparison]:
-    return [
-        compare(share, column, "more" if k else "less")
-        for k, (share, column) in enumerate(zip(observed, controls.T, strict=False))
-    ]
-
-
 def first_two_pvalues(population: Floats, zscore: bool, key: int, n_controls: int) -> list[float]:
     """The published test of one pseudopopulation, as one step of a larger job."""
     tables = poisson.Tables(linearize(population.mean(axis=1)))
@@ -54,7 +47,10 @@ def first_two_pvalues(population: Floats, zscore: bool, key: int, n_controls: in
     controls = job.allocate(n_controls)
     job.fill(key, 0, controls)
     observed = variance_explained(centred_means(population, zscore))
-    return [comparison.pvalue for comparison in _compare_components(observed, controls)]
+    if np.isnan(observed[0]):
+        return [math.nan, math.nan]
+    first, second = controls[np.isfinite(controls[:, 0])].T
+    return [sampled_pvalue(-first, -observed[0]), sampled_pvalue(second, observed[1])]
 
 
 @dataclass(frozen=True)
@@ -95,7 +91,9 @@ def published_test(
     observed: Floats, controls: Floats, shuffles: ShuffleJob, resampler: Resampler
 ) -> PublishedTest:
     """Compare shares of variance (components,) with the controls' (resamples, components)."""
-    comparisons = _compare_components(observed, controls)
+    comparisons = [
+        compare(share, controls[:, k], "more" if k else "less") for k, share in enumerate(observed)
+    ]
     rates = (resampler.run(shuffles, SHUFFLES, "label shuffles") <= ALPHA).mean(axis=0).tolist()
     pc1, pc2 = (
         CheckedComparison(**vars(comparison), shuffle_rejection_rate=rate)

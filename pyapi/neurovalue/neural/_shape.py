@@ -20,7 +20,7 @@ from neurovalue.stats.regression import (
 
 LEAST_BINS_FOR_MANDEL = 4
 LEAST_BINS_FOR_PIECEWISE = 5
-SHAPES = ("floor", "ceiling", "peak", "trough", "monotonic", "flat")
+SHAPES = ("floor", "ceiling", "peak", "trough", "monotonic", "unclear")
 _KNOTS_PER_BIN = 20
 
 
@@ -103,7 +103,7 @@ def fit_piecewise(means: Floats) -> PiecewiseFit:
 
 def _shape(low: float, high: float) -> str:
     if not low:
-        return "floor" if high else "flat"
+        return "floor" if high else "unclear"
     if not high:
         return "ceiling"
     if low == high:

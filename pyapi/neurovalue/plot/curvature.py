@@ -65,7 +65,8 @@ def distances(population: Population) -> Figure:
 
 def _path(panel: Axes, components: Components, title: str, shades: str = "Greys") -> None:
     path, (first, second) = components.path, map(percent, components.variance_explained[:2])
-    both_fits(panel, path)
+    if len(path.x) > 3:  # any three points lie on a parabola
+        both_fits(panel, path)
     colours = colormaps[shades](np.linspace(0.15, 1, len(path.x)))
     panel.scatter(path.x, path.y, 18, colours, edgecolors=INK, linewidths=0.4, zorder=3)
     panel.set(title=title, xlabel=f"PC1 ({first})", ylabel=f"PC2 ({second})")
@@ -104,7 +105,8 @@ def published(test: PublishedTest) -> Figure:
     figure, (*histograms, check) = grid(1, 3)
     _first_two(histograms, test)
     rates = [test.pc1.shuffle_rejection_rate, test.pc2.shuffle_rejection_rate]
-    bars = check.bar(["PC1", "PC2"], 100 * np.array(rates), 0.55, color=GREY)
+    bars = check.bar([0, 1], 100 * np.array(rates), 0.55, color=GREY)
+    check.set_xticks([0, 1], ["PC1", "PC2"])
     check.bar_label(bars, list(map(percent, rates)))
     check.axhline(5, color=INK, ls="--", lw=0.8)
     check.set(title="False alarms on shuffled labels\ndashes: the expected 5%")

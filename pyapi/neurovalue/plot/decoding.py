@@ -46,12 +46,13 @@ def decoding(result: Decoding) -> Figure:
         _frame(half, bins, "Half ranges")
     for panel, comparison, title, label in (
         (rmse, result.rmse_bins, "Error", "RMSE (bins)"),
-        (sine, result.sine_advantage, "Sine against line", "Difference in SSE"),
+        (sine, result.sine_advantage, "Sine against line", "SSE difference × 1,000"),
         (angle, result.angle_deg, "Angle between halves", "Angle (degrees)"),
         (low, result.low_trained_slope_change, "Low-trained", "Change of slope"),
         (high, result.high_trained_slope_change, "High-trained", "Change of slope"),
     ):
-        against_controls(panel, comparison, title, label)
+        against_controls(panel, comparison, title, label, 1000 if panel is sine else 1)
+        panel.locator_params("x", nbins=3)
     _out_of_range(beyond, result)
     return figure
 

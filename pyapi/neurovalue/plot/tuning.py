@@ -47,10 +47,14 @@ def examples(tuning: Tuning, unit: str) -> Figure:
 def summary(tuning: Tuning, population: Population | None, unit: str) -> Figure:
     figure, (kinds, shapes, mean) = grid(1, 3)
     names = [kind.replace(" ", "\n") for kind in _KINDS]
-    kinds.bar_label(kinds.bar(names, list(map(len, _by_kind(tuning))), color=list(_KINDS.values())))
+    sizes = list(map(len, _by_kind(tuning)))
+    kinds.bar_label(kinds.bar(range(len(names)), sizes, color=list(_KINDS.values())))
+    kinds.set_xticks(range(len(names)), names)
+    kinds.margins(y=0.12)
     kinds.set(title="Kinds of tuning", ylabel="Neurons")
     counts = tuning.piecewise_shapes
-    shapes.bar_label(shapes.barh(list(counts), list(counts.values()), color=LOW), padding=2)
+    shapes.bar_label(shapes.barh(range(len(counts)), list(counts.values()), color=LOW), padding=2)
+    shapes.set_yticks(range(len(counts)), list(counts))
     shapes.set(title="Piecewise-linear classes", xlabel="Tuned neurons")
     shapes.set_xlim(0, 1.15 * max(*counts.values(), 1))
     shapes.invert_yaxis()
