@@ -28,6 +28,7 @@ from neurovalue.tables import Sheet, bind
 RESAMPLES, ALPHA, MOST_FALSE, LEAST_POWER = 199, 0.05, 0.07, 0.9
 Truth = Literal["untuned", "linear", "straight", "moderate", "curved"]
 FIXED_SHARES = {"untuned": (np.nan, np.nan), "linear": (0, 0), "straight": (np.nan, 0)}
+COLUMNS = ("Nonlinearity", "Bend", "Both", "Published", "Coverage", "True bend", "Estimated")
 
 APART = SpikeModel(neurons=121, sessions=121, looks=1000, distinct_values=25)
 PROBE = SpikeModel(neurons=121, sessions=1, looks=1000, fano=1.5, shared_gain=0.3, drift=0.3)
@@ -163,10 +164,8 @@ def main() -> int:
     parser.add_argument("--only", default="", help="run the scenarios whose names have these words")
     options = parser.parse_args()
     resampler, missed = Resampler.create(options.seed, options.workers), False
-    print(
-        '| Truth | Recording | Nonlinearity | Bend | "Curved" | Published | Coverage | True bend | Estimated |'
-    )
-    print("|---|---|--:|--:|--:|--:|--:|--:|--:|")
+    print("| Truth | Recording |", " | ".join(COLUMNS), "|")
+    print("|---|---|" + "--:|" * len(COLUMNS))
     for scenario in scenarios(options.data):
         if options.only in scenario.name:
             purpose = f"{scenario.truth}: {scenario.name}"

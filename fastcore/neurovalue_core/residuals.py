@@ -39,7 +39,7 @@ _OPTIONS: dict[str, Any] = {
 
 def _helper(function: _Function) -> _Function:
     """Compile a function that only other compiled functions may call."""
-    return cast(_Function, register_jitable(**_OPTIONS)(function))
+    return register_jitable(**_OPTIONS)(function)
 
 
 def _kernel(function: _Function) -> _Function:

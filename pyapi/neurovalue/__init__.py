@@ -8,9 +8,9 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from neurovalue._version import __version__
 from neurovalue.errors import InputError
 
-__version__ = "0.1.0"
 __all__ = ["InputError", "__version__", "neural", "report", "studies"]
 
 if TYPE_CHECKING:

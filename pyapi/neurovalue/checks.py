@@ -35,7 +35,7 @@ def numbers(name: str, data: ArrayLike) -> NDArray[np.float64]:
     """`data` as a contiguous float64 array, with masked entries as NaN."""
     try:
         if isinstance(data, np.ma.MaskedArray):
-            data = data.astype(np.float64).filled(np.nan)
+            data = np.ma.filled(data.astype(np.float64), np.nan)
         array = np.asarray(data)
         if array.dtype.kind in "cmM":
             raise TypeError(f"it is of type {array.dtype}")

@@ -10,7 +10,6 @@ import hashlib
 import math
 import os
 import secrets
-import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, replace
@@ -90,14 +89,15 @@ class Resampler:
         if workers > 1:
             size = min(size, math.ceil(n / (4 * workers)))
 
+        limit = single_threaded_blas if job.uses_blas else contextlib.nullcontext
+
         def run_chunk(first: int) -> int:
             chunk = out[first : first + size]
-            job.fill(key, first, chunk)
+            with limit():
+                job.fill(key, first, chunk)
             return len(chunk)
 
-        with contextlib.ExitStack() as stack:
-            if job.uses_blas:
-                stack.enter_context(single_threaded_blas())
+        with limit(), contextlib.ExitStack() as stack:
             finished: Iterator[int] = map(run_chunk, range(0, n, size))
             if workers > 1:
                 pool = ThreadPoolExecutor(workers, thread_name_prefix="neurovalue")
@@ -143,31 +143,13 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-class _BlasLimit:
-    """The limit is the whole process's, so the first caller in sets it and the last restores it."""
+def single_threaded_blas() -> contextlib.AbstractContextManager[object]:
+    """Hold BLAS to one thread.
 
-    def __init__(self) -> None:
-        self._limiter: Any = None
-        self._reset()
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._reset)
-
-    def _reset(self) -> None:
-        self._lock, self._users = threading.Lock(), 0
-
-    @contextlib.contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            if not self._users:
-                self._limiter = _blas().limit(limits=1)
-            self._users += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._users = max(self._users - 1, 0)
-                if not self._users:
-                    self._limiter.restore_original_limits()
-
-
-single_threaded_blas = _BlasLimit()
+    Its limit is the thread's in some builds and the process's in others, so callers and workers
+    both ask. One that finds the limit set leaves it alone, or it might later "restore" it to 1.
+    """
+    if all(library.num_threads == 1 for library in _blas().lib_controllers):
+        return contextlib.nullcontext()
+    limit: contextlib.AbstractContextManager[object] = _blas().limit(limits=1)
+    return limit

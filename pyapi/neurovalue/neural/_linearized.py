@@ -14,6 +14,8 @@ from neurovalue.resampling import Resampler, Rng
 from neurovalue.results import Floats, result
 from neurovalue_core import linear_null, poisson
 
+Scoring = Literal["in-sample", "held-out"] | None
+
 LEAST_BINS = 3
 LARGEST_COUNT = LARGEST_RATE / 2  # a fitted line can pass above the largest count
 
@@ -44,7 +46,7 @@ class ControlJob:
     tables: poisson.Tables
     trials: int
     components: int
-    scoring: Literal["in-sample", "held-out"] | None
+    scoring: Scoring
     zscore: bool = False
     uses_blas: ClassVar[bool] = True
 

@@ -46,7 +46,7 @@ class ResidualJob:
 
     @property
     def cost_us(self) -> float:
-        return 1 + 3e-3 * self.terms.shape[1]
+        return 1 + 3e-3 * len(self.recording.value)
 
     def allocate(self, n: int) -> Floats:
         return np.empty((n, 2 + 7 * len(self.noise)))

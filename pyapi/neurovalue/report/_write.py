@@ -17,7 +17,7 @@ from neurovalue.studies import GeometryResult
 
 
 def write(result: GeometryResult, folder: str | os.PathLike[str]) -> Path:
-    """Write result.json, report.html, tables/ and figures/ into `folder`. Returns the report's path.
+    """Write result.json, report.html, tables/ and figures/, and return the report's path.
 
     They replace an earlier run's files all together, or not at all. Other files are left alone.
     """

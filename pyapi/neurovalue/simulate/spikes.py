@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from neurovalue.results import Floats
 
@@ -48,7 +49,7 @@ class SpikeModel:
         if self.fano > 1:
             mean = rng.gamma(mean / (self.fano - 1), self.fano - 1)
         accepted = rng.logistic(0.52, 1 / 14.46, value.shape) < value  # the paper's Figure 1d
-        trial = np.cumsum(accepted, axis=1) - accepted
+        trial: NDArray[np.intp] = np.cumsum(accepted, axis=1) - accepted
         index = np.arange(self.looks)
         trial_start = np.maximum.accumulate(index * np.roll(accepted, 1, axis=1), axis=1)
         table = pd.DataFrame(
@@ -72,7 +73,7 @@ class SpikeModel:
         levels = np.resize(np.linspace(0, 1, self.distinct_values), self.looks)
         return rng.permuted(np.broadcast_to(levels, shape), axis=1)
 
-    def _gain(self, rng: np.random.Generator, session: np.ndarray) -> Floats | float:
+    def _gain(self, rng: np.random.Generator, session: NDArray[np.intp]) -> Floats | float:
         """(neurons, looks). Each neuron follows its session's two gains with its own strength."""
         if not self.shared_gain and not self.drift:
             return 1.0
@@ -82,4 +83,6 @@ class SpikeModel:
         fast = rng.standard_normal((self.sessions, self.looks))
         shared, drift = rng.uniform(0.5, 1.5, (2, self.neurons, 1))
         shared, drift = shared * self.shared_gain, drift * self.drift
-        return np.exp(shared * fast[session] + drift * slow[session] - (shared**2 + drift**2) / 2)
+        log_gain: Floats = shared * fast[session] + drift * slow[session]
+        log_gain -= (shared**2 + drift**2) / 2
+        return np.exp(log_gain)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from importlib import metadata
 
-import neurovalue
+from neurovalue._version import __version__
 from neurovalue.errors import InputError
 from neurovalue.results import Provenance
 from neurovalue_core import simd
@@ -25,7 +25,7 @@ class Run:
 
     def provenance(self, inputs: Mapping[str, str], workers: int) -> Provenance:
         libraries = {name: metadata.version(name) for name in ("numpy", "scipy", "pandas", "numba")}
-        own = {"neurovalue": neurovalue.__version__, "python": platform.python_version()}
+        own = {"neurovalue": __version__, "python": platform.python_version()}
         return Provenance(
             started=self._started,
             seconds=round(time.perf_counter() - self._clock, 3),

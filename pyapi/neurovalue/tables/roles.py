@@ -93,7 +93,7 @@ def normal_where(where: Where | None) -> dict[str, tuple[str, ...]]:
 
     def several(wanted: Any) -> Iterable[Any]:
         is_list = isinstance(wanted, Iterable) and not isinstance(wanted, str | bytes)
-        return wanted if is_list else [wanted]  # type: ignore[no-any-return]
+        return wanted if is_list else [wanted]
 
     return {str(k): tuple(map(as_text, several(v))) for k, v in (where or {}).items()}
 

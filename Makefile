@@ -1,0 +1,44 @@
+# Needs Python 3.11 or later, make and a C compiler. Everything is installed under .venv.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+NATIVE := $(shell find fastcore hw -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
+
+.PHONY: demo test lint bench calibration clean
+
+demo: $(VENV)/.built
+	$(BIN)/neurovalue demo
+
+test: $(VENV)/.test
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(filter-out %.h,$(NATIVE))
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.test
+	$(BIN)/python -m pytest bench --benchmark-columns=min,median,rounds
+
+calibration: $(VENV)/.built
+	$(BIN)/python bench/calibration.py
+
+clean:
+	rm -rf $(VENV) build
+	find fastcore hw -name '*.so' -delete
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.built: pyproject.toml setup.py $(NATIVE) | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+# An extra's packages are installed by name, so that the kernels are not compiled again.
+$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.built
+	$(BIN)/python -c "import tomllib; project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
+		print(*project['optional-dependencies']['$*'], sep='\n')" > $@.txt
+	$(BIN)/python -m pip install --quiet --requirement $@.txt
+	touch $@

@@ -1,0 +1,30 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from neurovalue_core import simd
+
+settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(params=simd.NAMES)
+def level(request, monkeypatch):
+    """Runs a test once for each level of vector instructions."""
+    if request.param not in simd.AVAILABLE:
+        pytest.skip(f"this processor has no {request.param}")
+    monkeypatch.setenv("NEUROVALUE_SIMD", request.param)
+    return request.param
+
+
+@pytest.fixture
+def real_data():
+    def find(name):
+        if not (DATA / name).exists():
+            pytest.skip(f"the real recording ../shared/data/{name} is absent")
+        return DATA / name
+
+    return find

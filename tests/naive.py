@@ -1,0 +1,129 @@
+"""Slow, obvious references for the fast paths, and small simulated tables."""
+
+import numpy as np
+from sklearn.metrics import mutual_info_score
+
+from neurovalue.neural._spike_table import ROLES, arrange
+from neurovalue.simulate.spikes import SpikeModel
+from neurovalue.tables import Sheet, bind
+
+MASK, GOLDEN = 2**64 - 1, 0x9E3779B97F4A7C15
+
+
+def spikes(seed=0, **changes):
+    model = {"neurons": 12, "sessions": 4, "looks": 150, "tuning": 0.6, "median_count": 4}
+    return SpikeModel(**model | changes).simulate(np.random.default_rng(seed))
+
+
+def arranged(table, **options):
+    return arrange(bind([Sheet.of(table)], ROLES), **options)
+
+
+def quantile_bins(x, bins):
+    edges = np.quantile(x, np.arange(1, bins) / bins + 1e-12, method="lower")
+    return np.unique([np.sum(number > edges) for number in x], return_inverse=True)[1]
+
+
+def information_bits(value, count, bins=3):
+    return mutual_info_score(quantile_bins(value, bins), quantile_bins(count, bins)) / np.log(2)
+
+
+def decoder(counts, value, ridge=0.0):
+    """The shortest weights, and the intercept."""
+    counts = np.asarray(counts, float)
+    rows = np.vstack([counts - counts.mean(0), np.sqrt(ridge) * np.eye(counts.shape[1])])
+    target = np.r_[value - value.mean(), np.zeros(counts.shape[1])]
+    weights = np.linalg.lstsq(rows, target, rcond=1e-11)[0]
+    return weights, value.mean() - counts.mean(0) @ weights
+
+
+def spectrum(population, zscore=False):
+    population = population.astype(float)
+    if zscore:
+        spread = population.std(axis=(0, 1))
+        population = population[..., spread > 0] / spread[spread > 0]
+    means = population.mean(1)
+    power = np.linalg.svd(means - means.mean(0), compute_uv=False) ** 2
+    return power / power.sum()
+
+
+def decoder_statistics(train, test):
+    """The seven statistics of Figure 4, in the order of STATISTICS."""
+    bins, trials, neurons = train.shape
+    index, low, high = np.arange(bins), np.arange(bins // 2), np.arange(bins // 2, bins)
+    fits = [decoder(train[b].reshape(-1, neurons), b.repeat(trials)) for b in (index, low, high)]
+    full, from_low, from_high = (test @ weights + intercept for weights, intercept in fits)
+
+    def rmse(decoded, part):
+        return np.sqrt(np.mean((decoded[part] - part[:, None]) ** 2))
+
+    def slope(decoded, part):
+        return np.polyfit(part.repeat(trials), decoded[part].ravel(), 1)[0]
+
+    x = index / (bins - 1)
+    residuals = full.mean(1) / (bins - 1) - x
+    line, sine = (
+        np.sum((residuals - np.polyval(np.polyfit(term, residuals, 1), term)) ** 2)
+        for term in (x, np.sin(np.pi * (x - 0.5)))
+    )
+    a, b = fits[1][0], fits[2][0]
+    return [
+        rmse(full, index),
+        line - sine,
+        np.degrees(np.arccos(a @ b / np.linalg.norm(a) / np.linalg.norm(b))),
+        rmse(from_low, high),
+        rmse(from_high, low),
+        slope(from_low, low) - slope(from_low, high),
+        slope(from_high, high) - slope(from_high, low),
+    ]
+
+
+def mix(z):
+    z &= MASK
+    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 & MASK
+    z = (z ^ z >> 27) * 0x94D049BB133111EB & MASK
+    return z ^ z >> 31
+
+
+def looks(key, replicate, group, size):
+    """One group's permutation and signs, in Python's unbounded integers."""
+    state, order, signs = mix(mix(key + mix(replicate + GOLDEN)) + group), [], []
+    for i in range(size):
+        bits = mix(state + (i + 1) * GOLDEN)
+        signs.append(1 if bits & 2 else -1)
+        other = (bits & ~3) * (i + 1) >> 64
+        order.append(i)
+        order[i], order[other] = order[other], i
+    return order, np.array(signs)
+
+
+def restricted(order, own):
+    """The permutation that `order` induces on the looks in `own`, as places in `own`."""
+    own, places = list(own), []
+    for look in own:
+        look = order[look]
+        while look not in own:
+            look = order[look]
+        places.append(own.index(look))
+    return places
+
+
+def off_line(value, y):
+    return y - np.polyval(np.polyfit(value, y, 1), value)
+
+
+def nonlinearity_score(value, y):
+    q, e = off_line(value, value**2), off_line(value, y)
+    return (q @ e) ** 2 / np.sum(q**2 * e**2)
+
+
+def bend_terms(recording):
+    """Each neuron's two scaled coefficients (2,), and its trials' parts in their noise (2, n)."""
+    basis = np.linalg.qr(np.vander(recording.value, 3, increasing=True)).Q
+    basis *= np.sign(np.diag(basis.T @ np.vander(recording.value, 3, increasing=True)))
+    for _, rows in recording:
+        design, y = basis[rows], recording.firing[rows]
+        weights = np.linalg.pinv(design)
+        errors = (y - design @ weights @ y) / np.sqrt(1 - np.diag(design @ weights))
+        scaled = weights[1:] / (y.std() * np.linalg.norm(weights[1:]))
+        yield scaled @ y, scaled * errors
