@@ -49,13 +49,13 @@ static inline double nv_dot(int level, const double *a, const double *b, ptrdiff
  * 127 in at most 2^17 rows. `gram` has `stride` rows. */
 static inline void nv_byte_gram(int level, const uint32_t *quads, ptrdiff_t n_quads,
                                 ptrdiff_t neurons, ptrdiff_t stride, double *gram) {
-    NV_VECTOR(level, byte_gram, quads, n_quads, neurons, stride, gram);
+    (void)NV_VECTOR(level, byte_gram, quads, n_quads, neurons, stride, gram);
 }
 
 /* out[3 * t + d] is trial t of one row of quads times row d of `weights`, which has three. */
 static inline void nv_byte_project(int level, const uint32_t *row, ptrdiff_t neurons,
                                    ptrdiff_t stride, const double *weights, double *out) {
-    NV_VECTOR(level, byte_project, row, neurons, stride, weights, out);
+    (void)NV_VECTOR(level, byte_project, row, neurons, stride, weights, out);
 }
 
 /* Overwrite the upper triangle of A with U, where U'U = A, and each further column b with the

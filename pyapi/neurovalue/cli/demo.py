@@ -32,7 +32,7 @@ def demo(
         raise InputError(f"--curvature must lie from 0 to {_MOST_CURVATURE}, not {curvature:g}.")
     check_resamples(resamples)
     check_writable(out)
-    model = SpikeModel(curvature=curvature, shared_gain=0.1, drift=0.1)
+    model = SpikeModel(curvature=curvature, fano=1.2, shared_gain=0.1, drift=0.1)
     table = model.simulate(Resampler.create(seed, workers).generator("demo recording"))
     name = "simulated_counts.csv"
     publish(out, {name: table.drop(columns="expected").to_csv(index=False)}, ())

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def geometry(
     files: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...", help="CSV or TSV tables, gzipped or not."),
+        typer.Argument(metavar="FILE", help="CSV or TSV tables, gzipped or not."),
     ],
     out: options.Out = Path("results/geometry"),
     column: options.Column = None,
