@@ -1,7 +1,8 @@
 """How often do the curvature tests cry wolf, and how often do they find a real bend?
 
 Simulates recordings with a known truth, and prints the tables of docs/calibration.md. Exits with 1
-if a false-positive rate is above 7%, or if power at moderate curvature is below 90%.
+if a false-positive rate is above 7%, or if power at moderate curvature is below 90%. The
+"thin" design is not held to that: it shows what the tests' caution about few trials means.
 
     python bench/calibration.py [--runs 1000] [--data FOLDER] [--only WORDS]
 """
@@ -26,8 +27,13 @@ from neurovalue.simulate.spikes import SpikeModel
 from neurovalue.tables import Sheet, bind
 
 RESAMPLES, ALPHA, MOST_FALSE, LEAST_POWER = 199, 0.05, 0.07, 0.9
-Truth = Literal["untuned", "linear", "straight", "moderate", "curved"]
-FIXED_SHARES = {"untuned": (np.nan, np.nan), "linear": (0, 0), "straight": (np.nan, 0)}
+Truth = Literal["untuned", "linear", "thin", "straight", "moderate", "curved"]
+FIXED_SHARES = {
+    "untuned": (np.nan, np.nan),
+    "linear": (0, 0),
+    "thin": (0, 0),
+    "straight": (np.nan, 0),
+}
 COLUMNS = ("Nonlinearity", "Bend", "Both", "Published", "Coverage", "True bend", "Estimated")
 
 APART = SpikeModel(neurons=121, sessions=121, looks=1000, distinct_values=25)
@@ -124,6 +130,14 @@ def scenarios(data: Path) -> list[Scenario]:
         simulated(
             "Apart, 3 trials at each of 7 values", "linear", APART, looks=21, distinct_values=7
         ),
+        simulated(
+            "Sparse, 3 trials at each of 3 values",
+            "thin",
+            APART,
+            looks=9,
+            distinct_values=3,
+            median_count=0.5,
+        ),
         simulated("Apart, 5 neurons", "linear", APART, neurons=5, sessions=5),
         simulated("Recorded apart", "straight", APART, uneven=True),
         simulated("One probe session, shared noise and drift", "straight", PROBE, uneven=True),
@@ -145,14 +159,16 @@ def scenarios(data: Path) -> list[Scenario]:
             Scenario(f"{name} design", "straight", RealDesign(table, "saturating").simulate),
             Scenario(f"{name} design", "curved", RealDesign(table, "curved").simulate),
         ]
-    order = ["untuned", "linear", "straight", "moderate", "curved"]
+    order = ["untuned", "linear", "thin", "straight", "moderate", "curved"]
     return sorted(found, key=lambda scenario: order.index(scenario.truth))
 
 
 def misses(truth: Truth, nonlinearity: float, bend: float) -> bool:
     if truth == "moderate":
         return min(nonlinearity, bend) < LEAST_POWER
-    return {"straight": bend, "curved": 0}.get(truth, max(nonlinearity, bend)) > MOST_FALSE
+    return {"straight": bend, "curved": 0, "thin": 0}.get(
+        truth, max(nonlinearity, bend)
+    ) > MOST_FALSE
 
 
 def main() -> int:
@@ -172,7 +188,7 @@ def main() -> int:
             rates = resampler.run(scenario, options.runs, purpose).mean(axis=0)
             cells = ["n/a" if np.isnan(rate) else f"{rate:.1%}" for rate in rates]
             cells[4:6] = [" / ".join(cells[4:6])]
-            truth = scenario.truth.replace("moderate", "curved")
+            truth = {"moderate": "curved", "thin": "linear"}.get(scenario.truth, scenario.truth)
             print(f"| {truth} | {scenario.name} | {' | '.join(cells)} |", flush=True)
             missed |= misses(scenario.truth, *rates[:2])
     return int(missed)

@@ -25,7 +25,11 @@ def quantile_bins(x, bins):
 
 
 def information_bits(value, count, bins=3):
-    return mutual_info_score(quantile_bins(value, bins), quantile_bins(count, bins)) / np.log(2)
+    cut = [
+        quantile_bins(x, bins) if quantile_bins(x, bins).any() else x == max(x)
+        for x in (value, count)
+    ]
+    return mutual_info_score(*cut) / np.log(2)
 
 
 def decoder(counts, value, ridge=0.0):

@@ -160,3 +160,35 @@ def test_what_cannot_be_tested_says_why():
     assert "noise" in noiseless.bend.reason
     with pytest.raises(nv.InputError, match="3 distinct values"):
         nv.neural.curvature_test(naive.spikes(distinct_values=2))
+
+
+def with_value(table, row, value):
+    return table.assign(value=table.value.mask(table.index == row, value))
+
+
+def in_blocks(table):
+    ordered = table.sort_values(["neuron", "value"])
+    return ordered.assign(trial=ordered.groupby("neuron").cumcount())
+
+
+PLAIN_TABLE = naive.spikes(5)
+CAUTIONS = {
+    "as far out as 2 occur in 1 row": with_value(PLAIN_TABLE, 7, 2),
+    "as far out as -999 occur in 1 row": with_value(PLAIN_TABLE, 7, -999),
+    "blocked design": in_blocks(PLAIN_TABLE),
+    "rests on about 6 trials": naive.spikes(looks=9, distinct_values=3),
+    "exact twin": pd.concat([PLAIN_TABLE] * 2).drop(columns=["trial", "look"]),
+}
+
+
+@pytest.mark.parametrize("words", CAUTIONS)
+def test_data_that_break_the_assumptions_get_a_caution(words):
+    (caution,) = nv.neural.curvature_test(CAUTIONS[words], n_resamples=9).cautions
+    assert words in caution
+
+
+def test_ordinary_data_get_no_caution():
+    unordered = in_blocks(PLAIN_TABLE).drop(columns=["trial", "look"])
+    tables = [unordered, naive.spikes(looks=21, distinct_values=7, sessions=1)]
+    tables += [naive.spikes(seed, sessions=1, looks=40) for seed in range(30)]
+    assert not any(nv.neural.curvature_test(table, n_resamples=9).cautions for table in tables)

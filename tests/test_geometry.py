@@ -71,6 +71,7 @@ RAGGED = {  # the table, and words that the result must have
     "three values": (naive.spikes(distinct_values=3), "need at least 4 value bins"),
     "three trials a value": (naive.spikes(distinct_values=5, looks=15), "5 value bins"),
     "one trial a value": (naive.spikes(distinct_values=6, looks=6), "two trials in every"),
+    "a code for missing": (naive.spikes().replace({"value": {0.5: 9999}}), "But see the cautions"),
     "one neuron": (naive.spikes(neurons=1, sessions=1), "one neuron's path"),
     "all silent": (naive.spikes().assign(count=0), "never fires"),
     "nearly silent": (naive.spikes(median_count=0.004), "never fires"),
@@ -105,6 +106,11 @@ def assert_every_neuron_is_accounted_for(result):
         assert neurons + left_out == result.neurons.read
 
 
+def test_neurons_that_where_removes_are_listed():
+    result = nv.studies.geometry(naive.spikes(), where={"session": [2, 3, 4]}, **QUICK)
+    assert (result.neurons.read, result.neurons.unselected) == (9, ("1", "2", "3"))
+
+
 def test_too_few_resamples_give_no_verdict():
     table = naive.spikes(curvature=3).drop(columns="accepted")
     assert nv.studies.geometry(table, **QUICK | {"n_resamples": 10}).verdict.finding == "untested"
@@ -114,7 +120,7 @@ def test_real_orbitofrontal_neurons(real_data):
     result = nv.studies.geometry(real_data("spikes/ofc.csv.gz"), rng=1)
     assert (result.neurons.read, result.curvature.neurons) == (214, 213)
     assert (result.population.bins, result.population.neurons) == (4, 178)
-    assert result.verdict.finding == "curved"
+    assert (result.verdict.finding, result.verdict.cautions) == ("curved", ())
     assert result.published.pc1.shuffle_rejection_rate > 0.5
     assert_every_neuron_is_accounted_for(result)
 
@@ -122,5 +128,5 @@ def test_real_orbitofrontal_neurons(real_data):
 def test_real_dopamine_neurons(real_data):
     result = nv.studies.geometry(real_data("spikes/dopamine.csv.gz"), rng=1)
     assert 33 <= result.tuning.tuned <= 39
-    assert result.population.bins == 7
+    assert (result.population.bins, result.verdict.cautions) == (7, ())
     assert result.curvature.nonlinearity.pvalue < 0.01

@@ -74,3 +74,10 @@ def test_many_neurons_at_once_get_their_own_pvalues():
 def test_unequal_lengths_are_refused():
     with pytest.raises(nv.InputError, match="value has 3 and count has 2"):
         nv.neural.mutual_information_test([1, 2, 3], [1, 2])
+
+
+def test_ties_at_the_top_do_not_hide_tuning():
+    value = np.repeat([1, 2, 3], [2, 2, 16])
+    high, low = (nv.neural.mutual_information_test(x, x, rng=1) for x in (value, -value))
+    assert high.statistic == pytest.approx(low.statistic)
+    assert high.pvalue < 0.01

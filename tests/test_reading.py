@@ -119,7 +119,11 @@ def test_files_are_joined_by_column_name(read):
 def test_columns_can_be_named(read):
     assert rows(read(TEXT.replace("count", "n"), columns={"count": "N"})) == rows(read(TEXT))
     assert set(read(TEXT, columns={"rate": "count"}).numbers) == {"value", "rate", "accepted"}
-    for columns, cause in (({"cell": "x"}, "not a role"), ({"value": "x"}, "no column 'x'")):
+    for columns, cause in (
+        ({"cell": "x"}, "not a role"),
+        ({"value": "x"}, "no column 'x'"),
+        ({"count": "value"}, "was named for count"),
+    ):
         with pytest.raises(InputError, match=cause):
             read(TEXT, columns=columns)
 

@@ -79,3 +79,35 @@ def test_a_window_turns_rates_into_counts_only_if_it_fits():
 def test_one_value_is_refused():
     with pytest.raises(InputError, match="every row has the value 2"):
         naive.arranged(TABLE.assign(value=2))
+
+
+@pytest.mark.parametrize("absent", [["trial", "look"], ["look"]])
+def test_an_empty_count_does_not_shift_the_later_looks(absent):
+    table = naive.spikes(2, neurons=2, sessions=1, distinct_values=3).drop(columns=absent)
+    whole = naive.arranged(table.assign(count=table.index)).recording
+    gappy = naive.arranged(table.assign(count=table.index.where(table.index % 7 > 0))).recording
+    assert np.array_equal(gappy.firing, whole.firing[whole.firing % 7 > 0])
+    partners = [
+        np.equal.outer(look, look) for look in (gappy.look, whole.look[whole.firing % 7 > 0])
+    ]
+    assert np.array_equal(*partners)
+
+
+def test_neurons_that_cannot_be_matched_are_said_to_be():
+    table = TABLE.drop(index=3, columns=["trial", "look"])
+    assert "cannot be matched" in naive.arranged(table).table.notes[0]
+
+
+def test_copies_are_known_without_a_look_column_and_through_rounding():
+    table = TABLE[TABLE.look == 1].drop(columns="look")
+    copied = pd.concat([table, table.round({"value": 2})])
+    assert naive.arranged(copied).table.dropped[0].rows == len(table)
+    with pytest.raises(InputError, match="has another row"):
+        naive.arranged(pd.concat([copied, table[:1].assign(count=99)]))
+
+
+def test_a_neuron_without_a_session_is_still_known():
+    table = TABLE.assign(neuron=TABLE.neuron % 2, session=TABLE.session.mask(TABLE.neuron == 1))
+    recording = naive.arranged(table).recording
+    assert len(recording.names) == 6
+    assert recording.why_unusable(dict(recording)["(no session)/1"]) == "has no usable trials"

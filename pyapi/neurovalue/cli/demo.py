@@ -11,14 +11,14 @@ from neurovalue.cli.terminal import say
 from neurovalue.errors import InputError
 from neurovalue.io.folder import check_writable, publish
 
-_MOST_CURVATURE = 100
+_MOST_CURVATURE = 2  # beyond this the path folds back on itself, and its bend shrinks again
 
 
 def demo(
     out: options.Out = Path("results/demo"),
     curvature: Annotated[
         float,
-        typer.Option(metavar="X", help="How curved the simulated code is. 0 is linear."),
+        typer.Option(metavar="X", help="How curved the code is, from 0 (linear) to 2."),
     ] = 1.0,
     seed: Annotated[int, typer.Option(metavar="N", help="Another seed, another recording.")] = 1,
     resamples: options.Resamples = 1000,

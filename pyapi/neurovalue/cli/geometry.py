@@ -69,6 +69,8 @@ def geometry(
 def _summarise(result: "GeometryResult") -> None:
     say(result.verdict.headline, bold=True)
     say(result.verdict.explanation)
+    for caution in result.verdict.cautions:
+        say(f"Caution: {caution}")
     print()
     say(result.verdict.published)
     print()

@@ -38,8 +38,8 @@ def pairs(option: str, form: str, given: list[str] | None) -> dict[str, list[str
     found: dict[str, list[str]] = {}
     for text in given or []:
         key, equals, value = text.partition("=")
-        if not equals or not key.strip():
-            raise InputError(f"{option} takes {form}, not {text!r}.")
+        if not equals or not key.strip() or key.rstrip()[-1] in "<>!":
+            raise InputError(f"{option} takes {form}, with a plain equals sign, not {text!r}.")
         found.setdefault(key.strip().casefold(), []).append(value.strip())
     return found
 

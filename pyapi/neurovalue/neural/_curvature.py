@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from neurovalue.errors import InputError
+from neurovalue.neural._cautions import cautions
 from neurovalue.neural._effect_size import Effect, effect_sizes
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.neural._residuals import ADJUSTED, PLAIN, Moments, fit_neurons
@@ -51,6 +52,8 @@ class CurvatureResult:
     """Does the path leave a straight line? The effect is the share off it, at most 0.5."""
     neurons: int
     """How many were tested."""
+    cautions: tuple[str, ...] = ()
+    """Signs in these data that the p-values should not be taken at face value."""
     excluded: tuple[Exclusion, ...] = ()
     dropped: tuple[Dropped, ...] = ()
     notes: tuple[str, ...] = ()
@@ -61,7 +64,9 @@ def _why_untestable(recording: Recording, rows: slice) -> str | None:
     if reason := recording.why_unusable(rows):
         return reason
     if not has_three_values(recording.value[rows]):
-        return "saw fewer than 3 distinct values"
+        if len(np.unique(recording.value[rows].astype(np.float32))) < 3:
+            return "saw fewer than 3 distinct values"
+        return "saw a value so far out that the others cannot be told apart"
     return (
         f"has fewer than {LEAST_TRIALS} trials" if rows.stop - rows.start < LEAST_TRIALS else None
     )
@@ -88,6 +93,7 @@ def calibrated_tests(
             nonlinearity=_test(statistic, stricter, quadratic_share),
             bend=_bend(adjusted, len(recording.names), bend_share),
             neurons=len(recording.names),
+            cautions=cautions(recording, job.terms[1]),
             excluded=excluded,
         )
 
@@ -136,6 +142,7 @@ def curvature_test(
 
     Both tests use the real trials, without bins or a Poisson law. They assume that the order of
     the values is unrelated to slow changes in firing, as it is when offers are drawn at random.
+    They see quadratic departures only. Read the result's `cautions`.
     """
     resampler = Resampler.create(rng, workers)
     arranged = arrange(bind([Sheet.of(table)], ROLES, columns, where), tracked=tracked)

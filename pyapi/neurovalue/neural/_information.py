@@ -60,8 +60,15 @@ class JointTable:
         return information.bits(self.cells, _lookups(self.trials.bit_length())[1])
 
 
+def _edges(numbers: Floats, bins: int) -> Floats:
+    """Quantile edges. If ties at the top would leave one bin, the top gets a bin of its own."""
+    ordered = np.sort(numbers)
+    edges = quantile_edges(ordered, bins)
+    return edges if len(edges) else ordered[ordered < ordered[-1]][-1:]
+
+
 def joint_table(value: Floats, firing: Floats, bins: int, lane: int = 0) -> JointTable:
-    value_edges, firing_edges = (quantile_edges(np.sort(x), bins) for x in (value, firing))
+    value_edges, firing_edges = _edges(value, bins), _edges(firing, bins)
     cells = np.zeros((len(value_edges) + 1, len(firing_edges) + 1), np.int64)
     information.tabulate(value, value_edges, firing, firing_edges, cells)
     return JointTable(cells, len(value), lane)
@@ -106,8 +113,8 @@ def mutual_information_test(
     """Test whether one neuron's firing tells anything about value, whatever its tuning's shape.
 
     `value` and `count` are (trials,). Each is cut into `bins` quantile bins, closed on the right.
-    Equal numbers share a bin, so ties can leave fewer bins; with only one, the information is 0
-    and the p-value is 1. The null is that of shuffling the values among the trials.
+    Equal numbers share a bin, so ties can leave fewer bins, but numbers that vary have at least
+    two. The null is that of shuffling the values among the trials.
     """
     values = finite_array("value", value, ("trials",))
     counts = finite_array("count", count, ("trials",))

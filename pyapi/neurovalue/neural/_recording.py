@@ -34,6 +34,8 @@ class Recording:
     firing: Floats
     accepted: Floats | None
     is_count: bool
+    in_order: bool
+    """Whether a neuron's rows are in the order of its trials."""
 
     @cached_property
     def neuron_start(self) -> NDArray[np.int64]:
@@ -62,6 +64,7 @@ class Recording:
             firing=self.firing[rows],
             accepted=None if self.accepted is None else self.accepted[rows],
             is_count=self.is_count,
+            in_order=self.in_order,
         )
 
     def screen(

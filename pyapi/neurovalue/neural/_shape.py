@@ -44,7 +44,8 @@ def mandel_test(x: ArrayLike, y: ArrayLike) -> MandelResult:
     if len(xs) < LEAST_BINS_FOR_MANDEL or not has_three_values(xs):
         raise InputError(
             "Mandel's test needs at least 4 points and 3 distinct values of x, "
-            f"but there are {len(xs)} points and {len(np.unique(xs))} values."
+            f"more than a millionth of their range apart. There are {len(xs)} points, and "
+            f"{len(np.unique(xs))} values from {xs.min():g} to {xs.max():g}."
         )
     statistic, pvalue = f_test(*polynomial_errors(xs, ys), 1, len(xs) - 3)
     return MandelResult(statistic=statistic, pvalue=pvalue)

@@ -3,16 +3,14 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import coo_array, csgraph
 
 from neurovalue.errors import InputError
 from neurovalue.neural._recording import Recording
 from neurovalue.results import Floats
 from neurovalue.tables import Labels, Role, Table
+from neurovalue.tables.codes import Codes, combine, distinct, first_rows, occurrence
 from neurovalue.tables.sheet import quoted
-
-Codes = NDArray[np.intp]
 
 ROLES = (
     Role("neuron", "label"),
@@ -24,6 +22,8 @@ ROLES = (
     Role("look", "label", required=False),
     Role("accepted", "flag", required=False),
 )
+_COPY_TOLERANCE = 0.01  # of the values' range: a copy may have been saved with fewer digits
+_LEAST_NEW_LOOKS = 0.2  # if fewer of a trial's repeats differ, they are copies with a conflict
 _ROUNDING_IN_SPIKES = 0.03  # a rate saved with one decimal is this close, in a window of 0.6 s
 
 
@@ -40,10 +40,11 @@ def arrange(table: Table, *, tracked: bool = False, window_ms: float | None = No
     A neuron's label is taken to hold within its session, unless `tracked`. `window_ms` turns rates
     into counts.
     """
-    table = _with_neuron_names(_drop_missing(table, ["neuron", "session"]), tracked)
+    table = _with_neuron_names(_drop_missing(table, ["neuron"]), tracked)
     firing_role = "count" if "count" in table.numbers else "rate"
-    table = _drop_missing(table, ["value", firing_role, "trial", "look"])
-    table, look = _number_looks(table, firing_role)
+    # Looks can be numbered by the order of rows, so a row with an empty cell must keep its turn.
+    table = _number_looks(_drop_missing(table, ["session", "trial", "look"]), firing_role)
+    table = _drop_missing(table, ["value", firing_role])
     value, firing = table.numbers["value"], table.numbers[firing_role]
     if value.min() == value.max():
         raise InputError(
@@ -56,7 +57,7 @@ def arrange(table: Table, *, tracked: bool = False, window_ms: float | None = No
     group = _groups(table)
     by_group = np.argsort(group, kind="stable")
     neuron = np.argsort(by_group)[neurons.codes]
-    look = _combine(group[neurons.codes], look)
+    look = combine(group[neurons.codes], table.labels["look"].codes)
     rows = np.argsort(neuron * (look.max() + 1) + look, kind="stable")
     accepted = table.numbers.get("accepted")
     recording = Recording(
@@ -68,6 +69,7 @@ def arrange(table: Table, *, tracked: bool = False, window_ms: float | None = No
         firing=firing[rows],
         accepted=None if accepted is None else accepted[rows],
         is_count=firing_role == "count" or window_ms is not None,
+        in_order="trial" in table.labels,
     )
     return Arranged(recording, table)
 
@@ -83,52 +85,24 @@ def _drop_missing(table: Table, roles: list[str]) -> Table:
     return table
 
 
-def _ranks(keys: NDArray[np.intp]) -> Codes:
-    """Each key's place among the distinct keys."""
-    if keys.max() > 4 * len(keys):
-        return np.unique(keys, return_inverse=True)[1]
-    return (np.cumsum(np.bincount(keys) > 0) - 1)[keys]
-
-
-def _combine(first: Codes, *others: Codes) -> Codes:
-    """One code for each distinct combination, in lexicographic order."""
-    for codes in others:
-        first = _ranks(first * (codes.max() + 1) + codes)
-    return first
-
-
-def _first_rows(codes: Codes) -> Codes:
-    """For each code, the first row that has it."""
-    first = np.full(codes.max() + 1, len(codes))
-    np.minimum.at(first, codes, np.arange(len(codes)))
-    return first
-
-
-def _occurrence(codes: Codes) -> Codes:
-    """How many earlier rows have each row's code."""
-    order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
-    occurrence = np.empty_like(codes)
-    occurrence[order] = np.arange(len(codes)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return occurrence
-
-
 def _with_neuron_names(table: Table, tracked: bool) -> Table:
     """Tell apart the neurons of different sessions that share a label."""
     neurons, sessions = table.labels["neuron"], table.labels.get("session")
     if sessions is None:
-        if _combine(neurons.codes, table.sheet).max() > _ranks(neurons.codes).max():
+        if distinct(combine(neurons.codes, table.sheet)) > distinct(neurons.codes):
             table = _noted(table, "Rows with one neuron label in several files are one neuron.")
         return _noted(
             table,
             "There is no session column, so the neurons count as recorded apart. If any were "
             "recorded together, add session and trial: shared noise can make p-values too small.",
         )
-    pairs = _combine(sessions.codes, neurons.codes)
-    if tracked or pairs.max() == _ranks(neurons.codes).max():
+    known, pairs = sessions.codes >= 0, combine(sessions.codes + 1, neurons.codes)
+    if tracked or distinct(pairs[known]) == distinct(neurons.codes[known]):
         return table
+    session_names = (*sessions.names, "(no session)")
     names = tuple(
-        f"{sessions.names[sessions.codes[row]]}/{neurons.names[neurons.codes[row]]}"
-        for row in _first_rows(pairs)
+        f"{session_names[sessions.codes[row]]}/{neurons.names[neurons.codes[row]]}"
+        for row in first_rows(pairs)
     )
     return _noted(
         replace(table, labels={**table.labels, "neuron": Labels(pairs, names)}),
@@ -137,40 +111,64 @@ def _with_neuron_names(table: Table, tracked: bool) -> Table:
     )
 
 
-def _number_looks(table: Table, firing_role: str) -> tuple[Table, Codes]:
-    """A code for each row, which the rows recorded together share, and no two of one neuron."""
-    neuron, value = table.labels["neuron"].codes, table.numbers["value"]
+def _number_looks(table: Table, firing_role: str) -> Table:
+    """Give `look` a code that the rows recorded together share, and no two of one neuron."""
+    neuron = table.labels["neuron"].codes
     session = table.labels["session"].codes if "session" in table.labels else neuron
     if "trial" not in table.labels:
-        # Sharing a flip is harmless between independent rows, so a wrong pairing does no harm.
-        rank = np.unique(value, return_inverse=True)[1]
-        if _combine(session, neuron).max() > _ranks(session).max():
-            note = "There is no trial column, so a session's neurons are matched by the order in "
-            table = _noted(table, note + "which each value occurs. Add trial if that order varies.")
-        return table, _combine(session, rank, _occurrence(_combine(session, neuron, rank)))
+        return _match_by_value(table, session)
     keys = [table.labels[role].codes for role in ("trial", "look") if role in table.labels]
-    look = _combine(session, *keys)
-    own = _combine(neuron, look)
-    if own.max() + 1 == len(own):
-        return table, look
-    original, firing = _first_rows(own)[own], table.numbers[firing_role]
+    look = combine(session, *keys)
+    own = combine(neuron, look)
+    if distinct(own) == len(own):
+        return _with_looks(table, look)
+    original, value, firing = (
+        first_rows(own)[own],
+        table.numbers["value"],
+        table.numbers[firing_role],
+    )
     repeated = original != np.arange(len(own))
-    differs = (value != value[original]) | (firing != firing[original])
+    rounding = _COPY_TOLERANCE * (np.fmax.reduce(value) - np.fmin.reduce(value))
+    differs = ~np.isclose(value, value[original], 0, rounding, equal_nan=True)
+    differs |= ~np.isclose(firing, firing[original], 1e-3, 0, equal_nan=True)
     if not differs.any():
-        return table.drop(repeated, "duplicates an earlier row"), look[~repeated]
-    if "look" in table.labels:
+        return _with_looks(table, look).drop(repeated, "duplicates an earlier row")
+    if "look" in table.labels or differs.sum() < _LEAST_NEW_LOOKS * repeated.sum():
         row = int(differs.argmax())
         raise InputError(
             f"{table.place(row)}: neuron {quoted(table.labels['neuron'].names[neuron[row]])} has "
             f"another row for the same trial and look ({table.place(int(original[row]))}), with "
-            "other numbers. If trial numbers restart, add a session column or renumber them."
+            "other numbers. Remove one, or tell them apart by session, trial or look."
         )
     note = (
         f"{repeated.sum():,} rows repeat a neuron's trial, and there is no look column. They count "
         "as further looks, in the order of the rows. If they come from other sessions, or are "
         "copies, correct the table."
     )
-    return _noted(table, note), _combine(look, _occurrence(own))
+    return _with_looks(_noted(table, note), combine(look, occurrence(own)))
+
+
+def _match_by_value(table: Table, session: Codes) -> Table:
+    """Without trial numbers, pair each neuron's k-th row of a value with the others' k-th."""
+    pairs = combine(session, table.labels["neuron"].codes)
+    rank = np.unique(table.numbers["value"], return_inverse=True)[1]
+    look = combine(session, rank, occurrence(combine(pairs, rank)))
+    if distinct(pairs) > distinct(session):
+        note = (
+            "There is no trial column, so a session's neurons are matched by the order in which "
+            "each value occurs. If the rows were reordered, add trial."
+        )
+        if (np.bincount(look)[look] < np.bincount(session[first_rows(pairs)])[session]).any():
+            note = (
+                "There is no trial column, and a session's neurons have different rows, so they "
+                "cannot be matched for certain. Add trial, or p-values can be too small."
+            )
+        table = _noted(table, note)
+    return _with_looks(table, look)
+
+
+def _with_looks(table: Table, look: Codes) -> Table:
+    return replace(table, labels={**table.labels, "look": Labels(look, ())})
 
 
 def _groups(table: Table) -> Codes:
@@ -179,7 +177,7 @@ def _groups(table: Table) -> Codes:
     n = len(neurons.names)
     if sessions is None:
         return np.arange(n)
-    rows = _first_rows(_combine(neurons.codes, sessions.codes))
+    rows = first_rows(combine(neurons.codes, sessions.codes))
     links = (neurons.codes[rows], n + sessions.codes[rows])
     graph = coo_array((np.ones(len(rows)), links), shape=(n + len(sessions.names),) * 2)
     return csgraph.connected_components(graph, directed=False)[1][:n].astype(np.intp)

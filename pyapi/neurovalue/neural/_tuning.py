@@ -112,11 +112,10 @@ def tuning(
             value, firing = recording.value[rows], recording.firing[rows]
             # The name keys the stream, so a neuron's p-value does not depend on the others.
             table = joint_table(value, firing, INFORMATION_BINS, stream_key(name))
-            if min(table.cells.shape) > 1:
+            if len(table.cells) > 1:
                 tables.append(table)
             else:
-                which = "values" if len(table.cells) == 1 else "responses"
-                reason = f"has {which} so tied that they fall in one tertile"
+                reason = "saw only one value"
         reasons.append(reason)
     recording, excluded = recording.screen(reasons, ANALYSIS)
     job = ShuffleEveryNeuron(tuple(tables), tuple(table.bits() for table in tables))

@@ -54,6 +54,8 @@ class Table:
     """With `sheet`, where each row came from."""
     dropped: tuple[Dropped, ...]
     notes: tuple[str, ...]
+    unselected: Mapping[str, tuple[str, ...]]
+    """For each required role of labels, those of which `where` kept no row."""
 
     def __len__(self) -> int:
         return len(self.row)
@@ -116,7 +118,8 @@ def bind(
                 f"{min(differing)}. Give every file the same columns."
             )
     rows = _filter(sheets, found, normal_where(where))
-    labels, numbers, notes = {}, {}, []
+    filtered = sum(len(sheet.frame) - len(kept) for sheet, kept in zip(sheets, rows, strict=True))
+    labels, numbers, notes, unselected = {}, {}, [], {}
     for role in roles:
         if role.name not in found[0]:
             continue
@@ -124,6 +127,10 @@ def bind(
         if role.kind == "label":
             labels[role.name] = _join_labels(parts)
             empty = not labels[role.name].names
+            if role.required and filtered:
+                whole = [replace(p, rows=np.arange(len(p.sheet.frame))) for p in parts]
+                absent = set(_join_labels(whole).names) - set(labels[role.name].names)
+                unselected[role.name] = tuple(sorted(absent, key=_natural))
         else:
             read = {"number": Column.numbers, "count": Column.counts, "flag": Column.flags}
             numbers[role.name] = np.concatenate([read[role.kind](part) for part in parts])
@@ -134,7 +141,6 @@ def bind(
             labels.pop(role.name, None)
             numbers.pop(role.name, None)
             notes.append(f"The column for {role.name} is empty, and was ignored.")
-    filtered = sum(len(sheet.frame) - len(kept) for sheet, kept in zip(sheets, rows, strict=True))
     return Table(
         labels=labels,
         numbers=numbers,
@@ -143,6 +149,7 @@ def bind(
         row=np.concatenate(rows),
         dropped=(Dropped(reason="not selected by --where", rows=filtered),) if filtered else (),
         notes=tuple(notes),
+        unselected=unselected,
     )
 
 
@@ -182,6 +189,12 @@ def _find_roles(sheet: Sheet, roles: Sequence[Role], renamed: Mapping[str, str])
     for role in roles:
         choices = [role.name, *(r.name for r in roles if r.stands_in_for == role.name)]
         if role.required and not any(choice in found for choice in choices):
+            if (position := sheet.find(role.name)) is not None:
+                taker = next(name for name, place in found.items() if place == position)
+                raise InputError(
+                    f"{sheet.source}: the column {role.name!r} was named for {taker}, so "
+                    f"{role.name} needs another. Name it with --column {role.name}=NAME."
+                )
             raise InputError(
                 f"{sheet.source} has no column for {' or '.join(choices)}. {sheet.listing()} "
                 f"Name yours with --column {role.name}=NAME "

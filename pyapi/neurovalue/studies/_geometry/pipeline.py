@@ -70,7 +70,7 @@ def geometry(
         columns=normal_columns(columns, ROLES),
         where=normal_where(where),
     )
-    recording, data, inputs = _read(table, settings)
+    recording, data, unselected, inputs = _read(table, settings)
     with single_threaded_blas():
         tuned, untuned = tuning(recording, settings.most_bins, resampler, settings.resamples)
         curvature = calibrated_tests(recording, resampler, settings.resamples)
@@ -92,7 +92,9 @@ def geometry(
         verdict=verdict(curvature, parts.published, settings.resamples),
         settings=settings,
         data=data,
-        neurons=Neurons(read=len(recording.names), excluded=_merge(excluded, recording)),
+        neurons=Neurons(
+            read=len(recording.names), excluded=_merge(excluded, recording), unselected=unselected
+        ),
         curvature=replace(curvature, dropped=data.dropped, notes=data.notes),
         published=parts.published,
         tuning=tuned,
@@ -107,15 +109,16 @@ def geometry(
 
 def _read(
     table: pd.DataFrame | Paths, settings: Settings
-) -> tuple[Recording, Data, dict[str, str]]:
-    """The recording, its description, and the files' hashes. The raw cells are let go."""
+) -> tuple[Recording, Data, tuple[str, ...], dict[str, str]]:
+    """The recording, its description, the unselected neurons and the files' hashes."""
     if isinstance(table, pd.DataFrame):
         sheets = [Sheet.of(table)]
     else:
         sheets = read_sheets(table, [*(role.name for role in ROLES), *settings.columns.values()])
     bound = bind(sheets, ROLES, settings.columns, settings.where)
     arranged = arrange(bound, tracked=settings.tracked, window_ms=settings.window_ms)
-    return arranged.recording, _data(arranged), {s.source: s.sha256 for s in sheets if s.sha256}
+    hashes = {sheet.source: sheet.sha256 for sheet in sheets if sheet.sha256}
+    return arranged.recording, _data(arranged), bound.unselected.get("neuron", ()), hashes
 
 
 def _data(arranged: Arranged) -> Data:

@@ -21,6 +21,7 @@ class Verdict:
     """curved, nonlinear, mixed, none or untested."""
     headline: str
     explanation: str
+    cautions: tuple[str, ...]
     published: str
     """What the published test says, and how far it can be trusted on these data."""
 
@@ -57,6 +58,8 @@ class Data:
 class Neurons:
     read: int
     excluded: tuple[Exclusion, ...]
+    unselected: tuple[str, ...]
+    """Labels of which `where` kept no row. They do not count as read."""
 
 
 @result

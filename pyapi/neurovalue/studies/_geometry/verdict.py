@@ -12,7 +12,12 @@ from neurovalue.wording import p_equals, percent
 def verdict(curvature: CurvatureResult, published: PublishedTest, n_resamples: int) -> Verdict:
     finding, headline, explanation = _finding(curvature.nonlinearity, curvature.bend, n_resamples)
     return Verdict(
-        finding=finding, headline=headline, explanation=explanation, published=_published(published)
+        finding=finding,
+        headline=headline
+        + (" But see the cautions." if curvature.cautions and finding != "untested" else ""),
+        explanation=explanation,
+        cautions=curvature.cautions,
+        published=_published(published),
     )
 
 
@@ -25,7 +30,9 @@ def _finding(
     if 1 / (1 + n_resamples) > ALPHA:
         return *untested, f"With {n_resamples} resamples no p-value can reach {ALPHA}. Use 1,000."
     nonlinear, first = nonlinearity.pvalue <= ALPHA, p_equals(nonlinearity.pvalue)
-    shape = f"Firing is {'not' if nonlinear else 'consistent with being'} linear in value ({first})"
+    shape = f"Firing is not linear in value ({first})"
+    if not nonlinear:
+        shape = f"Firing shows no quadratic departure from a line ({first})"
     if bend.reason:
         explanation = f"{shape}. A bend could not be tested: {bend.reason}."
         if nonlinear:
@@ -52,7 +59,8 @@ def _finding(
     return (
         "none",
         "There is no evidence that the code for value is curved.",
-        f"{shape}, and the population's path with a straight line ({second}). {size}",
+        f"{shape}, and the population's path shows no bend ({second}). {size} Other shapes, such "
+        "as an S, are not tested.",
     )
 
 
