@@ -11,6 +11,7 @@ import argparse
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import ClassVar, Literal
 
@@ -96,6 +97,11 @@ class Scenario:
             row[6] = shares[1]
 
 
+def rare_middle(median_count: float, rng: np.random.Generator) -> pd.DataFrame:
+    table = replace(APART, looks=60, distinct_values=3, median_count=median_count).simulate(rng)
+    return table[(table.value != 0.5) | (table.groupby(["neuron", "value"]).cumcount() < 2)]
+
+
 def published_pvalue(table: pd.DataFrame, rng: np.random.Generator) -> float:
     binned, _ = bin_population(arrange(bind([Sheet.of(table)], ROLES)).recording, 25)
     if binned is None:
@@ -132,12 +138,14 @@ def scenarios(data: Path) -> list[Scenario]:
         ),
         simulated(
             "Sparse, 3 trials at each of 3 values",
-            "thin",
+            "linear",
             APART,
             looks=9,
             distinct_values=3,
             median_count=0.5,
         ),
+        Scenario("Sparse, 2 trials at the middle of 3 values", "linear", partial(rare_middle, 0.5)),
+        Scenario("2 trials at the middle of 3 values", "thin", partial(rare_middle, 2)),
         simulated("Apart, 5 neurons", "linear", APART, neurons=5, sessions=5),
         simulated("Recorded apart", "straight", APART, uneven=True),
         simulated("One probe session, shared noise and drift", "straight", PROBE, uneven=True),

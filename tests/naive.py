@@ -117,8 +117,9 @@ def off_line(value, y):
 
 
 def nonlinearity_score(value, y):
+    """The robust and the pooled score."""
     q, e = off_line(value, value**2), off_line(value, y)
-    return (q @ e) ** 2 / np.sum(q**2 * e**2)
+    return (q @ e) ** 2 / np.array([np.sum(q**2 * e**2), q @ q * np.mean(e**2)])
 
 
 def bend_terms(recording):

@@ -43,7 +43,8 @@ def test_the_kernel_agrees_with_refitting_each_neuron(sessions, missing, key, se
     c = np.transpose(coefficients)
     n = np.transpose([part @ signs for part, (signs, _) in zip(parts, draws, strict=True)])
     moments = job.moments(out, PLAIN)
-    assert [job.nonlinearity(), *out[1, :2]] == pytest.approx([observed, flipped, permuted])
+    assert job.nonlinearity() == pytest.approx(observed[[0, 0, 1]])
+    assert out[1, :3] == pytest.approx([flipped[0], *permuted])
     assert moments.signal == pytest.approx(c @ c.T)
     assert moments.noise[1] == pytest.approx(n @ n.T)
     assert moments.cross[1] == pytest.approx(c @ n.T)
@@ -91,6 +92,13 @@ def test_shared_noise_fools_the_tests_only_when_the_session_is_not_given():
     tables = [naive.spikes(seed, **probe) for seed in range(150)]
     assert rejections(tables).max() < 0.11
     assert rejections(table.drop(columns="session") for table in tables).max() > 0.15
+
+
+def test_sparse_counts_at_a_rare_value_do_not_look_nonlinear():
+    sparse = {"neurons": 80, "sessions": 80, "looks": 60, "median_count": 0.5, "tuning": 0.22}
+    tables = (naive.spikes(seed, distinct_values=3, **sparse) for seed in range(80))
+    rare = (t[(t.value != 0.5) | (t.groupby(["neuron", "value"]).cumcount() < 2)] for t in tables)
+    assert rejections(rare)[0] < 0.12
 
 
 def test_a_bend_is_found_and_measured():

@@ -94,8 +94,11 @@ def _restrict(order: Indices, look: Indices, place: Indices, out: Indices) -> No
 
 
 @_helper
-def _score(response: Floats, linear: Floats, square: Floats) -> float:
-    """Refit the line to `response`, and return (q.e)^2 / sum(q^2 e^2) for its residuals e."""
+def _score(response: Floats, linear: Floats, square: Floats) -> tuple[float, float]:
+    """Refit the line to `response`. For its residuals e, (q.e)^2 over sum(q^2 e^2) and mean(e^2).
+
+    The response has a mean square of 1.
+    """
     mean = slope = product = spread = 0.0
     for i in range(len(linear)):
         mean += response[i]
@@ -105,7 +108,9 @@ def _score(response: Floats, linear: Floats, square: Floats) -> float:
         term = square[i] * (response[i] - mean - slope * linear[i])
         product += term
         spread += term * term
-    return product * product / spread if spread > 1e-20 else 0.0
+    variance = 1 - mean * mean - slope * slope / len(linear)
+    robust = product * product / spread if spread > 1e-20 else 0.0
+    return robust, product * product / variance if variance > 1e-9 else 0.0
 
 
 @_kernel
@@ -123,14 +128,15 @@ def fill(
     reals: Floats,
     out: Floats,
 ) -> None:
-    """Add replicates first, first + 1, ... to out (replicates, 2 + 7 * fits), which holds zeros.
+    """Add replicates first, first + 1, ... to out (replicates, 3 + 7 * fits), which holds zeros.
 
     terms (3, rows) holds the unit linear and square terms, and the line's residuals at unit scale.
     Each fit has coefficients C in `coefficients` (fits, 2, neurons), and each row's part in their
     error in `noise` (fits, 2, rows). Flipped and summed for each neuron, those parts make N.
 
-    The columns of `out` are the nonlinearity statistic under flips, and under permutations; then,
-    for each fit, entries 00, 01 and 11 of N N', and C N' by rows.
+    The columns of `out` are the robust nonlinearity statistic under flips and under permutations,
+    and the pooled one under permutations; then, for each fit, entries 00, 01 and 11 of N N', and
+    C N' by rows.
 
     indices (3, most looks), all 2^32 - 1, and reals (2, most looks) are scratch space.
     """
@@ -154,7 +160,7 @@ def fill(
                     for i in range(b - a):
                         n0 += flips[i] * parts_0[i]
                         n1 += flips[i] * parts_1[i]
-                    sums = out[r][2 + 7 * fit :]
+                    sums = out[r][3 + 7 * fit :]
                     sums[0] += n0 * n0
                     sums[1] += n0 * n1
                     sums[2] += n1 * n1
@@ -163,10 +169,12 @@ def fill(
                         sums[4 + 2 * k] += coefficients[fit, k, neuron] * n1
                 for i in range(b - a):
                     response[i] = flips[i] * residual[i]
-                out[r, 0] += _score(response, linear, square)
+                out[r, 0] += _score(response, linear, square)[0]
                 for i in range(b - a):
                     response[i] = residual[source[i]]
-                out[r, 1] += _score(response, linear, square)
+                robust, pooled = _score(response, linear, square)
+                out[r, 1] += robust
+                out[r, 2] += pooled
 
 
 @_kernel

@@ -65,7 +65,7 @@ def _few_trials(recording: Recording, square: Floats) -> str | None:
         return None
     return (
         f"A typical neuron's curvature rests on about {counted(round(effective), 'trial')}. With "
-        "so few, each test alone can reject more often than it should."
+        "so few, the bend test can reject more often than it should."
     )
 
 

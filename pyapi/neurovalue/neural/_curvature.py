@@ -39,7 +39,7 @@ class CalibratedTest:
     reason: str | None = None
     null_histogram: Histogram | None = None
     null_distribution: Floats = in_memory_only()
-    """(resamples,). For nonlinearity, from the null that gave the larger p-value."""
+    """(resamples,). For nonlinearity, this and `statistic` are of its strictest version."""
 
 
 @result
@@ -87,10 +87,10 @@ def calibrated_tests(
         out = resampler.run(job, n_resamples, ANALYSIS)
         adjusted = job.moments(out, ADJUSTED)
         quadratic_share, bend_share = effect_sizes(job.moments(out, PLAIN), adjusted)
-        statistic = job.nonlinearity()
-        stricter = max(out[:, :2].T, key=lambda null: sampled_pvalue(null, statistic))
+        versions = zip(out[:, :3].T, job.nonlinearity(), strict=True)
+        null, statistic = max(versions, key=lambda version: sampled_pvalue(*version))
         return CurvatureResult(
-            nonlinearity=_test(statistic, stricter, quadratic_share),
+            nonlinearity=_test(statistic, null, quadratic_share),
             bend=_bend(adjusted, len(recording.names), bend_share),
             neurons=len(recording.names),
             cautions=cautions(recording, job.terms[1]),

@@ -49,7 +49,7 @@ class ResidualJob:
         return 1 + 3e-3 * len(self.recording.value)
 
     def allocate(self, n: int) -> Floats:
-        return np.empty((n, 2 + 7 * len(self.noise)))
+        return np.empty((n, 3 + 7 * len(self.noise)))
 
     def fill(self, key: int, first: int, out: Floats) -> None:
         from neurovalue_core import residuals
@@ -58,14 +58,15 @@ class ResidualJob:
         fits, scratch = (self.terms, self.noise, self.coefficients), residuals.scratch(layout[2])
         residuals.fill(*layout, *fits, np.uint64(key), first, *scratch, out)
 
-    def nonlinearity(self) -> float:
-        """The statistic of the data: the sum over neurons of (q.e)^2 / sum(q^2 e^2)."""
+    def nonlinearity(self) -> tuple[float, float, float]:
+        """The data's statistic for each of the first three columns of a replicate."""
         products, starts = self.terms[1] * self.terms[2], self.recording.neuron_start[:-1]
         sums, spreads = np.add.reduceat(products, starts), np.add.reduceat(products**2, starts)
-        return float((sums[spreads > 1e-20] ** 2 / spreads[spreads > 1e-20]).sum())
+        robust = float((sums[spreads > 1e-20] ** 2 / spreads[spreads > 1e-20]).sum())
+        return robust, robust, float(sums @ sums)
 
     def moments(self, out: Floats, fit: int) -> Moments:
-        sums = out[:, 2 + 7 * fit :]
+        sums = out[:, 3 + 7 * fit :]
         return Moments(
             signal=self.coefficients[fit] @ self.coefficients[fit].T,
             expected_noise=self.noise[fit] @ self.noise[fit].T,
