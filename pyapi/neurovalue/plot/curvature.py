@@ -105,12 +105,11 @@ def published(test: PublishedTest) -> Figure:
     figure, (*histograms, check) = grid(1, 3)
     _first_two(histograms, test)
     rates = [test.pc1.shuffle_rejection_rate, test.pc2.shuffle_rejection_rate]
-    bars = check.bar([0, 1], 100 * np.array(rates), 0.55, color=GREY)
-    check.set_xticks([0, 1], ["PC1", "PC2"])
-    check.bar_label(bars, list(map(percent, rates)))
+    check.bar([0, 1], 100 * np.array(rates), 0.55, color=GREY)
+    check.set_xticks([0, 1], [f"PC{k}\n{percent(rate)}" for k, rate in enumerate(rates, 1)])
     check.axhline(5, color=INK, ls="--", lw=0.8)
     check.set(title="False alarms on shuffled labels\ndashes: the expected 5%")
-    check.set(ylabel="Shuffles with p ≤ 0.05 (%)", ylim=(0, 112), yticks=[0, 25, 50, 75, 100])
+    check.set(ylabel="Shuffles with p ≤ 0.05 (%)", ylim=(0, 100), yticks=[0, 25, 50, 75, 100])
     return figure
 
 

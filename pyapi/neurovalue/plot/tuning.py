@@ -38,8 +38,8 @@ def examples(tuning: Tuning, unit: str) -> Figure:
             bins = np.arange(len(curve.mean)) + 1
             panel.vlines(bins, curve.mean - curve.sem, curve.mean + curve.sem, colour, lw=0.7)
             panel.plot(bins, curve.mean, "o-", color=colour, lw=0.7, ms=2.5)
-            name = name if len(name) <= 26 else f"{name[:10]}…{name[-15:]}"
-            panel.set(title=f"{kind}\n{name}", xlabel="Value bin", ylabel=unit)
+            name = name if len(name) <= 19 else f"{name[:7]}…{name[-11:]}"
+            panel.set(title=f"{kind}\nneuron {name}", xlabel="Value bin", ylabel=unit)
             whole_ticks(panel.xaxis)
     return figure
 

@@ -45,6 +45,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters.update(
         number=wording.number,
+        tenths=wording.tenths,
         percent=wording.percent,
         pvalue=wording.pvalue,
         p_equals=wording.p_equals,
