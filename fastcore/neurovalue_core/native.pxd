@@ -1,5 +1,5 @@
 # Declarations of the C headers in include/, which document them.
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 
 cdef extern from "cpu.h" nogil:
@@ -12,9 +12,12 @@ cdef extern from "stream.h" nogil:
         pass
     void nv_open(nv_stream* stream, uint64_t key, uint64_t replicate, uint64_t lane)
     double nv_uniform(nv_stream* stream)
+    void nv_tally(nv_stream* stream, uint32_t n, int32_t* counts)
 
 cdef extern from "linalg.h" nogil:
     double nv_dot(int level, const double* a, const double* b, Py_ssize_t n)
+    void nv_sum_rows(int level, double factor, const double** rows, int n_rows, Py_ssize_t n,
+                     double* out)
     void nv_byte_gram(int level, const uint32_t* quads, Py_ssize_t n_quads, Py_ssize_t neurons,
                       Py_ssize_t stride, double* gram)
     void nv_byte_project(int level, const uint32_t* row, Py_ssize_t neurons, Py_ssize_t stride,

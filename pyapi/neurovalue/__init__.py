@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 from neurovalue._version import __version__
 from neurovalue.errors import InputError
 
-__all__ = ["InputError", "__version__", "neural", "report", "studies"]
+__all__ = ["InputError", "__version__", "neural", "report", "simulate", "stats", "studies"]
 
 if TYPE_CHECKING:
-    from neurovalue import neural, report, studies
+    from neurovalue import neural, report, simulate, stats, studies
 else:
 
     def __getattr__(name: str) -> ModuleType:

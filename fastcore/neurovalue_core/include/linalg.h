@@ -1,7 +1,7 @@
 /* Vector linear algebra at the sizes where BLAS and LAPACK spend their time on set-up.
  *
- * Matrices are row-major, with a `stride` that is a multiple of 16. Only nv_dot has a portable
- * form: at that level the callers use BLAS and LAPACK in place of the others.
+ * Matrices are row-major, with a `stride` that is a multiple of 16. Only the first two have a
+ * portable form: at that level the callers use BLAS and LAPACK in place of the others.
  */
 #ifndef NV_LINALG_H
 #define NV_LINALG_H
@@ -43,6 +43,17 @@ static inline double nv_dot(int level, const double *a, const double *b, ptrdiff
         for (int k = 0; k < 4; k++) sums[k] += a[i + k] * b[i + k];
     for (; i < n; i++) sums[0] += a[i] * b[i];
     return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+/* out = factor * rows[0] + rows[1] + rows[2] + ..., each of length n. */
+static inline void nv_sum_rows(int level, double factor, const double **rows, int n_rows,
+                               ptrdiff_t n, double *out) {
+    ptrdiff_t i = level == NV_PORTABLE ? 0 : NV_VECTOR(level, sum_rows, factor, rows, n_rows, n, out);
+    for (; i < n; i++) {
+        double sum = factor * rows[0][i];
+        for (int r = 1; r < n_rows; r++) sum += rows[r][i];
+        out[i] = sum;
+    }
 }
 
 /* The upper triangle of X'X, for counts stored as quads (see alias.h). Exact for counts up to

@@ -28,6 +28,23 @@ TARGET static double NAME(dot)(const double *a, const double *b, ptrdiff_t n) {
     return NAME(total)(even + odd) + rest;
 }
 
+/* Returns how many entries are done: all, or none if they do not fill two vectors. */
+TARGET static ptrdiff_t NAME(sum_rows)(double factor, const double **rows, int n_rows, ptrdiff_t n,
+                                       double *out) {
+    if (n < 2 * LANES) return 0;
+    for (ptrdiff_t next = 0; next < n; next += 2 * LANES) {
+        ptrdiff_t i = next + 2 * LANES <= n ? next : n - 2 * LANES;
+        const REALS *row = (const REALS *)(rows[0] + i);
+        REALS even = factor * row[0], odd = factor * row[1];
+        for (int r = 1; r < n_rows; r++) {
+            row = (const REALS *)(rows[r] + i);
+            even += row[0], odd += row[1];
+        }
+        *(REALS *)(out + i) = even, *(REALS *)(out + i + LANES) = odd;
+    }
+    return n;
+}
+
 TARGET static void NAME(byte_gram)(const uint32_t *quads, ptrdiff_t n_quads, ptrdiff_t neurons,
                                    ptrdiff_t stride, double *gram) {
     for (ptrdiff_t j = 0; j < neurons; j += 2 * LANES)

@@ -2,6 +2,7 @@
 #ifndef NV_STREAM_H
 #define NV_STREAM_H
 #include <stdint.h>
+#include <string.h>
 
 #define NV_GOLDEN 0x9E3779B97F4A7C15ull
 
@@ -39,6 +40,20 @@ static inline uint64_t nv_bits(nv_stream *g) {
 /* Uniform on (0, 1), both ends open. */
 static inline double nv_uniform(nv_stream *g) {
     return ((double)(int64_t)(nv_bits(g) >> 12) + 0.5) / 4503599627370496.0;
+}
+
+/* Draw n of n rows with replacement, and count each. A draw scales 32 bits, and is made again
+ * where that would favour some rows (Lemire). */
+static inline void nv_tally(nv_stream *stream, uint32_t n, int32_t *counts) {
+    nv_stream g = *stream;
+    uint32_t surplus = (0u - n) % n, left = n;
+    memset(counts, 0, n * sizeof *counts);
+    while (left) {
+        uint64_t bits = nv_bits(&g), high = (bits >> 32) * n, low = (bits & UINT32_MAX) * n;
+        if ((uint32_t)high >= surplus) counts[high >> 32]++, left--;
+        if ((uint32_t)low >= surplus && left) counts[low >> 32]++, left--;
+    }
+    *stream = g;
 }
 
 #endif

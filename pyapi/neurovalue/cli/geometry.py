@@ -7,9 +7,9 @@ import typer
 
 import neurovalue as nv
 from neurovalue.cli import options
-from neurovalue.cli.terminal import progress_bars, say
+from neurovalue.cli.terminal import progress_bars, say, say_how_read, say_path
 from neurovalue.io.folder import check_writable
-from neurovalue.wording import counted, printable
+from neurovalue.wording import counted
 
 if TYPE_CHECKING:
     from neurovalue.studies import GeometryResult
@@ -35,6 +35,9 @@ def geometry(
     zscore: Annotated[
         bool, typer.Option("--zscore", help="Z-score each neuron before the PCA.")
     ] = False,
+    decoy_ridge: Annotated[
+        float, typer.Option(metavar="X", help="A ridge penalty for the held-out decoy decoders.")
+    ] = 0.0,
     seed: options.Seed = None,
     resamples: options.Resamples = 1000,
     workers: options.Workers = None,
@@ -55,6 +58,7 @@ def geometry(
             bins=bins,
             pseudotrials=pseudotrials,
             zscore=zscore,
+            decoy_ridge=decoy_ridge,
             n_resamples=resamples,
             rng=seed,
             workers=workers,
@@ -63,7 +67,7 @@ def geometry(
         progress("report", 0, 0)
         report = nv.report.write(result, out)
     _summarise(result)
-    print(f"\nReport: {printable(str(report.absolute()))}")
+    say_path("Report", report)
 
 
 def _summarise(result: "GeometryResult") -> None:
@@ -72,15 +76,13 @@ def _summarise(result: "GeometryResult") -> None:
     for caution in result.verdict.cautions:
         say(f"Caution: {caution}")
     print()
-    say(result.verdict.published)
-    print()
+    for paragraph in filter(None, (result.verdict.published, result.verdict.decoy)):
+        say(paragraph)
+        print()
     excluded = len({entry.neuron for entry in result.neurons.excluded})
     say(
         f"{counted(result.neurons.read, 'neuron')} read, {result.tuning.tuned} tuned for value, "
         f"{result.curvature.neurons} in the verdict, {excluded} left out of some analysis. "
         f"Seed {result.settings.seed}."
     )
-    for entry in result.data.dropped:
-        say(f"Left out {counted(entry.rows, 'row')}: {entry.reason}.")
-    for note in result.data.notes:
-        say(f"Note: {note}")
+    say_how_read(result.data.dropped, result.data.notes)

@@ -3,9 +3,14 @@
 import contextlib
 import shutil
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from neurovalue.wording import printable
+from neurovalue.wording import counted, printable
+
+if TYPE_CHECKING:
+    from neurovalue.tables import Dropped
 
 
 @contextlib.contextmanager
@@ -47,3 +52,15 @@ def say(text: str, *, bold: bool = False) -> None:
 
     width = min(shutil.get_terminal_size().columns, 100)
     typer.secho(textwrap.fill(printable(text), width, break_on_hyphens=False), bold=bold or None)
+
+
+def say_how_read(dropped: "Iterable[Dropped]", notes: Iterable[str]) -> None:
+    for entry in dropped:
+        say(f"Left out {counted(entry.rows, 'row')}: {entry.reason}.")
+    for note in notes:
+        say(f"Note: {note}")
+
+
+def say_path(label: str, path: Path) -> None:
+    """On one line of its own, so that it can be copied."""
+    print(f"\n{label}: {printable(str(path.absolute()))}")

@@ -7,6 +7,7 @@ the cores that the process may use). A seed gives the same result on any number 
 
 from neurovalue.neural._curvature import CalibratedTest, CurvatureResult, curvature_test
 from neurovalue.neural._decoder import Decoder, fit_decoder
+from neurovalue.neural._decoy import DecoyDecoding, decoy_decoding, ideal_decoy_decoding
 from neurovalue.neural._information import InformationResult, mutual_information_test
 from neurovalue.neural._linearized import LinearizedNull, linearized_null
 from neurovalue.neural._poisson import poisson_resample
@@ -16,11 +17,14 @@ __all__ = [
     "CalibratedTest",
     "CurvatureResult",
     "Decoder",
+    "DecoyDecoding",
     "InformationResult",
     "LinearizedNull",
     "MandelResult",
     "curvature_test",
+    "decoy_decoding",
     "fit_decoder",
+    "ideal_decoy_decoding",
     "linearized_null",
     "mandel_test",
     "mutual_information_test",

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from neurovalue.checks import finite_array, refuse_entry, whole_number
 from neurovalue.resampling import Resampler, Rng
+from neurovalue.results import Floats
 from neurovalue_core import poisson
 
 LARGEST_RATE = 1e9
@@ -28,6 +29,14 @@ class PoissonJob:
 
     def fill(self, key: int, first: int, out: NDArray[np.int32]) -> None:
         poisson.fill(self.tables, key, first, out)
+
+
+def draw_populations(rates: Floats, trials: int, n: int, rng: np.random.Generator) -> Floats:
+    """Counts (n, bins, trials, neurons), for use inside another job's replicate."""
+    job = PoissonJob(poisson.Tables(rates), trials)
+    counts = job.allocate(n)
+    job.fill(int(rng.integers(2**63)), 0, counts)
+    return counts.astype(np.float64)
 
 
 def poisson_resample(

@@ -1,5 +1,6 @@
 """Value bins for a population, and pseudotrials drawn within them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -94,16 +95,29 @@ def bin_population(
     if len(recording.names) < LEAST_NEURONS:
         return None, unusable
     seen = [np.unique(recording.value[rows]) for _, rows in recording]
-    candidates = [quantile_edges(pooled, bins) for bins in range(most_bins, LEAST_BINS - 1, -1)]
-    for edges in sorted(candidates, key=len, reverse=True):
-        bins = len(edges) + 1
+
+    def empty_bins(edges: Floats) -> NDArray[np.intp]:
         bounds = np.concatenate([[-np.inf], edges, [np.inf]])
-        empty = [int((np.diff(np.searchsorted(v, bounds, "right")) == 0).sum()) for v in seen]
-        needed = max(_SHARE_FILLING * len(seen) - 1e-9, LEAST_NEURONS)
-        if bins >= LEAST_BINS and empty.count(0) >= needed:
-            reasons = [
-                f"has no trial in {n} of the {bins} value bins" if n else None for n in empty
-            ]
-            filling, gappy = recording.screen(reasons, ANALYSIS)
-            return Binned(filling, edges), unusable + gappy
-    return None, unusable
+        return np.array([(np.diff(np.searchsorted(v, bounds, "right")) == 0).sum() for v in seen])
+
+    candidates = [quantile_edges(pooled, bins) for bins in range(most_bins, LEAST_BINS - 1, -1)]
+    if (edges := most_filled(candidates, empty_bins, LEAST_BINS)) is None:
+        return None, unusable
+    reasons = [
+        f"has no trial in {n} of the {len(edges) + 1} value bins" if n else None
+        for n in empty_bins(edges)
+    ]
+    filling, gappy = recording.screen(reasons, ANALYSIS)
+    return Binned(filling, edges), unusable + gappy
+
+
+def most_filled(
+    candidates: list[Floats], gaps: Callable[[Floats], NDArray[np.intp]], least_bins: int
+) -> Floats | None:
+    """The most edges with which 80% of the neurons, and at least two, have no `gaps`."""
+    for edges in sorted(candidates, key=len, reverse=True):
+        if len(edges) + 1 >= least_bins:
+            filled = gaps(edges) == 0
+            if filled.sum() >= max(_SHARE_FILLING * len(filled) - 1e-9, LEAST_NEURONS):
+                return edges
+    return None

@@ -36,6 +36,10 @@ class Recording:
     is_count: bool
     in_order: bool
     """Whether a neuron's rows are in the order of its trials."""
+    trial: NDArray[np.intp] | None = None
+    """(rows,): a number for each session's trial, where the order of its looks is known."""
+    is_first: NDArray[np.bool_] | None = None
+    """(rows,): whether the row is of its trial's first look."""
 
     @cached_property
     def neuron_start(self) -> NDArray[np.int64]:
@@ -65,6 +69,8 @@ class Recording:
             accepted=None if self.accepted is None else self.accepted[rows],
             is_count=self.is_count,
             in_order=self.in_order,
+            trial=None if self.trial is None else self.trial[rows],
+            is_first=None if self.is_first is None else self.is_first[rows],
         )
 
     def screen(

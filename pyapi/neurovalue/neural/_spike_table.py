@@ -9,6 +9,7 @@ from neurovalue.errors import InputError
 from neurovalue.neural._recording import Recording
 from neurovalue.results import Floats
 from neurovalue.tables import Labels, Role, Table
+from neurovalue.tables.cells import as_number
 from neurovalue.tables.codes import Codes, combine, distinct, first_rows, occurrence
 from neurovalue.tables.sheet import quoted
 
@@ -40,11 +41,11 @@ def arrange(table: Table, *, tracked: bool = False, window_ms: float | None = No
     A neuron's label is taken to hold within its session, unless `tracked`. `window_ms` turns rates
     into counts.
     """
-    table = _with_neuron_names(_drop_missing(table, ["neuron"]), tracked)
+    table = _with_neuron_names(table.drop_missing("neuron"), tracked)
     firing_role = "count" if "count" in table.numbers else "rate"
     # Looks can be numbered by the order of rows, so a row with an empty cell must keep its turn.
-    table = _number_looks(_drop_missing(table, ["session", "trial", "look"]), firing_role)
-    table = _drop_missing(table, ["value", firing_role])
+    table = _mark_first_looks(table.drop_missing("session", "trial", "look"))
+    table = _number_looks(table, firing_role).drop_missing("value", firing_role)
     value, firing = table.numbers["value"], table.numbers[firing_role]
     if value.min() == value.max():
         raise InputError(
@@ -59,7 +60,8 @@ def arrange(table: Table, *, tracked: bool = False, window_ms: float | None = No
     neuron = np.argsort(by_group)[neurons.codes]
     look = combine(group[neurons.codes], table.labels["look"].codes)
     rows = np.argsort(neuron * (look.max() + 1) + look, kind="stable")
-    accepted = table.numbers.get("accepted")
+    accepted, is_first = table.numbers.get("accepted"), table.numbers.get("is_first")
+    trial = None if is_first is None else combine(_sessions(table), table.labels["trial"].codes)
     recording = Recording(
         names=tuple(neurons.names[i] for i in by_group),
         group=group[by_group],
@@ -70,19 +72,27 @@ def arrange(table: Table, *, tracked: bool = False, window_ms: float | None = No
         accepted=None if accepted is None else accepted[rows],
         is_count=firing_role == "count" or window_ms is not None,
         in_order="trial" in table.labels,
+        trial=None if trial is None else trial[rows],
+        is_first=None if is_first is None else is_first[rows] > 0,
     )
     return Arranged(recording, table)
 
 
-def _noted(table: Table, note: str) -> Table:
-    return replace(table, notes=(*table.notes, note))
+def _sessions(table: Table) -> Codes:
+    """Each row's session. Without that column, each neuron has its own."""
+    return table.labels.get("session", table.labels["neuron"]).codes
 
 
-def _drop_missing(table: Table, roles: list[str]) -> Table:
-    for role in roles:
-        if role in table.labels or role in table.numbers:
-            table = table.drop(table.missing(role), f"{role} is missing")
-    return table
+def _mark_first_looks(table: Table) -> Table:
+    """Add the numbers `is_first`, if the looks of a trial are counted from 0 or from 1."""
+    if "trial" not in table.labels or (looks := table.labels.get("look")) is None:
+        return table
+    numbers = [as_number(name) for name in (*looks.names, *table.unselected.get("look", ()))]
+    known = [number for number in numbers if number is not None]
+    if len(known) < len(numbers) or min(known) not in (0, 1):
+        return table
+    is_first = (np.array(known) == min(known)).astype(np.float64)[looks.codes]
+    return replace(table, numbers={**table.numbers, "is_first": is_first})
 
 
 def _with_neuron_names(table: Table, tracked: bool) -> Table:
@@ -90,9 +100,8 @@ def _with_neuron_names(table: Table, tracked: bool) -> Table:
     neurons, sessions = table.labels["neuron"], table.labels.get("session")
     if sessions is None:
         if distinct(combine(neurons.codes, table.sheet)) > distinct(neurons.codes):
-            table = _noted(table, "Rows with one neuron label in several files are one neuron.")
-        return _noted(
-            table,
+            table = table.noted("Rows with one neuron label in several files are one neuron.")
+        return table.noted(
             "There is no session column, so the neurons count as recorded apart. If any were "
             "recorded together, add session and trial: shared noise can make p-values too small.",
         )
@@ -104,8 +113,7 @@ def _with_neuron_names(table: Table, tracked: bool) -> Table:
         f"{session_names[sessions.codes[row]]}/{neurons.names[neurons.codes[row]]}"
         for row in first_rows(pairs)
     )
-    return _noted(
-        replace(table, labels={**table.labels, "neuron": Labels(pairs, names)}),
+    return replace(table, labels={**table.labels, "neuron": Labels(pairs, names)}).noted(
         "Some neuron labels occur in several sessions. They count as different neurons, named "
         "session/neuron. If they are the same cells, run with --tracked.",
     )
@@ -113,8 +121,7 @@ def _with_neuron_names(table: Table, tracked: bool) -> Table:
 
 def _number_looks(table: Table, firing_role: str) -> Table:
     """Give `look` a code that the rows recorded together share, and no two of one neuron."""
-    neuron = table.labels["neuron"].codes
-    session = table.labels["session"].codes if "session" in table.labels else neuron
+    neuron, session = table.labels["neuron"].codes, _sessions(table)
     if "trial" not in table.labels:
         return _match_by_value(table, session)
     keys = [table.labels[role].codes for role in ("trial", "look") if role in table.labels]
@@ -145,7 +152,7 @@ def _number_looks(table: Table, firing_role: str) -> Table:
         "as further looks, in the order of the rows. If they come from other sessions, or are "
         "copies, correct the table."
     )
-    return _with_looks(_noted(table, note), combine(look, occurrence(own)))
+    return _with_looks(table.noted(note), combine(look, occurrence(own)))
 
 
 def _match_by_value(table: Table, session: Codes) -> Table:
@@ -163,7 +170,7 @@ def _match_by_value(table: Table, session: Codes) -> Table:
                 "There is no trial column, and a session's neurons have different rows, so they "
                 "cannot be matched for certain. Add trial, or p-values can be too small."
             )
-        table = _noted(table, note)
+        table = table.noted(note)
     return _with_looks(table, look)
 
 

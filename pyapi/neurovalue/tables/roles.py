@@ -55,7 +55,7 @@ class Table:
     dropped: tuple[Dropped, ...]
     notes: tuple[str, ...]
     unselected: Mapping[str, tuple[str, ...]]
-    """For each required role of labels, those of which `where` kept no row."""
+    """For each role of labels, those of which `where` kept no row."""
 
     def __len__(self) -> int:
         return len(self.row)
@@ -86,6 +86,17 @@ class Table:
             row=self.row[keep],
             dropped=(*self.dropped, Dropped(reason=reason, rows=int(rows.sum()))),
         )
+
+    def drop_missing(self, *roles: str) -> Self:
+        """Without the rows that lack any of these roles, of those that the table has."""
+        table = self
+        for role in roles:
+            if role in table.labels or role in table.numbers:
+                table = table.drop(table.missing(role), f"{role} is missing")
+        return table
+
+    def noted(self, note: str) -> Self:
+        return replace(self, notes=(*self.notes, note))
 
 
 def normal_where(where: Where | None) -> dict[str, tuple[str, ...]]:
@@ -127,7 +138,7 @@ def bind(
         if role.kind == "label":
             labels[role.name] = _join_labels(parts)
             empty = not labels[role.name].names
-            if role.required and filtered:
+            if filtered:
                 whole = [replace(p, rows=np.arange(len(p.sheet.frame))) for p in parts]
                 absent = set(_join_labels(whole).names) - set(labels[role.name].names)
                 unselected[role.name] = tuple(sorted(absent, key=_natural))

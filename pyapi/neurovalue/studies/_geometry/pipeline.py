@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 
 from neurovalue.checks import real_number, whole_number
-from neurovalue.io.delimited import Paths, read_sheets
+from neurovalue.io.delimited import Paths
 from neurovalue.neural._curvature import CurvatureResult, calibrated_tests
 from neurovalue.neural._linearized import LEAST_BINS
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.neural._spike_table import ROLES, Arranged, arrange
 from neurovalue.neural._tuning import tuning
 from neurovalue.resampling import Progress, Resampler, Rng, check_resamples, single_threaded_blas
+from neurovalue.results import Skipped
+from neurovalue.studies._geometry.decoys import analyse_decoys
 from neurovalue.studies._geometry.population import PopulationParts, analyse_population
 from neurovalue.studies._geometry.readings import PAPER_BINS, readings
 from neurovalue.studies._geometry.result import (
@@ -21,12 +23,12 @@ from neurovalue.studies._geometry.result import (
     GeometryResult,
     Neurons,
     Settings,
-    Skipped,
     Subset,
 )
 from neurovalue.studies._geometry.verdict import verdict
 from neurovalue.studies._provenance import Run
-from neurovalue.tables import Sheet, Where, bind, normal_columns, normal_where
+from neurovalue.studies._read import read_table
+from neurovalue.tables import Where, normal_columns, normal_where
 from neurovalue.wording import counted
 
 MOST_BINS = 100
@@ -44,6 +46,7 @@ def geometry(
     bins: int = PAPER_BINS,
     pseudotrials: int = 28,
     zscore: bool = False,
+    decoy_ridge: float = 0.0,
     n_resamples: int = 1000,
     rng: Rng = None,
     workers: int | None = None,
@@ -53,8 +56,9 @@ def geometry(
 
     `columns`, `where` and `tracked` are as for `neural.curvature_test`. `window_ms` turns rates in
     Hz into counts. `bins` is the most value bins to use, `pseudotrials` the number drawn in each,
-    and `zscore` scales each neuron before the PCA. `progress(step, done, total)` is called as the
-    resampling goes. Nothing is written: pass the result to `report.write`.
+    and `zscore` scales each neuron before the PCA. `decoy_ridge` penalises the held-out decoy
+    decoders, as in `neural.fit_decoder`. `progress(step, done, total)` is called as the resampling
+    goes. Nothing is written: pass the result to `report.write`.
     """
     run, resampler = Run(), Resampler.create(rng, workers, progress)
     if window_ms is not None:
@@ -65,6 +69,7 @@ def geometry(
         most_bins=whole_number("bins", bins, LEAST_BINS, MOST_BINS),
         pseudotrials=whole_number("pseudotrials", pseudotrials, 2, MOST_PSEUDOTRIALS),
         zscore=bool(zscore),
+        decoy_ridge=real_number("The ridge (decoy_ridge)", decoy_ridge, 0),
         tracked=bool(tracked),
         window_ms=window_ms,
         columns=normal_columns(columns, ROLES),
@@ -75,8 +80,9 @@ def geometry(
         tuned, untuned = tuning(recording, settings.most_bins, resampler, settings.resamples)
         curvature = calibrated_tests(recording, resampler, settings.resamples)
         parts = analyse_population(recording, settings, resampler, decoders=True)
-        excluded = [*untuned, *curvature.excluded, *parts.excluded]
-        subsets, skipped = {}, _skipped(curvature, parts)
+        decoy, unsplit, undone = analyse_decoys(recording, parts, settings, resampler)
+        excluded = [*untuned, *curvature.excluded, *parts.excluded, *unsplit]
+        subsets, skipped = {}, _skipped(curvature, parts) + undone
         for name, flag in (("accepted", 1), ("rejected", 0)):
             offers = f"{name} offers"
             if recording.accepted is None:
@@ -89,7 +95,7 @@ def geometry(
                 subsets[name], more, undone = _subset(part, offers, settings, resampler)
                 excluded, skipped = excluded + more, skipped + undone
     return GeometryResult(
-        verdict=verdict(curvature, parts.published, settings.resamples),
+        verdict=verdict(curvature, parts.published, decoy, settings.resamples),
         settings=settings,
         data=data,
         neurons=Neurons(
@@ -100,9 +106,10 @@ def geometry(
         tuning=tuned,
         population=parts.population,
         decoding=parts.decoding,
+        decoy=decoy,
         subsets=subsets,
         skipped=tuple(skipped),
-        readings=readings(settings, parts.population, parts.decoding, recording.is_count),
+        readings=readings(settings, parts.population, parts.decoding, decoy, recording.is_count),
         provenance=run.provenance(inputs, resampler.workers),
     )
 
@@ -111,13 +118,8 @@ def _read(
     table: pd.DataFrame | Paths, settings: Settings
 ) -> tuple[Recording, Data, tuple[str, ...], dict[str, str]]:
     """The recording, its description, the unselected neurons and the files' hashes."""
-    if isinstance(table, pd.DataFrame):
-        sheets = [Sheet.of(table)]
-    else:
-        sheets = read_sheets(table, [*(role.name for role in ROLES), *settings.columns.values()])
-    bound = bind(sheets, ROLES, settings.columns, settings.where)
+    bound, hashes = read_table(table, ROLES, settings.columns, settings.where)
     arranged = arrange(bound, tracked=settings.tracked, window_ms=settings.window_ms)
-    hashes = {sheet.source: sheet.sha256 for sheet in sheets if sheet.sha256}
     return arranged.recording, _data(arranged), bound.unselected.get("neuron", ()), hashes
 
 

@@ -11,9 +11,9 @@ from neurovalue.neural._pseudopopulation import ANALYSIS, LEAST_NEURONS, Binned,
 from neurovalue.neural._published import PublishedTest, ShuffleJob, published_test
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.resampling import Resampler
-from neurovalue.results import Floats
+from neurovalue.results import Floats, Skipped
 from neurovalue.stats.regression import line_or_parabola
-from neurovalue.studies._geometry.result import Decodings, Population, Settings, Skipped
+from neurovalue.studies._geometry.result import Decodings, Population, Settings
 from neurovalue_core import poisson
 
 _CONTROLS = "linearized controls"
@@ -27,6 +27,13 @@ class PopulationParts:
     decoding: Decodings = field(default_factory=Decodings)
     excluded: tuple[Exclusion, ...] = ()
     skipped: tuple[Skipped, ...] = ()
+    binned: Binned | None = None
+    splittable: Binned | None = None
+    """The neurons with two trials in every bin."""
+
+    @property
+    def has_controls(self) -> bool:
+        return not self.published.reason
 
 
 def analyse_population(
@@ -66,12 +73,15 @@ def analyse_population(
     if not decoders:
         return PopulationParts(published, population, excluded=excluded, skipped=skipped)
 
-    held_out, unsplit = _held_out(binned, settings, resampler, with_controls=not no_controls)
-    if held_out is None:
+    held_out, (splittable, unsplit) = None, _splittable(binned)
+    if splittable:
+        held_out = _held_out(splittable, settings, resampler, with_controls=not no_controls)
+    else:
         reason = f"fewer than {LEAST_NEURONS} neurons have two trials in every value bin"
         skipped += (Skipped(analysis=_HELD_OUT, reason=reason),)
     decoding = Decodings(held_out=held_out, in_sample=decode(pseudo, None, decoder_controls))
-    return PopulationParts(published, population, decoding, excluded + unsplit, skipped)
+    excluded += unsplit
+    return PopulationParts(published, population, decoding, excluded, skipped, binned, splittable)
 
 
 def _why_no_controls(recording: Recording, pseudo: Floats) -> str | None:
@@ -98,22 +108,25 @@ def _describe(binned: Binned, pseudo: Floats, zscore: bool) -> Population:
     )
 
 
-def _held_out(
-    binned: Binned, settings: Settings, resampler: Resampler, *, with_controls: bool
-) -> tuple[Decoding | None, tuple[Exclusion, ...]]:
+def _splittable(binned: Binned) -> tuple[Binned | None, tuple[Exclusion, ...]]:
     reason = "has only one trial in a value bin, which cannot be split"
     reasons = [reason if fewest < 2 else None for fewest in binned.trials.min(axis=0)]
     recording, excluded = binned.recording.screen(reasons, _HELD_OUT)
     if len(recording.names) < LEAST_NEURONS:
         return None, excluded
-    splittable = Binned(recording, binned.edges) if excluded else binned
+    return Binned(recording, binned.edges) if excluded else binned, excluded
+
+
+def _held_out(
+    binned: Binned, settings: Settings, resampler: Resampler, *, with_controls: bool
+) -> Decoding:
     rng = resampler.generator("split pseudotrials")
     train, test = (
-        recording.firing[r] for r in splittable.draw_split_rows(settings.pseudotrials, rng)
+        binned.recording.firing[r] for r in binned.draw_split_rows(settings.pseudotrials, rng)
     )
     controls = None
     if with_controls:
         tables = poisson.Tables(linearize((train + test).mean(axis=1) / 2))
         job = ControlJob(tables, settings.pseudotrials, 0, "held-out")
         controls = resampler.run(job, settings.resamples, "held-out controls")
-    return decode(train, test, controls), excluded
+    return decode(train, test, controls)

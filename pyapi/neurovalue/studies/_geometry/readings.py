@@ -1,13 +1,17 @@
 """The readings of the paper that a result used, in words."""
 
 from neurovalue.neural._published import CONTROLS_A_SHUFFLE, SHUFFLES
-from neurovalue.studies._geometry.result import Decodings, Population, Settings
+from neurovalue.studies._geometry.result import Decodings, Decoys, Population, Settings
 
 PAPER_BINS = 25
 
 
 def readings(
-    settings: Settings, population: Population | None, decoding: Decodings, is_count: bool
+    settings: Settings,
+    population: Population | None,
+    decoding: Decodings,
+    decoy: Decoys,
+    is_count: bool,
 ) -> tuple[str, ...]:
     used = [
         "The verdict rests on two calibrated tests of the real trials, not on the published test.",
@@ -43,6 +47,19 @@ def readings(
             "The angle is between the half-range decoders' weights, without the intercept.",
             "The sine is half a cycle over the value range, fitted to each bin's mean residual.",
         ]
+    if decoy.pair:
+        used += [
+            "A choice set has the pair and 1 to 5 lower bins, as far as there are any, with every "
+            "size equally likely. Its accuracy is over all pairs of a best and a second-best "
+            "pseudotrial, and the slope is per unit of the worst bin on 0 to 1.",
+            "In the simulated populations, value is the centred bin index (-12 to 12), and the "
+            "square term lies from -0.02 to 0.02.",
+        ]
+    if decoy.normalisation:
+        used.append(
+            "The normalisation control splits trials at the median first offer, and compares only "
+            "their later looks."
+        )
     return tuple(used)
 
 

@@ -1,14 +1,17 @@
 """What `geometry` returns. Field names are the keys of result.json: see docs/results.md."""
 
 from collections.abc import Mapping
+from dataclasses import field
 
 from neurovalue.neural._curvature import CurvatureResult
 from neurovalue.neural._decoding import Decoding
+from neurovalue.neural._decoy_effect import DecoyEffect, Slopes
 from neurovalue.neural._manifold import Components, Distances
+from neurovalue.neural._normalisation import Shift
 from neurovalue.neural._published import PublishedTest
 from neurovalue.neural._recording import Exclusion
 from neurovalue.neural._tuning import Tuning
-from neurovalue.results import Floats, Provenance, result
+from neurovalue.results import Floats, Provenance, Skipped, result
 from neurovalue.stats.regression import LineOrParabola
 from neurovalue.tables import Dropped
 
@@ -24,6 +27,8 @@ class Verdict:
     cautions: tuple[str, ...]
     published: str
     """What the published test says, and how far it can be trusted on these data."""
+    decoy: str = ""
+    """The held-out decoy slope beside its control, where there is one."""
 
 
 @result
@@ -33,6 +38,7 @@ class Settings:
     most_bins: int
     pseudotrials: int
     zscore: bool
+    decoy_ridge: float = 0.0
     tracked: bool
     window_ms: float | None
     columns: Mapping[str, str]
@@ -101,9 +107,45 @@ class Subset:
 
 
 @result
-class Skipped:
-    analysis: str
-    reason: str
+class DecoyPair:
+    """Choice sets whose best two offers are the same. Slopes are NaN where they were skipped."""
+
+    pair: tuple[int, ...] = ()
+    """The second and the best offer's bins, from 1."""
+    held_out: DecoyEffect = field(default_factory=DecoyEffect)
+    in_sample: DecoyEffect = field(default_factory=DecoyEffect)
+
+
+@result
+class Normalisation:
+    """The looks after a trial's first, split by whether that first offer was low or high."""
+
+    split: float
+    """The median first offer, which counts as low."""
+    bins: int
+    rows: tuple[int, int]
+    """After a low and after a high first offer."""
+    shift: Shift
+    after_low: DecoyEffect
+    """Held-out, for the top pair."""
+    after_high: DecoyEffect
+
+
+@result
+class SimulatedDecoys:
+    ideal: Slopes
+    held_out: Slopes
+    in_sample: Slopes
+
+
+@result
+class Decoys(DecoyPair):
+    """The top pair, and all else that concerns decoys."""
+
+    middle: DecoyPair | None = None
+    normalisation: Normalisation | None = None
+    simulated: Mapping[str, SimulatedDecoys] = field(default_factory=dict)
+    """The paper's linear and curved populations, which owe nothing to the data."""
 
 
 @result
@@ -121,6 +163,7 @@ class GeometryResult:
     tuning: Tuning
     population: Population | None
     decoding: Decodings
+    decoy: Decoys = field(default_factory=Decoys)
     subsets: Mapping[str, Subset]
     skipped: tuple[Skipped, ...]
     readings: tuple[str, ...]

@@ -5,11 +5,13 @@ import math
 from neurovalue.neural._curvature import CalibratedTest, CurvatureResult
 from neurovalue.neural._published import PublishedTest
 from neurovalue.stats.pvalues import ALPHA
-from neurovalue.studies._geometry.result import Verdict
-from neurovalue.wording import p_equals, percent
+from neurovalue.studies._geometry.result import Decoys, Verdict
+from neurovalue.wording import number, p_equals, percent
 
 
-def verdict(curvature: CurvatureResult, published: PublishedTest, n_resamples: int) -> Verdict:
+def verdict(
+    curvature: CurvatureResult, published: PublishedTest, decoy: Decoys, n_resamples: int
+) -> Verdict:
     finding, headline, explanation = _finding(curvature.nonlinearity, curvature.bend, n_resamples)
     return Verdict(
         finding=finding,
@@ -18,6 +20,19 @@ def verdict(curvature: CurvatureResult, published: PublishedTest, n_resamples: i
         explanation=explanation,
         cautions=curvature.cautions,
         published=_published(published),
+        decoy=_decoy(decoy),
+    )
+
+
+def _decoy(decoy: Decoys) -> str:
+    data, control = decoy.held_out.slope, decoy.held_out.control.slope
+    if math.isnan(data):
+        return ""
+    beside = "" if math.isnan(control) else f", against {number(control)} in linear controls"
+    return (
+        f"On held-out trials, the decoy slope is {number(data)}{beside}. It is the change in "
+        "accuracy between the top two values as the worst offer goes from 0 to 1, and is a "
+        "description, not a test."
     )
 
 

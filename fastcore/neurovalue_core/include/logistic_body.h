@@ -1,0 +1,80 @@
+/* The routine that logistic.h declares, written once for vectors of any width.
+ * It is included once for each level, with TARGET, NAME and LANES set. */
+
+#define REALS NAME(lanes)
+#define VECTORS (NV_TILE / LANES)
+
+#if LANES == 1
+typedef double REALS;
+#define LOAD_COUNTS(from) (double)*(from)
+#define EACH for (int v = 0; v < VECTORS; v++)
+
+static inline void NAME(exp_tile)(REALS *x) {
+    EACH x[v] = exp(x[v] < NV_LARGEST_EXPONENT ? x[v] : NV_LARGEST_EXPONENT);
+}
+#else
+typedef double REALS __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
+typedef uint64_t NAME(bits) __attribute__((vector_size(8 * LANES)));
+#define EACH _Pragma("GCC unroll 8") for (int v = 0; v < VECTORS; v++)
+
+/* exp(x) = 2^k exp(r) with |r| <= ln(2)/2, and exp(r) by its Taylor series, to 1 part in 1e13. */
+TARGET static inline __attribute__((always_inline)) void NAME(exp_tile)(REALS *x) {
+    const double round_up = 0x1.8p52 + 1023; /* leaves k plus the exponent's bias in the low bits */
+    EACH {
+        REALS r = INTRINSIC(min)(x[v], INTRINSIC(set1)(NV_LARGEST_EXPONENT));
+        r = INTRINSIC(max)(r, INTRINSIC(set1)(-NV_LARGEST_EXPONENT));
+        REALS k = r * 1.4426950408889634 + round_up;
+        r -= (k - round_up) * 0.6931471805599453;
+        REALS r2 = r * r, r4 = r2 * r2;
+        REALS low = 1 + r + r2 * (1. / 2 + r * (1. / 6));
+        REALS middle = 1. / 24 + r * (1. / 120) + r2 * (1. / 720 + r * (1. / 5040));
+        REALS high = 1. / 40320 + r * (1. / 362880) + r2 * (1. / 3628800 + r * (1. / 39916800));
+        x[v] = (low + r4 * (middle + r4 * high)) * (REALS)((NAME(bits))k << 52);
+    }
+}
+#endif
+
+TARGET static inline REALS NAME(tile_dot)(const REALS *a, const REALS *b) {
+    REALS halves[2] = {a[0] * b[0], a[1] * b[1]};
+    EACH if (v > 1) halves[v % 2] += a[v] * b[v];
+    return halves[0] + halves[1];
+}
+
+TARGET static void NAME(logistic_sums)(const double *design, const int32_t *counts,
+                                       ptrdiff_t tiles, ptrdiff_t columns, const double *b,
+                                       int with_hessian, double *sums) {
+    ptrdiff_t n_sums = columns + (with_hessian ? columns * (columns + 1) / 2 : 0);
+    memset(sums, 0, n_sums * sizeof(REALS));
+    for (ptrdiff_t t = 0; t < tiles; t++, counts += NV_TILE) {
+        const REALS *z = (const REALS *)(design + t * columns * NV_TILE);
+        REALS odds[VECTORS], wrong[VECTORS], pull[VECTORS], *sum = (REALS *)sums;
+        EACH odds[v] = -b[0] * z[v];
+        for (ptrdiff_t c = 1; c < columns; c++) EACH odds[v] -= b[c] * z[c * VECTORS + v];
+        NAME(exp_tile)(odds);
+        EACH wrong[v] = 1 / (1 + odds[v]);
+        EACH pull[v] = wrong[v] * LOAD_COUNTS(counts + v * LANES);
+        for (ptrdiff_t c = 0; c < columns; c++) *sum++ += NAME(tile_dot)(pull, z + c * VECTORS);
+        if (!with_hessian) continue;
+        EACH pull[v] *= odds[v] * wrong[v];
+        for (ptrdiff_t c = 0; c < columns; c++) {
+            REALS scaled[VECTORS];
+            EACH scaled[v] = pull[v] * z[c * VECTORS + v];
+            for (ptrdiff_t d = c; d < columns; d++)
+                *sum++ += NAME(tile_dot)(scaled, z + d * VECTORS);
+        }
+    }
+    for (ptrdiff_t k = 0; k < n_sums; k++) {
+        double total = 0;
+        for (int lane = 0; lane < LANES; lane++) total += sums[k * LANES + lane];
+        sums[k] = total;
+    }
+}
+
+#undef REALS
+#undef VECTORS
+#undef EACH
+#undef TARGET
+#undef NAME
+#undef LANES
+#undef INTRINSIC
+#undef LOAD_COUNTS

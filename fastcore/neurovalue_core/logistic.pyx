@@ -1,0 +1,195 @@
+"""Penalised logistic regression, and its refits to bootstrap resamples.
+
+The loss is the sum over rows z of log(1 + exp(z . b)), plus b'Pb / 2: a row of the design is
+negated where its outcome is 1. A resample is a count for each row. Its refit starts from the full
+fit and reuses that fit's Hessian, and turns to Newton's method if that converges slowly.
+"""
+
+import numpy as np
+
+from neurovalue_core import simd
+from neurovalue_core.memory import aligned_empty, aligned_zeros
+
+cimport cython
+from libc.math cimport NAN, exp, fabs, log1p
+from libc.stdint cimport int32_t, uint64_t
+from libc.string cimport memcpy, memset
+
+from neurovalue_core.least_squares cimport Solver
+from neurovalue_core.native cimport nv_open, nv_stream, nv_tally, padded
+
+
+cdef extern from "logistic.h" nogil:
+    enum:
+        NV_TILE
+        NV_MOST_LANES
+    void nv_logistic_sums(int level, const double* design, const int32_t* counts, Py_ssize_t tiles,
+                          Py_ssize_t columns, const double* b, bint with_hessian, double* sums)
+
+cdef int MOST_STEPS = 200
+cdef double SAFE_STEP = 1.5  # a Newton step that moves no log odds further must lower the loss
+cdef double LAST_STEP = 1e-5  # in log odds: the error after it is about its square
+cdef double LAST_REUSED_STEP = 1e-4  # in standard errors: the error after it is below a third of it
+cdef double SLOWEST_SHRINK = 0.25
+
+
+def tiled(rows):
+    """Rows (n, columns) in the kernel's layout (tiles, columns, 32), padded with zeros."""
+    n, columns = rows.shape
+    whole = np.zeros((n + -n % NV_TILE, columns))
+    whole[:n] = rows
+    tiles = aligned_empty(whole.size).reshape(-1, columns, NV_TILE)
+    tiles[:] = whole.reshape(-1, NV_TILE, columns).transpose(0, 2, 1)
+    return tiles
+
+
+@cython.final
+cdef class Fitter:
+    """One thread's scratch space."""
+
+    cdef Solver solver
+    cdef Py_ssize_t tiles, columns
+    cdef const double[:, :, ::1] design
+    cdef const double[:, ::1] penalty
+    cdef int32_t[::1] counts
+    cdef double[::1] sums, step, trial
+
+    def __init__(self, const double[:, :, ::1] design, const double[:, ::1] penalty):
+        self.design, self.penalty = design, penalty
+        self.tiles, self.columns = design.shape[0], design.shape[1]
+        self.solver = Solver(self.columns, self.columns)
+        self.counts = aligned_zeros(self.tiles * NV_TILE, np.int32)
+        self.sums = aligned_empty(NV_MOST_LANES * self.columns * (self.columns + 3) // 2)
+        self.step, self.trial = np.empty((2, self.columns))
+
+    cdef void differentiate(self, const double* b, bint with_hessian) noexcept nogil:
+        """Put the gradient first in `sums`, and the Hessian into the solver."""
+        cdef Py_ssize_t i, j, k = self.columns, stride = padded(self.columns)
+        nv_logistic_sums(self.solver.level, &self.design[0, 0, 0], &self.counts[0], self.tiles,
+                         self.columns, b, with_hessian, &self.sums[0])
+        for i in range(self.columns):
+            for j in range(self.columns):
+                self.sums[i] += self.penalty[i, j] * b[j]
+                if with_hessian and j >= i:
+                    self.solver.matrix[i * stride + j] = self.sums[k] + self.penalty[i, j]
+                    k += 1
+
+    cdef void log_odds(self, Py_ssize_t tile, const double* b, double* out) noexcept nogil:
+        cdef Py_ssize_t c, i
+        cdef const double* column
+        cdef double factor
+        memset(out, 0, NV_TILE * sizeof(double))
+        for c in range(self.columns):
+            column, factor = &self.design[tile, c, 0], b[c]
+            for i in range(NV_TILE):
+                out[i] += factor * column[i]
+
+    cdef double reach(self, const double* step) noexcept nogil:
+        """The most that a step changes any row's log odds."""
+        cdef double change[NV_TILE]
+        cdef double most[NV_TILE]
+        cdef Py_ssize_t t, i
+        memset(most, 0, NV_TILE * sizeof(double))
+        for t in range(self.tiles):
+            self.log_odds(t, step, change)
+            for i in range(NV_TILE):
+                most[i] = max(most[i], fabs(change[i]))
+        for i in range(NV_TILE):
+            most[0] = max(most[0], most[i])
+        return most[0]
+
+    cdef double loss(self, const double* b) noexcept nogil:
+        cdef double x[NV_TILE]
+        cdef double total = 0
+        cdef Py_ssize_t t, i, j
+        for t in range(self.tiles):
+            self.log_odds(t, b, x)
+            for i in range(NV_TILE):
+                if self.counts[t * NV_TILE + i]:
+                    total += self.counts[t * NV_TILE + i] * (max(x[i], 0) + log1p(exp(-fabs(x[i]))))
+        for i in range(self.columns):
+            for j in range(self.columns):
+                total += b[i] * self.penalty[i, j] * b[j] / 2
+        return total
+
+    cdef bint newton(self, double* b) noexcept nogil:
+        """Move b to the minimum. Fails if there is none, or no single one."""
+        cdef Py_ssize_t c, size = self.columns * sizeof(double), stride = padded(self.columns)
+        cdef double reach, share, before = 0
+        for _ in range(MOST_STEPS):
+            self.differentiate(b, True)
+            memcpy(&self.step[0], &self.sums[0], size)
+            for c in range(self.columns):
+                if not self.solver.matrix[c * stride + c] > 0:
+                    return False
+            if not self.solver.solve(self.columns, &self.step[0]):
+                return False
+            reach, share = self.reach(&self.step[0]), 1
+            if not reach < 1e300:
+                return False
+            if reach > SAFE_STEP:
+                before = self.loss(b)
+            while True:
+                for c in range(self.columns):
+                    self.trial[c] = b[c] - share * self.step[c]
+                if share * reach <= SAFE_STEP or self.loss(&self.trial[0]) < before:
+                    break
+                share /= 2
+            memcpy(b, &self.trial[0], size)
+            if reach < LAST_STEP:
+                return True
+        return False
+
+    cdef bint reuse(self, const double[:, ::1] inverse, double* b) noexcept nogil:
+        """The same, with a fixed inverse Hessian. Fails as soon as the steps shrink slowly."""
+        cdef Py_ssize_t i, j
+        cdef double step, squared, limit = 1e300
+        while True:
+            self.differentiate(b, False)
+            squared = 0
+            for i in range(self.columns):
+                step = 0
+                for j in range(self.columns):
+                    step += inverse[i, j] * self.sums[j]
+                b[i] -= step
+                squared += step * self.sums[i]
+            if not squared <= limit:
+                return False
+            if squared < LAST_REUSED_STEP * LAST_REUSED_STEP:
+                return True
+            limit = squared * SLOWEST_SHRINK * SLOWEST_SHRINK
+
+
+def fit(const double[:, :, ::1] design, Py_ssize_t rows, const double[:, ::1] penalty):
+    """The coefficients (columns,) for `tiled` rows, or None if there is no single minimum."""
+    cdef Fitter fitter = Fitter(design, penalty)
+    cdef double[::1] b = np.zeros(fitter.columns)
+    cdef bint found
+    fitter.counts[:rows] = 1
+    with nogil:
+        found = fitter.newton(&b[0])
+    return np.asarray(b) if found else None
+
+
+def refit(const double[:, :, ::1] design, Py_ssize_t rows, const double[:, ::1] penalty,
+          const double[::1] start, const double[:, ::1] inverse, uint64_t key, uint64_t first,
+          double[:, ::1] out):
+    """Fill out (replicates, columns) for resamples first, first + 1, ..., with NaN for no minimum.
+
+    `inverse` is the inverse Hessian at `start`, or None if it should not be reused.
+    """
+    cdef Fitter fitter = Fitter(design, penalty)
+    cdef bint reusable = inverse is not None
+    cdef Py_ssize_t i, c, size = fitter.columns * sizeof(double)
+    cdef nv_stream stream
+    with nogil:
+        for i in range(out.shape[0]):
+            nv_open(&stream, key, first + i, 0)
+            nv_tally(&stream, rows, &fitter.counts[0])
+            memcpy(&out[i, 0], &start[0], size)
+            if reusable and fitter.reuse(inverse, &out[i, 0]):
+                continue
+            memcpy(&out[i, 0], &start[0], size)
+            if not fitter.newton(&out[i, 0]):
+                for c in range(fitter.columns):
+                    out[i, c] = NAN

@@ -1,0 +1,183 @@
+"""How the worst offer in a set changes a decoder's accuracy between the best two (Figure 5a)."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+from neurovalue.checks import finite_array, real_number, refuse_entry, whole_number
+from neurovalue.errors import InputError
+from neurovalue.resampling import Resampler, Rng, single_threaded_blas
+from neurovalue.results import Floats, result
+from neurovalue_core import decoy
+
+Pair = Literal["top", "middle"]
+
+LEAST_BINS: dict[Pair, int] = {"top": 4, "middle": 6}  # a slope needs two bins below the pair
+PAPER_SETS = 200
+_MOST_LOWER = 5
+_MOST_SETS = 1_000_000
+_IDEAL_BATCH = 256
+
+
+@result
+class DecoyDecoding:
+    """The outcome of `decoy_decoding` or `ideal_decoy_decoding`."""
+
+    slope: float
+    """Of accuracy on `decoy`. NaN if every set has the same worst offer."""
+    slope_within_sizes: float
+    """The same among sets of one size. Small sets have better worst offers, and fewer rows."""
+    decoy: Floats
+    """(sets,): the worst offer's bin, from 0 to 1."""
+    size: NDArray[np.intp]
+    """(sets,): offers in the set."""
+    accuracy: Floats
+    """(sets,): how often the best offer is decoded above the second."""
+
+
+def pair_bins(bins: int, pair: Pair) -> tuple[int, int]:
+    """The second and the best offer's bins, from 0. Of 25, the middle pair is the paper's."""
+    return (bins - 2, bins - 1) if pair == "top" else (bins // 2 - 1, bins - bins // 2)
+
+
+@dataclass(frozen=True)
+class ChoiceSets:
+    """Sets of 3 to 7 offers: a fixed pair, and others from the bins below it."""
+
+    bins: int
+    second: int
+    best: int
+    lower: NDArray[np.int32]
+    """(distinct sets, at most 5), each row falling and padded with -1."""
+    drawn: NDArray[np.intp]
+    """(sets,): rows of `lower`."""
+
+    @classmethod
+    def draw(cls, bins: int, pair: Pair, n_sets: int, rng: np.random.Generator) -> Self:
+        """Every size is equally likely, and so is every set of one size."""
+        second, best = pair_bins(bins, pair)
+        width = min(second, _MOST_LOWER)
+        lower = rng.random((n_sets, second)).argsort(axis=1)[:, :width].astype(np.int32)
+        lower[np.arange(width) > rng.integers(width, size=(n_sets, 1))] = -1
+        lower = np.ascontiguousarray(np.sort(lower, axis=1)[:, ::-1])
+        as_text = lower.view(f"V{lower.strides[0]}")[:, 0]
+        _, first, drawn = np.unique(as_text, return_index=True, return_inverse=True)
+        return cls(bins, second, best, lower[first], drawn)
+
+    def fit(self, train: Floats, ridge: float) -> Floats:
+        """Least-squares weights (distinct sets, neurons)."""
+        weights = np.empty((len(self.lower), train.shape[2]))
+        decoy.fit(train, self.second, self.best, self.lower, ridge, weights)
+        return weights
+
+    def score(self, weights: Floats, test: Floats) -> DecoyDecoding:
+        accuracy = np.empty(len(weights))
+        decoy.score(weights, test[self.second], test[self.best], accuracy)
+        return self._regress(accuracy)
+
+    def ideal(self, rates: Floats) -> DecoyDecoding:
+        """The limit of endless Poisson trials, with a normal law for the decoded difference."""
+        pair = np.broadcast_to([self.best, self.second], (len(self.lower), 2))
+        members, accuracy = np.hstack([pair, self.lower]), []
+        for batch in np.split(members, range(_IDEAL_BATCH, len(members), _IDEAL_BATCH)):
+            weights = ideal_weights(rates, rates, batch)
+            gap = weights @ (rates[self.best] - rates[self.second])
+            spread = np.sqrt(weights**2 @ (rates[self.best] + rates[self.second]))
+            accuracy.append(special.ndtr(gap / np.where(spread > 0, spread, np.inf)))
+        return self._regress(np.concatenate(accuracy))
+
+    def _regress(self, accuracy: Floats) -> DecoyDecoding:
+        others = (self.lower >= 0).sum(axis=1)
+        worst = self.lower[np.arange(len(others)), others - 1][self.drawn].astype(np.float64)
+        size, accuracy = others[self.drawn] + 2, accuracy[self.drawn]
+        typical = np.bincount(size, worst)[size] / np.bincount(size)[size]
+        overall, within = (
+            float(x @ accuracy / (x @ x)) * (self.bins - 1) if x.any() else math.nan
+            for x in (worst - worst.mean(), worst - typical)
+        )
+        return DecoyDecoding(
+            slope=overall,
+            slope_within_sizes=within,
+            decoy=worst / (self.bins - 1),
+            size=size,
+            accuracy=accuracy,
+        )
+
+
+def ideal_weights(means: Floats, variances: Floats, members: NDArray[np.intp]) -> Floats:
+    """Least-squares weights (sets, neurons) for the bin, given endless trials of each member.
+
+    `means` and `variances` (bins, neurons) describe independent neurons, and members (sets, width)
+    holds bins, padded with -1. By Woodbury's identity, each system is only width by width.
+    """
+    present = (members >= 0).astype(np.float64)
+    size = present.sum(axis=1, keepdims=True)
+    share = (present / size)[:, None]
+    noise = share @ variances[members]
+    signal = (means[members] - share @ means[members]) * present[..., None]
+    scaled = signal / np.where(noise > 0, noise, np.inf)
+    system = scaled @ signal.mT + size[..., None] * np.eye(members.shape[1])
+    target = (members - (present * members).sum(axis=1, keepdims=True) / size) * present
+    return np.asarray((np.linalg.solve(system, target[..., None]).mT @ scaled)[:, 0], np.float64)
+
+
+def _sets(name: str, bins: int, pair: Pair, n_sets: int, rng: Rng) -> ChoiceSets:
+    if not isinstance(pair, str) or pair not in LEAST_BINS:
+        raise InputError(f"pair must be 'top' or 'middle', not {pair!r}.")
+    if bins < LEAST_BINS[pair]:
+        raise InputError(
+            f"{name} has {bins} value bins, and the {pair} pair needs {LEAST_BINS[pair]}, so that "
+            "the worst offer can vary."
+        )
+    n_sets = whole_number("n_sets", n_sets, 2, _MOST_SETS)
+    return ChoiceSets.draw(bins, pair, n_sets, Resampler.create(rng, 1).generator("choice sets"))
+
+
+def decoy_decoding(
+    train: ArrayLike,
+    test: ArrayLike | None,
+    *,
+    pair: Pair = "top",
+    ridge: float = 0.0,
+    n_sets: int = PAPER_SETS,
+    rng: Rng = None,
+) -> DecoyDecoding:
+    """Fit a decoder to each of `n_sets` choice sets, and regress its accuracy on the worst offer.
+
+    `train` and `test` are (bins, trials, neurons), with the bins in order of value, and should
+    share no real trial. A set has the `pair` (the top two bins, or two around the middle) and one
+    to five lower bins. Its decoder is `fit_decoder` on those bins' indices, with `ridge`.
+
+    `test=None` scores in-sample, as published. Small sets are then fitted perfectly and have better
+    worst offers, so even untuned neurons show a positive slope.
+    """
+    axes = ("bins", "trials", "neurons")
+    fitted = finite_array("train", train, axes)
+    scored = fitted if test is None else finite_array("test", test, axes)
+    if scored.shape[::2] != fitted.shape[::2]:
+        raise InputError(
+            f"train and test must have the same bins and neurons, but their shapes are "
+            f"{fitted.shape} and {scored.shape}."
+        )
+    ridge, sets = real_number("ridge", ridge, 0), _sets("train", len(fitted), pair, n_sets, rng)
+    with single_threaded_blas():
+        return sets.score(sets.fit(fitted, ridge), scored)
+
+
+def ideal_decoy_decoding(
+    rates: ArrayLike, *, pair: Pair = "top", n_sets: int = PAPER_SETS, rng: Rng = None
+) -> DecoyDecoding:
+    """`decoy_decoding` with endless trials of independent Poisson neurons.
+
+    `rates` (bins, neurons) holds the true mean counts. Do not give it measured means: it takes
+    their noise for signal. The difference between two decoded values is taken to be normal, which
+    needs more than a few spikes in the whole population.
+    """
+    means = finite_array("rates", rates, ("bins", "neurons"))
+    refuse_entry("rates", means, means < 0, "A mean count cannot be negative.")
+    with single_threaded_blas():
+        return _sets("rates", len(means), pair, n_sets, rng).ideal(means)

@@ -1,0 +1,102 @@
+"""Decoy slopes over many pseudopopulations, beside their linearized controls (Figure 5b)."""
+
+import math
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+
+from neurovalue.neural._decoy import PAPER_SETS, ChoiceSets, DecoyDecoding, Pair
+from neurovalue.neural._linearized import linearize
+from neurovalue.neural._poisson import draw_populations
+from neurovalue.neural._pseudopopulation import Binned
+from neurovalue.resampling import Resampler, replicate_generator
+from neurovalue.results import Floats, no_numbers, result
+from neurovalue.stats.means import Estimate, known_mean, mean_test, ratio
+
+POPULATIONS = 50
+
+
+@result
+class Slopes:
+    """The slope of accuracy on the worst offer (0 to 1), over populations."""
+
+    slope: float = math.nan
+    slope_within_sizes: float = math.nan
+    slopes: Floats = no_numbers()
+    """(populations,)."""
+    published: Estimate = field(default_factory=Estimate)
+    """The paper's t-test. Pseudopopulations reuse the same trials, so it is not calibrated."""
+    accuracy: Floats = no_numbers()
+    """(bins,): the mean over the sets whose worst offer is in that bin."""
+
+
+@result
+class DecoyEffect(Slopes):
+    control: Slopes = field(default_factory=Slopes)
+    """Each pseudopopulation's linearized counterpart, on the same choice sets."""
+    neurons: int = 0
+
+
+def as_row(found: DecoyDecoding, bins: int) -> Floats:
+    """(2 + bins,): both slopes, then the accuracy for each worst bin."""
+    worst = np.rint(found.decoy * (bins - 1)).astype(np.intp)
+    accuracy = ratio(np.bincount(worst, found.accuracy, bins), np.bincount(worst, minlength=bins))
+    return np.concatenate([[found.slope, found.slope_within_sizes], accuracy])
+
+
+def summarise(rows: Floats) -> Slopes:
+    """From `as_row` of each population."""
+    means = known_mean(rows)
+    return Slopes(
+        slope=float(means[0]),
+        slope_within_sizes=float(means[1]),
+        slopes=rows[:, 0].copy(),
+        published=mean_test(rows[:, 0]),
+        accuracy=means[2:],
+    )
+
+
+@dataclass(frozen=True)
+class DecoyJob:
+    """Each replicate draws a pseudopopulation and a control, and gives `as_row` for each pair."""
+
+    binned: Binned
+    pairs: tuple[Pair, ...]
+    pseudotrials: int
+    held_out: bool
+    with_controls: bool
+    ridge: float = 0.0
+    uses_blas: ClassVar[bool] = True
+    cost_us: ClassVar[float] = 25_000
+
+    def allocate(self, n: int) -> Floats:
+        return np.full((n, len(self.pairs), 2, 2 + self.binned.bins), np.nan)
+
+    def fill(self, key: int, first: int, out: Floats) -> None:
+        bins, firing = self.binned.bins, self.binned.recording.firing
+        for replicate, rows in enumerate(out, first):
+            rng = replicate_generator(key, replicate)
+            sets = [ChoiceSets.draw(bins, pair, PAPER_SETS, rng) for pair in self.pairs]
+            if self.held_out:
+                drawn = [firing[r] for r in self.binned.draw_split_rows(self.pseudotrials, rng)]
+            else:
+                drawn = [firing[self.binned.draw_rows(self.pseudotrials, rng)]]
+            kinds = [drawn]
+            if self.with_controls:
+                line = linearize(np.mean([part.mean(axis=1) for part in drawn], axis=0))
+                kinds.append(list(draw_populations(line, self.pseudotrials, len(drawn), rng)))
+            for k, parts in enumerate(kinds):
+                for row, chosen in zip(rows[:, k], sets, strict=True):
+                    row[:] = as_row(chosen.score(chosen.fit(parts[0], self.ridge), parts[-1]), bins)
+
+    def run(self, resampler: Resampler, purpose: str) -> dict[Pair, DecoyEffect]:
+        out = resampler.run(self, POPULATIONS, purpose)
+        return {
+            pair: DecoyEffect(
+                **vars(summarise(out[:, k, 0])),
+                control=summarise(out[:, k, 1]) if self.with_controls else Slopes(),
+                neurons=len(self.binned.recording.names),
+            )
+            for k, pair in enumerate(self.pairs)
+        }

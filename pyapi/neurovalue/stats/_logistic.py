@@ -1,0 +1,136 @@
+"""Logistic regression with a ridge penalty, and its bootstrap."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neurovalue.checks import finite_array, real_number, refuse_entry, same_length
+from neurovalue.errors import InputError
+from neurovalue.resampling import Resampler, Rng, single_threaded_blas
+from neurovalue.results import Floats, result
+from neurovalue_core import logistic
+
+_RANK_TOLERANCE = 1e-10
+_LARGEST_ENTRY = 1e120
+_MOST_LEVERAGE = 0.05  # above it, a resample can lose all that a few rows say of some direction
+
+
+@result
+class LogisticBootstrap:
+    """The outcome of `logistic_bootstrap`. The intercept comes first in each array."""
+
+    coef: Floats
+    """(1 + columns,)."""
+    interval: Floats
+    """(1 + columns, 2): 95% percentile limits. NaN where the failed resamples could move one."""
+    distribution: Floats
+    """(resamples, 1 + columns). A resample without a finite fit is a row of NaN."""
+
+
+@dataclass(frozen=True)
+class LogisticFit:
+    """A fit in coordinates that make the design orthonormal, so that no scale costs precision."""
+
+    rows: Floats
+    """(n, terms), negated where the outcome is 1."""
+    tiles: Floats
+    penalty: Floats
+    to_coef: Floats
+    optimum: Floats
+
+    @classmethod
+    def find(cls, x: Floats, y: Floats, ridge: float) -> Self | None:
+        """Fit y (n,) on x (n, columns) and a constant. None if there is no single finite fit."""
+        (n, columns), centre = x.shape, x[0] + (x - x[0]).mean(axis=0)
+        if y.min() == y.max():
+            return None
+        design = np.zeros((n + columns, 1 + columns), order="F")
+        design[:n, 0], design[:n, 1:], design[n:, 1:] = 1, x - centre, np.sqrt(ridge) * np.eye(columns)
+        upper = np.linalg.qr(design, "r")
+        lengths = np.linalg.norm(upper, axis=0)
+        if (np.abs(upper.diagonal()) <= (0 if ridge else _RANK_TOLERANCE) * lengths).any():
+            return None
+        to_coef = np.linalg.inv(upper / lengths) / lengths[:, None]
+        rows = design[:n] @ to_coef * (1 - 2 * y)[:, None]
+        tiles, penalty = logistic.tiled(rows), ridge * to_coef[1:].T @ to_coef[1:]
+        optimum = logistic.fit(tiles, n, penalty)
+        to_coef[0] -= centre @ to_coef[1:]
+        return None if optimum is None else cls(rows, tiles, penalty, to_coef, optimum)
+
+    @property
+    def coef(self) -> Floats:
+        return self.to_coef @ self.optimum
+
+    def bootstrap(self, resampler: Resampler, n_resamples: int, purpose: str) -> LogisticBootstrap:
+        half = np.exp(-np.abs(self.rows @ self.optimum) / 2)
+        weighted = self.rows * (half / (1 + half * half))[:, None]
+        inverse = np.linalg.inv(weighted.T @ weighted + self.penalty)
+        leverage = np.einsum("ij,ij->i", weighted @ inverse, weighted)
+        job = _RefitJob(self, inverse if leverage.max() < _MOST_LEVERAGE else None)
+        distribution = resampler.run(job, n_resamples, purpose)
+        interval = np.array([_limits(column) for column in distribution.T])
+        return LogisticBootstrap(coef=self.coef, interval=interval, distribution=distribution)
+
+
+@dataclass(frozen=True)
+class _RefitJob:
+    fit: LogisticFit
+    inverse: Floats | None
+    uses_blas: ClassVar[bool] = True
+
+    @property
+    def cost_us(self) -> float:
+        return 5 + 2e-3 * self.fit.tiles.size
+
+    def allocate(self, n: int) -> Floats:
+        return np.empty((n, len(self.fit.optimum)))
+
+    def fill(self, key: int, first: int, out: Floats) -> None:
+        fit = self.fit
+        logistic.refit(
+            fit.tiles, len(fit.rows), fit.penalty, fit.optimum, self.inverse, key, first, out
+        )
+        out[:] = np.einsum("rj,ij->ri", out, fit.to_coef)
+
+
+def _limits(draws: Floats) -> tuple[float, float]:
+    """A failed resample could lie anywhere, so it counts as beyond both ends."""
+    ordered, n = np.sort(draws), len(draws)
+    failed = int(np.isnan(draws).sum())
+    beyond = max(int(0.025 * (n + 1)) - 1, 0) - failed
+    return (ordered[beyond], ordered[n - failed - 1 - beyond]) if beyond >= 0 else (np.nan, np.nan)
+
+
+def logistic_bootstrap(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    ridge: float = 1.0,
+    n_resamples: int = 1000,
+    rng: Rng = None,
+    workers: int | None = None,
+) -> LogisticBootstrap:
+    """Fit y (rows,), each 0 or 1, on X (rows, columns), and refit it to resampled rows.
+
+    An intercept is added. The fit minimises the negative log-likelihood plus `ridge` / 2 times the
+    sum of the other coefficients' squares, with X unscaled. A penalty shrinks the coefficients and
+    shares an effect among correlated columns, and the intervals do not undo that.
+    """
+    x = finite_array("X", X, ("rows", "columns"))
+    outcome = finite_array("y", y, ("rows",))
+    same_length(X=x, y=outcome)
+    refuse_entry("y", outcome, (outcome != 0) & (outcome != 1), "Every outcome must be 0 or 1.")
+    refuse_entry("X", x, np.abs(x) > _LARGEST_ENTRY, "That is too large. Rescale its column.")
+    ridge, resampler = real_number("ridge", ridge, 0), Resampler.create(rng, workers)
+    if outcome.min() == outcome.max():
+        raise InputError(f"Every y is {outcome[0]:g}, and a logistic fit needs both outcomes.")
+    with single_threaded_blas():
+        fit = LogisticFit.find(x, outcome, ridge)
+        if fit is None:
+            raise InputError(
+                "There is no single finite fit: X separates the outcomes, or has a column that is "
+                "constant or follows from the others. Use a larger ridge, or fewer columns."
+            )
+        return fit.bootstrap(resampler, n_resamples, "logistic bootstrap")

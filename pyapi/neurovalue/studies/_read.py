@@ -1,0 +1,20 @@
+"""From what the user gave a study to a checked table."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from neurovalue.io.delimited import Paths, read_sheets
+from neurovalue.tables import Role, Sheet, Table, Where, bind
+
+
+def read_table(
+    table: pd.DataFrame | Paths, roles: Sequence[Role], columns: Mapping[str, str], where: Where
+) -> tuple[Table, dict[str, str]]:
+    """The table, and the SHA-256 of each file by its path."""
+    if isinstance(table, pd.DataFrame):
+        sheets = [Sheet.of(table)]
+    else:
+        sheets = read_sheets(table, [*(role.name for role in roles), *columns.values()])
+    hashes = {sheet.source: sheet.sha256 for sheet in sheets if sheet.sha256}
+    return bind(sheets, roles, columns, where), hashes
