@@ -22,11 +22,14 @@ def whole_number(name: str, number: Any, least: int, most: int | None = None) ->
     return whole
 
 
-def real_number(name: str, number: Any, least: float, *, strict: bool = False) -> float:
-    """`number` as a float, if it is finite and at least `least` (above it, if `strict`)."""
+def real_number(
+    name: str, number: Any, least: float, most: float = math.inf, *, strict: bool = False
+) -> float:
+    """`number` as a float, if it is finite and within the limits (above `least`, if `strict`)."""
     real = float(number) if isinstance(number, int | float | np.integer | np.floating) else math.nan
-    if not math.isfinite(real) or real < least or (strict and real == least):
+    if not math.isfinite(real) or not least <= real <= most or (strict and real == least):
         limit = f"above {least:g}" if strict else f"of at least {least:g}"
+        limit += f" and at most {most:g}" if math.isfinite(most) else ""
         raise InputError(f"{name} must be a finite number {limit}, not {number!r}.")
     return real
 

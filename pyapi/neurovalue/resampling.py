@@ -10,10 +10,10 @@ import hashlib
 import math
 import os
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,8 @@ from neurovalue.checks import whole_number
 Rng = int | np.integer[Any] | np.random.Generator | np.random.SeedSequence | None
 Progress = Callable[[str, int, int], None]
 """Called in the caller's thread with a job's purpose, the replicates done, and their total."""
+
+_T = TypeVar("_T")
 
 MOST_RESAMPLES = 100_000_000
 MOST_WORKERS = 1024
@@ -79,6 +81,13 @@ class Resampler:
     def generator(self, purpose: str) -> np.random.Generator:
         """A stream for draws that are made once."""
         return replicate_generator(self.key(purpose), 0)
+
+    def each(self, items: Sequence[_T], step: str) -> Iterator[_T]:
+        """The items, with one step of progress for all: for many small jobs."""
+        for done in range(len(items) + 1):
+            if self.progress and items:
+                self.progress(self.scope + step, done, len(items))
+            yield from items[done : done + 1]
 
     def run(self, job: Job, n_resamples: int, purpose: str) -> NDArray[Any]:
         """All of the job's replicates, in order along the first axis."""

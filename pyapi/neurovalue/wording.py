@@ -10,9 +10,9 @@ def number(x: float) -> str:
     return (f"{x:,.0f}" if 999.5 <= abs(x) < 1e7 else f"{x + 0:.3g}").replace("-", "\N{MINUS SIGN}")
 
 
-def tenths(x: float) -> str:
-    """One decimal, for numbers of which only differences matter."""
-    return "n/a" if math.isnan(x) else f"{x:.1f}".replace("-", "\N{MINUS SIGN}")
+def fixed(x: float, decimals: int) -> str:
+    """For numbers of which only differences matter."""
+    return "n/a" if math.isnan(x) else f"{x:z.{decimals}f}".replace("-", "\N{MINUS SIGN}")
 
 
 def percent(share: float) -> str:

@@ -10,14 +10,20 @@ from typing import Annotated
 import typer
 
 import neurovalue
+from neurovalue.cli import simulate
 from neurovalue.cli.demo import demo
 from neurovalue.cli.geometry import geometry
+from neurovalue.cli.power import power
+from neurovalue.cli.search import search
 from neurovalue.errors import InputError
 from neurovalue.wording import printable
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(geometry)
+app.command()(search)
+app.command()(power)
 app.command()(demo)
+app.add_typer(simulate.app, name="simulate")
 
 
 def _show_version(wanted: bool) -> None:

@@ -11,8 +11,6 @@ from neurovalue.cli.terminal import say
 from neurovalue.errors import InputError
 from neurovalue.io.folder import check_writable, publish
 
-_MOST_CURVATURE = 2  # beyond this the path folds back on itself, and its bend shrinks again
-
 
 def demo(
     out: options.Out = Path("results/demo"),
@@ -26,12 +24,12 @@ def demo(
 ) -> None:
     """Simulate a recording of the paper's size, and analyse it."""
     from neurovalue.resampling import Resampler, check_resamples
-    from neurovalue.simulate.spikes import SpikeModel
+    from neurovalue.simulate.spikes import MOST_CURVATURE, SpikeModel
 
-    if not 0 <= curvature <= _MOST_CURVATURE:
-        raise InputError(f"--curvature must lie from 0 to {_MOST_CURVATURE}, not {curvature:g}.")
+    if not 0 <= curvature <= MOST_CURVATURE:
+        raise InputError(f"--curvature must lie from 0 to {MOST_CURVATURE}, not {curvature:g}.")
     check_resamples(resamples)
-    check_writable(out)
+    check_writable(out, "geometry")
     model = SpikeModel(curvature=curvature, fano=1.2, shared_gain=0.1, drift=0.1)
     table = model.simulate(Resampler.create(seed, workers).generator("demo recording"))
     name = "simulated_counts.csv"

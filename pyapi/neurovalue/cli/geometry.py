@@ -16,16 +16,11 @@ if TYPE_CHECKING:
 
 
 def geometry(
-    files: Annotated[
-        list[Path],
-        typer.Argument(metavar="FILE", help="CSV or TSV tables, gzipped or not."),
-    ],
+    files: options.Files,
     out: options.Out = Path("results/geometry"),
     column: options.Column = None,
     where: options.Where = None,
-    tracked: Annotated[
-        bool, typer.Option("--tracked", help="A label that recurs in other sessions is one neuron.")
-    ] = False,
+    tracked: options.Tracked = False,
     window_ms: Annotated[
         float | None,
         typer.Option(metavar="MS", help="The counting window, to turn rates in Hz into counts."),
@@ -46,8 +41,8 @@ def geometry(
 
     Give a row for each neuron and offer, with the columns neuron, value, and count or rate. Add session, trial and look if neurons were recorded together, and accepted to analyse accepted and rejected offers apart.
     """  # noqa: E501 (the help keeps line breaks)
-    columns, wanted = options.column_names(column), options.pairs("--where", "NAME=VALUE", where)
-    check_writable(out)
+    columns, wanted = options.column_names(column), options.conditions(where)
+    check_writable(out, "geometry")
     with progress_bars("reading") as progress:
         result = nv.studies.geometry(
             files,

@@ -7,6 +7,12 @@ import typer
 
 from neurovalue.errors import InputError
 
+Files = Annotated[
+    list[Path], typer.Argument(metavar="FILE", help="CSV or TSV tables, gzipped or not.")
+]
+Tracked = Annotated[
+    bool, typer.Option("--tracked", help="A label that recurs in other sessions is one neuron.")
+]
 Out = Annotated[
     Path,
     typer.Option(metavar="DIR", help="Folder for the report, result.json, tables and figures."),
@@ -33,7 +39,7 @@ Where = Annotated[
 ]
 
 
-def pairs(option: str, form: str, given: list[str] | None) -> dict[str, list[str]]:
+def _pairs(option: str, form: str, given: list[str] | None) -> dict[str, list[str]]:
     """The values that a repeatable KEY=VALUE option gave for each key."""
     found: dict[str, list[str]] = {}
     for text in given or []:
@@ -44,8 +50,12 @@ def pairs(option: str, form: str, given: list[str] | None) -> dict[str, list[str
     return found
 
 
+def conditions(given: list[str] | None) -> dict[str, list[str]]:
+    return _pairs("--where", "NAME=VALUE", given)
+
+
 def column_names(given: list[str] | None) -> dict[str, str]:
-    found = pairs("--column", "ROLE=NAME", given)
+    found = _pairs("--column", "ROLE=NAME", given)
     for role, names in found.items():
         if len(set(names)) > 1:
             raise InputError(f"--column gives {role} more than one column. Keep one of {names}.")

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import math
 import os
 import shutil
@@ -27,8 +28,11 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
     return text.getvalue()
 
 
-def check_writable(folder: Path) -> None:
-    """Fail before a long run, not after it. Nothing is created."""
+def check_writable(folder: Path, analysis: str | None = None) -> None:
+    """Fail before a long run, not after it. Nothing is created.
+
+    An `analysis` may replace its own earlier results, but not those of another command.
+    """
     existing = next(p for p in (folder, *folder.absolute().parents) if os.path.lexists(p))
     if not existing.is_dir():
         raise InputError(f"{existing} is not a folder. Choose another place with --out.")
@@ -36,6 +40,15 @@ def check_writable(folder: Path) -> None:
         tempfile.TemporaryFile(dir=existing).close()
     except OSError as cause:
         raise _unwritable(folder, cause) from None
+    try:
+        held = json.loads((folder / "result.json").read_bytes())["analysis"] if analysis else None
+    except (OSError, ValueError, LookupError, TypeError):
+        return
+    if held != analysis:
+        raise InputError(
+            f"{folder} holds the results of {held!r}, which those of {analysis!r} would replace. "
+            "Choose another --out, or remove its result.json."
+        )
 
 
 def publish(folder: Path, files: Mapping[str, str], ours: Collection[str]) -> None:

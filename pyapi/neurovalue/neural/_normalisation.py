@@ -65,7 +65,9 @@ def split_contexts(
     if edges is None:
         return f"too few neurons have two trials in each of {LEAST_BINS['top']} bins of {kinds}", ()
     too_thin = f"has fewer than two trials in some value bin of {kinds}"
-    reasons = [r or (too_thin if n else None) for r, n in zip(unusable, thin_bins(edges), strict=True)]
+    reasons = [
+        r or (too_thin if n else None) for r, n in zip(unusable, thin_bins(edges), strict=True)
+    ]
     screened = [part.screen(reasons, ANALYSIS) for part in parts]
     return Contexts(split, *(Binned(part, edges) for part, _ in screened)), screened[0][1]
 

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import matplotlib.style
@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from neurovalue.results import Floats
 from neurovalue.stats.pvalues import Comparison, Histogram
 from neurovalue.stats.regression import LineOrParabola
 from neurovalue.wording import p_equals
@@ -75,6 +76,21 @@ def blank(panel: Axes, title: str, text: str = "not available") -> None:
     panel.set_axis_off()
     panel.set_title(title)
     panel.text(0.5, 0.5, text, color=GREY, ha="center", va="center", transform=panel.transAxes)
+
+
+def strips(
+    panel: Axes, places: Floats, groups: Sequence[Floats], colour: str, width: float
+) -> None:
+    """Each group's numbers as a column of dots at its place, with a bar at their mean."""
+    known = [(x, y[np.isfinite(y)]) for x, y in zip(places, groups, strict=True)]
+    if not (known := [(x, y) for x, y in known if len(y)]):
+        return
+    spread = [x + 0.8 * width * ((0.5 + 0.618 * np.arange(len(y))) % 1 - 0.5) for x, y in known]
+    dots = np.concatenate(spread), np.concatenate([y for _, y in known])
+    panel.plot(*dots, "o", color=colour, alpha=0.35, ms=2.4, mew=0)
+    middles = np.array([x for x, _ in known])
+    means = [y.mean() for _, y in known]
+    panel.hlines(means, middles - width / 2, middles + width / 2, colour, lw=1.6)
 
 
 def against_null(

@@ -1,12 +1,9 @@
 """Which figures a `geometry` result has."""
 
-from collections.abc import Callable
 from functools import partial
 
-from matplotlib.figure import Figure
-
-from neurovalue.plot import curvature, decoding, tuning
-from neurovalue.plot.style import as_svg
+from neurovalue.plot import curvature, decoding, decoy, tuning
+from neurovalue.report._layout import Drawings
 from neurovalue.studies import GeometryResult
 
 FIGURES = (
@@ -20,13 +17,15 @@ FIGURES = (
     "rejected",
     "decoding_held_out",
     "decoding_in_sample",
+    "decoys",
+    "normalisation",
+    "simulated_decoys",
 )
 
 
-def figures(result: GeometryResult) -> dict[str, str]:
-    """The SVG text of each figure that the result allows, by its name in FIGURES."""
+def drawings(result: GeometryResult) -> Drawings:
     unit = "Spikes a trial" if result.data.is_count else "Firing rate"
-    draw: dict[str, Callable[[], Figure]] = {}
+    draw: Drawings = {}
     if result.curvature.neurons:
         draw["calibrated_tests"] = partial(curvature.calibrated, result.curvature)
     if not result.published.reason:
@@ -43,4 +42,10 @@ def figures(result: GeometryResult) -> dict[str, str]:
     for name, decoded in vars(result.decoding).items():
         if decoded:
             draw[f"decoding_{name}"] = partial(decoding.decoding, decoded)
-    return {name: as_svg(figure) for name, figure in draw.items()}
+    if result.decoy.pair:
+        draw["decoys"] = partial(decoy.decoys, result.decoy)
+    if result.decoy.normalisation:
+        draw["normalisation"] = partial(decoy.normalisation, result.decoy.normalisation)
+    if result.decoy.simulated:
+        draw["simulated_decoys"] = partial(decoy.simulated, result.decoy.simulated)
+    return draw

@@ -1,17 +1,15 @@
 """The CSV tables of a `geometry` result."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
-from neurovalue.io.folder import csv_text
 from neurovalue.neural._decoder_errors import STATISTICS
 from neurovalue.neural._decoding import Decoding
+from neurovalue.neural._decoy_effect import Slopes
 from neurovalue.neural._shape import PiecewiseFit
+from neurovalue.report._layout import ESTIMATE, Rows, cells
 from neurovalue.stats.pvalues import Comparison
 from neurovalue.studies._geometry.result import GeometryResult, Population, Subset
-
-Rows = Iterator[Sequence[object]]
-"""A header, then the rows under it."""
 
 _COMPARISON = ("observed", "control_mean", "control_low", "control_high", "pvalue")
 
@@ -136,6 +134,41 @@ def _decoded(result: GeometryResult) -> Rows:
                 yield scoring, part, i + 1, mean, d.decoded_sem[k, i]
 
 
+def _decoy_sets(result: GeometryResult) -> Iterator[tuple[str, str, str, Slopes]]:
+    """The population, pair and scoring of each set of slopes."""
+    found, effects = result.decoy, []
+    for pair, part in (("top", found), ("middle", found.middle)):
+        if part:
+            effects += [("all", pair, s, getattr(part, s)) for s in ("held_out", "in_sample")]
+    if split := found.normalisation:
+        effects += [("first offer low", "top", "held_out", split.after_low)]
+        effects += [("first offer high", "top", "held_out", split.after_high)]
+    for offers, pair, scoring, effect in effects:
+        for name, slopes in ((offers, effect), (f"{offers}, linearized", effect.control)):
+            if len(slopes.slopes):
+                yield name, pair, scoring, slopes
+    for kind, scorings in found.simulated.items():
+        yield from ((f"simulated {kind}", "top", *item) for item in vars(scorings).items())
+
+
+def _decoys(result: GeometryResult) -> Rows:
+    yield "population", "pair", "scoring", *ESTIMATE, "slope_within_sizes"
+    for *names, found in _decoy_sets(result):
+        yield *names, *cells(found.published), found.slope_within_sizes
+
+
+def _decoy_slopes(result: GeometryResult) -> Rows:
+    yield "population", "pair", "scoring", "draw", "slope"
+    for *names, found in _decoy_sets(result):
+        yield from ((*names, *item) for item in enumerate(found.slopes, 1))
+
+
+def _normalisation(result: GeometryResult) -> Rows:
+    yield "bin", "decoded_after_low", "decoded_after_high"
+    if split := result.decoy.normalisation:
+        yield from ((i, *row) for i, row in enumerate(split.shift.decoded_bins.T, 1))
+
+
 TABLES: dict[str, Callable[[GeometryResult], Rows]] = {
     "curvature": _curvature,
     "tuning": _tuning,
@@ -147,9 +180,7 @@ TABLES: dict[str, Callable[[GeometryResult], Rows]] = {
     "fits": _fits,
     "decoding": _decoding,
     "decoded": _decoded,
+    "decoys": _decoys,
+    "decoy_slopes": _decoy_slopes,
+    "normalisation": _normalisation,
 }
-
-
-def tables(result: GeometryResult) -> dict[str, str]:
-    """The text of each table, by its name. One with nothing to list has only its header."""
-    return {name: csv_text(rows(result)) for name, rows in TABLES.items()}

@@ -4,34 +4,45 @@ import base64
 import json
 import os
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
 from neurovalue import wording
 from neurovalue.errors import InputError
-from neurovalue.io.folder import publish
-from neurovalue.report._geometry_figures import FIGURES, figures
-from neurovalue.report._geometry_tables import TABLES, tables
+from neurovalue.io.folder import check_writable, csv_text, publish
+from neurovalue.plot.style import as_svg
+from neurovalue.report import _geometry_figures, _geometry_tables, _power_files, _search_files
+from neurovalue.report._layout import Layout
 from neurovalue.results import to_json
-from neurovalue.studies import GeometryResult
+from neurovalue.studies._load import StudyResult
+
+LAYOUTS: dict[str, Layout[Any]] = {
+    "geometry": Layout(
+        _geometry_figures.FIGURES, _geometry_figures.drawings, _geometry_tables.TABLES
+    ),
+    "search": _search_files.LAYOUT,
+    "power": _power_files.LAYOUT,
+}
 
 
-def write(result: GeometryResult, folder: str | os.PathLike[str]) -> Path:
+def write(result: StudyResult, folder: str | os.PathLike[str]) -> Path:
     """Write result.json, report.html, tables/ and figures/, and return the report's path.
 
     They replace an earlier run's files all together, or not at all. Other files are left alone.
     """
-    if not isinstance(result, GeometryResult):
+    if not isinstance(result, StudyResult):
         raise InputError(f"write takes a study's result, not {type(result).__name__}.")
-    drawn = figures(result)
+    layout, page = LAYOUTS[result.analysis], _environment().get_template(f"{result.analysis}.html")
+    drawn = {name: as_svg(draw) for name, draw in layout.drawings(result).items()}
     files = {
         **{f"figures/{name}.svg": svg for name, svg in drawn.items()},
-        **{f"tables/{name}.csv": text for name, text in tables(result).items()},
-        "report.html": _environment().get_template("geometry.html").render(r=result, figures=drawn),
+        **{f"tables/{name}.csv": csv_text(rows(result)) for name, rows in layout.tables.items()},
+        "report.html": page.render(r=result, figures=drawn),
         "result.json": json.dumps(to_json(result), allow_nan=False, indent=1) + "\n",
     }
-    ours = [f"figures/{name}.svg" for name in FIGURES] + [f"tables/{name}.csv" for name in TABLES]
-    publish(Path(folder), files, ours)
+    check_writable(Path(folder), result.analysis)
+    publish(Path(folder), files, [f"figures/{name}.svg" for name in layout.figures])
     return Path(folder) / "report.html"
 
 
@@ -45,7 +56,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters.update(
         number=wording.number,
-        tenths=wording.tenths,
+        fixed=wording.fixed,
         percent=wording.percent,
         pvalue=wording.pvalue,
         p_equals=wording.p_equals,

@@ -12,6 +12,7 @@ from neurovalue.resampling import Resampler, Rng, single_threaded_blas
 from neurovalue.results import Floats, result
 from neurovalue_core import logistic
 
+PAPER_RIDGE = 1.0
 _RANK_TOLERANCE = 1e-10
 _LARGEST_ENTRY = 1e120
 _MOST_LEVERAGE = 0.05  # above it, a resample can lose all that a few rows say of some direction
@@ -47,7 +48,11 @@ class LogisticFit:
         if y.min() == y.max():
             return None
         design = np.zeros((n + columns, 1 + columns), order="F")
-        design[:n, 0], design[:n, 1:], design[n:, 1:] = 1, x - centre, np.sqrt(ridge) * np.eye(columns)
+        design[:n, 0], design[:n, 1:], design[n:, 1:] = (
+            1,
+            x - centre,
+            np.sqrt(ridge) * np.eye(columns),
+        )
         upper = np.linalg.qr(design, "r")
         lengths = np.linalg.norm(upper, axis=0)
         if (np.abs(upper.diagonal()) <= (0 if ridge else _RANK_TOLERANCE) * lengths).any():
@@ -107,7 +112,7 @@ def logistic_bootstrap(
     X: ArrayLike,
     y: ArrayLike,
     *,
-    ridge: float = 1.0,
+    ridge: float = PAPER_RIDGE,
     n_resamples: int = 1000,
     rng: Rng = None,
     workers: int | None = None,

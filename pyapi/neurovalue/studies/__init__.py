@@ -3,5 +3,9 @@
 from neurovalue.studies._geometry.pipeline import geometry
 from neurovalue.studies._geometry.result import GeometryResult
 from neurovalue.studies._load import load
+from neurovalue.studies._power.pipeline import power
+from neurovalue.studies._power.result import PowerResult
+from neurovalue.studies._search.pipeline import search
+from neurovalue.studies._search.result import SearchResult
 
-__all__ = ["GeometryResult", "geometry", "load"]
+__all__ = ["GeometryResult", "PowerResult", "SearchResult", "geometry", "load", "power", "search"]

@@ -2,14 +2,20 @@
 
 import json
 import os
+import typing
 from pathlib import Path
 
 from neurovalue.errors import InputError
 from neurovalue.results import from_json
-from neurovalue.studies._geometry.result import FORMAT_VERSION, GeometryResult
+from neurovalue.studies._geometry.result import GeometryResult
+from neurovalue.studies._power.result import PowerResult
+from neurovalue.studies._search.result import SearchResult
+
+StudyResult = GeometryResult | SearchResult | PowerResult
+KINDS = {kind.analysis: kind for kind in typing.get_args(StudyResult)}
 
 
-def load(path: str | os.PathLike[str]) -> GeometryResult:
+def load(path: str | os.PathLike[str]) -> StudyResult:
     """Read a results folder, or its result.json, from this release or an earlier one."""
     file = Path(path) / "result.json" if Path(path).is_dir() else Path(path)
     try:
@@ -20,13 +26,14 @@ def load(path: str | os.PathLike[str]) -> GeometryResult:
         raise InputError(f"{file} is damaged, or is not JSON: {cause}.") from None
     if not isinstance(data, dict) or not isinstance(data.get("format_version"), int):
         raise InputError(f"{file} has no format_version, so it is not a neurovalue result.")
-    if data["format_version"] > FORMAT_VERSION or data.get("analysis") != "geometry":
+    kind = KINDS.get(str(data.get("analysis")))
+    if kind is None or data["format_version"] > kind.format_version:
         raise InputError(
-            f"{file} is a {data.get('analysis')!r} result in format {data['format_version']}, and "
-            f"this release reads 'geometry' up to format {FORMAT_VERSION}. Upgrade neurovalue."
+            f"{file} is a {data.get('analysis')!r} result in format {data['format_version']}, which "
+            "this release does not know. Upgrade neurovalue."
         )
     try:
-        loaded: GeometryResult = from_json(GeometryResult, data)
+        loaded: StudyResult = from_json(kind, data)
     except (TypeError, ValueError) as cause:
         raise InputError(f"{file} is damaged, or from a later release: {cause}.") from None
     return loaded

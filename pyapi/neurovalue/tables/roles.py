@@ -65,8 +65,14 @@ class Table:
         others = len(self.sheets) - 1
         return self.sheets[0].source + (f" and {others} more" if others else "")
 
-    def place(self, index: int) -> str:
-        return self.sheets[int(self.sheet[index])].place(int(self.row[index]))
+    def place(self, index: int, *, short: bool = False) -> str:
+        """Where a row came from. A `short` place has no path, so that a result may hold it."""
+        sheet = self.sheets[int(self.sheet[index])]
+        place = sheet.place(int(self.row[index]))
+        if not short:
+            return place
+        file = f" of file {self.sheet[index] + 1}" if len(self.sheets) > 1 else ""
+        return place.removeprefix(f"{sheet.source}, ") + file
 
     def missing(self, role: str) -> NDArray[np.bool_]:
         return self.labels[role].codes < 0 if role in self.labels else np.isnan(self.numbers[role])
@@ -77,14 +83,16 @@ class Table:
             return self
         if rows.all():
             raise InputError(f"{self.source}: no rows are left to analyse (cause: {reason}).")
-        keep = ~rows
+        dropped = Dropped(reason=reason, rows=int(rows.sum()))
+        return replace(self.take(~rows), dropped=(*self.dropped, dropped))
+
+    def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> Self:
         return replace(
             self,
-            labels={role: replace(c, codes=c.codes[keep]) for role, c in self.labels.items()},
-            numbers={role: column[keep] for role, column in self.numbers.items()},
-            sheet=self.sheet[keep],
-            row=self.row[keep],
-            dropped=(*self.dropped, Dropped(reason=reason, rows=int(rows.sum()))),
+            labels={role: replace(c, codes=c.codes[rows]) for role, c in self.labels.items()},
+            numbers={role: column[rows] for role, column in self.numbers.items()},
+            sheet=self.sheet[rows],
+            row=self.row[rows],
         )
 
     def drop_missing(self, *roles: str) -> Self:

@@ -1,0 +1,99 @@
+"""`neurovalue power`."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import neurovalue as nv
+from neurovalue.cli import options
+from neurovalue.cli.terminal import progress_bars, say, say_how_read, say_path
+from neurovalue.io.folder import check_writable
+
+if TYPE_CHECKING:
+    from neurovalue.studies import PowerResult
+
+
+def _assumed(text: str, otherwise: str, metavar: str = "X") -> Any:
+    return typer.Option(metavar=metavar, help=f"{text} By default the pilot's, or {otherwise}.")
+
+
+def power(
+    pilot: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="A table for `geometry` to plan from. Repeatable."),
+    ] = None,
+    bend: Annotated[
+        float | None, _assumed("The share of value-related variance off a line, to 0.5.", "0.2")
+    ] = None,
+    explained: Annotated[
+        float | None, _assumed("The share of a neuron's variance that value explains.", "0.01")
+    ] = None,
+    together: Annotated[int | None, _assumed("Neurons in one session.", "1", "N")] = None,
+    correlation: Annotated[float | None, _assumed("Their noise correlation.", "0")] = None,
+    neurons: Annotated[
+        list[int] | None, typer.Option(metavar="N", help="A row of the table. Repeatable.")
+    ] = None,
+    trials: Annotated[
+        list[int] | None,
+        typer.Option(metavar="N", help="A column: offers that each neuron sees. Repeatable."),
+    ] = None,
+    target: Annotated[float, typer.Option(metavar="X", help="The power to plan for.")] = 0.8,
+    out: options.Out = Path("results/power"),
+    column: options.Column = None,
+    where: options.Where = None,
+    tracked: options.Tracked = False,
+    seed: options.Seed = None,
+    resamples: Annotated[int, typer.Option(metavar="N", help="Simulated studies.")] = 1000,
+    workers: options.Workers = None,
+) -> None:
+    """Find the neurons and trials needed to detect a bend in the code for value."""
+    from neurovalue.studies._power.pipeline import NEURONS, TRIALS
+
+    columns, wanted = options.column_names(column), options.conditions(where)
+    check_writable(out, "power")
+    with progress_bars("reading") as progress:
+        result = nv.studies.power(
+            pilot or None,
+            bend=bend,
+            explained=explained,
+            together=together,
+            correlation=correlation,
+            neurons=neurons or NEURONS,
+            trials=trials or TRIALS,
+            target=target,
+            columns=columns,
+            where=wanted,
+            tracked=tracked,
+            n_resamples=resamples,
+            rng=seed,
+            workers=workers,
+            progress=progress,
+        )
+        progress("report", 0, 0)
+        report = nv.report.write(result, out)
+    say(result.verdict.headline, bold=True)
+    say(f"{result.verdict.explanation} Seed {result.settings.seed}.")
+    for caution in result.verdict.cautions:
+        say(f"Caution: {caution}")
+    if result.pilot:
+        say_how_read(result.pilot.dropped, result.pilot.notes)
+    _print_table(result)
+    say_path("Report", report)
+
+
+def _print_table(result: "PowerResult") -> None:
+    shown = result.settings.table_trials
+    rows = [["Neurons", "Trials needed", *(f"{trials:,}" for trials in shown)]]
+    for neurons, needed, curve in zip(
+        result.neurons, result.trials_needed, result.power, strict=True
+    ):
+        enough = f"> {result.trials[-1]:,}" if math.isnan(needed) else f"{needed:,.0f}"
+        rows.append(
+            [f"{neurons:,}", enough, *(f"{curve[result.trials.index(n)]:.0%}" for n in shown)]
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    print("\n" + " " * (sum(widths[:2]) + 4) + "Power with this many trials")
+    for row in rows:
+        print("  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)))

@@ -1,0 +1,30 @@
+"""What a kind of result puts into its folder."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from matplotlib.figure import Figure
+
+from neurovalue.stats.means import Estimate
+
+_Result = TypeVar("_Result")
+Rows = Iterator[Sequence[object]]
+"""A header, then the rows under it."""
+Drawings = dict[str, Callable[[], Figure]]
+
+ESTIMATE = ("mean", "standard_error", "low", "high", "pvalue", "n")
+
+
+@dataclass(frozen=True)
+class Layout(Generic[_Result]):
+    figures: Sequence[str]
+    """All that it can have."""
+    drawings: Callable[[_Result], Drawings]
+    """Those that one result allows."""
+    tables: Mapping[str, Callable[[_Result], Rows]]
+
+
+def cells(e: Estimate) -> tuple[float, ...]:
+    """In the order of ESTIMATE."""
+    return e.mean, e.standard_error, *e.interval, e.pvalue, e.n

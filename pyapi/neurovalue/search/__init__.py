@@ -1,0 +1,1 @@
+"""Behaviour in a menu search. Nothing here is public: see `studies.search`."""

@@ -1,0 +1,154 @@
+"""The order of the `power` study's steps."""
+
+import math
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from neurovalue.checks import real_number, whole_number
+from neurovalue.errors import InputError
+from neurovalue.io.delimited import Paths
+from neurovalue.neural._pilot import measure_pilot
+from neurovalue.neural._power import BENT, NONLINEAR, PowerJob
+from neurovalue.neural._spike_table import ROLES, arrange
+from neurovalue.resampling import Progress, Resampler, Rng, check_resamples
+from neurovalue.results import Floats
+from neurovalue.studies._power.result import PilotData, PowerResult, Settings
+from neurovalue.studies._power.verdict import verdict
+from neurovalue.studies._provenance import Run
+from neurovalue.studies._read import read_table
+from neurovalue.tables import Where, normal_columns, normal_where
+
+NEURONS = (10, 20, 50, 100, 200, 500, 1000)
+TRIALS = (50, 100, 200, 500, 1000, 2000, 5000)
+DEFAULTS = {"bend": 0.2, "explained": 0.01, "together": 1, "correlation": 0.0}
+_CURVE_TRIALS = [round(float(f"{10 ** (k / 10):.2g}")) for k in range(13, 51)]  # 20 to 100,000
+_MOST_SIZES = 50
+_PILOT_RESAMPLES = 1000
+_MOST_SHARE = 0.99
+
+
+def power(
+    pilot: pd.DataFrame | Paths | None = None,
+    *,
+    bend: float | None = None,
+    explained: float | None = None,
+    together: int | None = None,
+    correlation: float | None = None,
+    neurons: int | Iterable[int] = NEURONS,
+    trials: int | Iterable[int] = TRIALS,
+    target: float = 0.8,
+    columns: Mapping[str, str] | None = None,
+    where: Where | None = None,
+    tracked: bool = False,
+    n_resamples: int = 1000,
+    rng: Rng = None,
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> PowerResult:
+    """How many neurons and trials give `geometry` the `target` chance of finding a bend.
+
+    `bend` is the share of the value-related variance off the best line, as in the verdict, and
+    `explained` the share of a neuron's variance that is value-related. Neurons are recorded
+    `together` in sessions, with that noise `correlation`. Any of the four that is None comes from
+    the `pilot`, a table for `geometry`, or else is 0.2, 0.01, 1 and 0. `n_resamples` studies are
+    simulated for each number of `neurons` and of `trials`.
+    """
+    run, resampler = Run(), Resampler.create(rng, workers, progress)
+    rows, shown = _sizes("neurons", neurons, 2, 100_000), _sizes("trials", trials, 20, 10**7)
+    target, n_resamples = real_number("target", target, 0.1, 0.999), check_resamples(n_resamples)
+    columns, where = normal_columns(columns, ROLES), normal_where(where)
+    measured, inputs = None, {}
+    if pilot is not None:
+        table, inputs = read_table(pilot, ROLES, columns, where)
+        arranged = arrange(table, tracked=bool(tracked))
+        found = measure_pilot(arranged.recording, resampler, _PILOT_RESAMPLES)
+        measured = PilotData(
+            **vars(found), dropped=arranged.table.dropped, notes=arranged.table.notes
+        )
+    elif columns or where or tracked:
+        raise InputError("--column, --where and --tracked describe a pilot. Give one with --pilot.")
+    stated = {
+        "bend": bend,
+        "explained": explained,
+        "together": together,
+        "correlation": correlation,
+    }
+    open_ones = tuple(name for name, given in stated.items() if given is None)
+    stated |= {n: _from_pilot(measured, n) if measured else DEFAULTS[n] for n in open_ones}
+    settings = Settings(
+        seed=resampler.seed,
+        resamples=n_resamples,
+        bend=real_number("bend, a share,", stated["bend"], 0, 0.5, strict=True),
+        explained=real_number(
+            "explained, a share,", stated["explained"], 0, _MOST_SHARE, strict=True
+        ),
+        together=whole_number("together", stated["together"], 1, 100_000),
+        correlation=real_number("correlation", stated["correlation"], 0, _MOST_SHARE),
+        from_pilot=open_ones if measured else (),
+        target=target,
+        table_trials=shown,
+        tracked=bool(tracked),
+        columns=columns,
+        where=where,
+    )
+    if correlation and settings.together == 1:
+        raise InputError("A correlation needs neurons that are recorded together. Give --together.")
+    grid = np.union1d(shown, _CURVE_TRIALS)
+    job = PowerJob(
+        np.array(rows),
+        grid,
+        settings.bend,
+        settings.explained,
+        settings.together,
+        settings.correlation,
+    )
+    outcomes = resampler.run(job, n_resamples, "simulated studies")
+    both, nonlinear, bent = (
+        np.mean(outcomes & found == found, axis=0) for found in (NONLINEAR + BENT, NONLINEAR, BENT)
+    )
+    needed = np.array([_trials_needed(grid.astype(np.float64), curve, target) for curve in both])
+    return PowerResult(
+        verdict=verdict(settings, measured, rows, needed, int(grid[-1])),
+        settings=settings,
+        pilot=measured,
+        neurons=rows,
+        trials=tuple(grid.tolist()),
+        power=both,
+        nonlinearity_power=nonlinear,
+        bend_power=bent,
+        trials_needed=needed,
+        provenance=run.provenance(inputs, resampler.workers),
+    )
+
+
+def _sizes(name: str, given: int | Iterable[int], least: int, most: int) -> tuple[int, ...]:
+    several = given if isinstance(given, Iterable) else [given]
+    sizes = sorted({whole_number(name, size, least, most) for size in several})
+    if not 0 < len(sizes) <= _MOST_SIZES:
+        raise InputError(f"Give from 1 to {_MOST_SIZES} numbers of {name}, not {len(sizes)}.")
+    return tuple(sizes)
+
+
+def _from_pilot(pilot: PilotData, name: str) -> float:
+    estimate: float = getattr(pilot, name)
+    if name in ("bend", "explained") and not estimate > 0:
+        lacking = "bend" if name == "bend" and pilot.explained > 0 else "tuning for value"
+        raise InputError(
+            f"The pilot shows no {lacking} to plan for. State the smallest that would matter, "
+            f"with --{name}."
+        )
+    return estimate if name == "together" else min(max(estimate, 0.0), _MOST_SHARE)
+
+
+def _trials_needed(trials: Floats, curve: Floats, target: float) -> float:
+    """Where the curve last rises through the target, rounded up to two significant digits."""
+    if curve[-1] < target:
+        return math.nan
+    if not len(short := np.flatnonzero(curve < target)):
+        return float(trials[0])
+    around = slice(short[-1], short[-1] + 2)
+    exact = math.exp(np.interp(target, curve[around], np.log(trials[around])))
+    step = 10 ** (len(str(int(exact))) - 2)
+    return float(math.ceil(exact / step - 1e-9) * step)

@@ -1,0 +1,64 @@
+"""What `power` returns. Field names are the keys of result.json: see docs/results.md."""
+
+from collections.abc import Mapping
+
+from neurovalue.neural._pilot import Pilot
+from neurovalue.results import Floats, Provenance, result
+from neurovalue.tables import Dropped
+
+FORMAT_VERSION = 1
+
+
+@result
+class Verdict:
+    headline: str
+    explanation: str
+    cautions: tuple[str, ...]
+
+
+@result
+class Settings:
+    seed: int
+    resamples: int
+    bend: float
+    explained: float
+    together: int
+    correlation: float
+    from_pilot: tuple[str, ...]
+    """Which of the four above were taken from the pilot."""
+    target: float
+    table_trials: tuple[int, ...]
+    """The columns of the printed table."""
+    tracked: bool
+    columns: Mapping[str, str]
+    where: Mapping[str, tuple[str, ...]]
+
+
+@result
+class PilotData(Pilot):
+    dropped: tuple[Dropped, ...]
+    notes: tuple[str, ...]
+
+
+@result
+class PowerResult:
+    """The outcome of `power`."""
+
+    format_version: int = FORMAT_VERSION
+    analysis: str = "power"
+    verdict: Verdict
+    settings: Settings
+    pilot: PilotData | None
+    neurons: tuple[int, ...]
+    trials: tuple[int, ...]
+    """Offers that each neuron sees."""
+    power: Floats
+    """(neurons, trials): the chance that both tests have p <= 0.05, and the verdict is curved."""
+    nonlinearity_power: Floats
+    bend_power: Floats
+    trials_needed: Floats
+    """(neurons,): for the target power. NaN if the most `trials` are too few."""
+    provenance: Provenance
+
+    def __repr__(self) -> str:
+        return f"<PowerResult: {self.verdict.headline}>"

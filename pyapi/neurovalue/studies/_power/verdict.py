@@ -1,0 +1,56 @@
+"""A plan in plain words."""
+
+import math
+from collections.abc import Sequence
+
+from neurovalue.results import Floats
+from neurovalue.studies._power.result import PilotData, Settings, Verdict
+from neurovalue.wording import number, percent
+
+_TYPICAL_NEURONS = 100
+
+
+def verdict(
+    settings: Settings,
+    pilot: PilotData | None,
+    neurons: Sequence[int],
+    needed: Floats,
+    most_trials: int,
+) -> Verdict:
+    goal = f"find a bend of {percent(settings.bend)} with {100 * settings.target:g}% power"
+    enough = [
+        pair for pair in zip(neurons, needed.tolist(), strict=True) if not math.isnan(pair[1])
+    ]
+    if enough:
+        size, trials = min(enough, key=lambda pair: abs(math.log(pair[0] / _TYPICAL_NEURONS)))
+        headline = f"To {goal}, record {size:,} neurons for about {trials:,.0f} trials each."
+    else:
+        headline = f"{neurons[-1]:,} neurons with {most_trials:,} trials each cannot {goal}."
+
+    def source(name: str) -> str:
+        return " (from the pilot)" if name in settings.from_pilot else ""
+
+    recorded = "apart"
+    if settings.together > 1:
+        recorded = (
+            f"{settings.together:,} at a time{source('together')}, with a noise correlation of "
+            f"{number(settings.correlation)}{source('correlation')}"
+        )
+    explanation = (
+        f"This assumes that value explains {percent(settings.explained)} of a neuron's variance"
+        f"{source('explained')}, that {percent(settings.bend)} of that lies off the best straight "
+        f"line{source('bend')}, and that the neurons are recorded {recorded}. A trial here is one "
+        "offer seen."
+    )
+    cautions = [f"In the pilot: {caution}" for caution in pilot.cautions] if pilot else []
+    if pilot and "bend" in settings.from_pilot:
+        low, high = map(percent, pilot.bend_interval)
+        cautions.append(
+            f"The pilot's bend is uncertain (95% interval {low} to {high}). It is safer to plan for "
+            "the smallest bend that would matter, with --bend."
+        )
+    if pilot and "explained" in settings.from_pilot and pilot.explained_interval[0] <= 0:
+        cautions.append(
+            "The pilot's tuning for value is within its noise, so this plan is a guess."
+        )
+    return Verdict(headline=headline, explanation=explanation, cautions=tuple(cautions))

@@ -1,0 +1,139 @@
+"""The order of the `search` study's steps."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from neurovalue.checks import real_number
+from neurovalue.io.delimited import Paths
+from neurovalue.resampling import Progress, Resampler, Rng, check_resamples, single_threaded_blas
+from neurovalue.search.acceptance import fit_acceptance
+from neurovalue.search.difficulty import difficulty
+from neurovalue.search.equation7 import decoy_models
+from neurovalue.search.look_table import ROLES, check_looks
+from neurovalue.search.returns import returns
+from neurovalue.search.stopping import LOOK_MS, OVERHEAD_MS, fit_geometric, optimum
+from neurovalue.search.trials import Mask, Trials, describe
+from neurovalue.studies._provenance import Run
+from neurovalue.studies._read import read_table
+from neurovalue.studies._search.flags import flags
+from neurovalue.studies._search.readings import readings
+from neurovalue.studies._search.result import (
+    Data,
+    Menu,
+    Searcher,
+    SearchResult,
+    Session,
+    Settings,
+    Summary,
+)
+from neurovalue.studies._search.verdict import verdict
+from neurovalue.tables import Where, normal_columns, normal_where
+from neurovalue.tables.codes import Codes
+
+
+def search(
+    table: pd.DataFrame | Paths,
+    *,
+    columns: Mapping[str, str] | None = None,
+    where: Where | None = None,
+    distinct_offers: bool = False,
+    look_ms: float = LOOK_MS,
+    overhead_ms: float = OVERHEAD_MS,
+    n_resamples: int = 1000,
+    rng: Rng = None,
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> SearchResult:
+    """Run all of `neurovalue search` on a DataFrame, a file or a list of files.
+
+    The table has a row for each look, in order, with the columns session, trial, offer, value and
+    accepted, and optionally subject, menu_size and look. With `distinct_offers`, the geometric fit
+    counts offers and not looks. The optimal threshold needs the time that one more look takes
+    (`look_ms`), and the rest of a trial (`overhead_ms`). The other options are as for `geometry`.
+    """
+    run, resampler = Run(), Resampler.create(rng, workers, progress)
+    settings = Settings(
+        seed=resampler.seed,
+        resamples=check_resamples(n_resamples),
+        distinct_offers=bool(distinct_offers),
+        look_ms=real_number("The time of a look (look_ms)", look_ms, 1, 1e9),
+        overhead_ms=real_number("The rest of a trial (overhead_ms)", overhead_ms, 1, 1e9),
+        columns=normal_columns(columns, ROLES),
+        where=normal_where(where),
+    )
+    bound, inputs = read_table(table, ROLES, settings.columns, settings.where)
+    checked = check_looks(bound)
+    trials = describe(checked)
+    everything = np.ones(len(trials), np.bool_)
+    with single_threaded_blas():
+        pooled = _searcher(trials, everything, settings)
+        subjects = {
+            name: _searcher(trials, trials.subject == k, settings)
+            for k, name in enumerate(trials.subjects)
+        }
+        decoy = decoy_models(trials, resampler, settings.resamples)
+        by_difficulty = difficulty(trials)
+    optimal = optimum(
+        trials.looks.value[~trials.looks.is_return], settings.look_ms, settings.overhead_ms
+    )
+    sessions = zip(trials.sessions, trials.by_session(everything), strict=True)
+    menus = _menus(trials)
+    return SearchResult(
+        **vars(pooled),
+        verdict=verdict(pooled, decoy, trials),
+        flags=flags(trials, pooled, subjects, menus, decoy, settings),
+        settings=settings,
+        data=Data(
+            rows_read=sum(len(sheet.frame) for sheet in checked.sheets),
+            rows_used=len(checked),
+            dropped=checked.dropped,
+            value_range=trials.value_range,
+            notes=checked.notes,
+        ),
+        optimal=optimal,
+        returns=returns(trials),
+        difficulty=by_difficulty,
+        decoy=decoy,
+        sessions=tuple(
+            Session(**vars(_summary(trials, rows)), **name._asdict()) for name, rows in sessions
+        ),
+        subjects=subjects,
+        menus=menus,
+        readings=readings(settings),
+        provenance=run.provenance(inputs, resampler.workers),
+    )
+
+
+def _summary(trials: Trials, among: Mask | Codes) -> Summary:
+    looks, offers = trials.n_looks[among], trials.n_offers[among]
+    return Summary(
+        trials=len(looks),
+        mean_looks=float(looks.mean()),
+        mean_offers=float(offers.mean()),
+        return_rate=float(np.mean(looks > offers)),
+        chose_best_rate=float(np.mean(trials.chosen[among] == trials.best[among])),
+    )
+
+
+def _searcher(trials: Trials, among: Mask, settings: Settings) -> Searcher:
+    looks, rows = trials.looks, among[trials.looks.trial]
+    viewed = trials.n_offers if settings.distinct_offers else trials.n_looks
+    return Searcher(
+        **vars(_summary(trials, among)),
+        acceptance=fit_acceptance(looks.value[rows], looks.accepted[rows]),
+        geometric=fit_geometric(viewed[among], looks.value[rows & ~looks.is_return]),
+    )
+
+
+def _menus(trials: Trials) -> tuple[Menu, ...]:
+    sizes = np.unique(trials.menu_size[~np.isnan(trials.menu_size)])
+    return tuple(
+        Menu(
+            **vars(_summary(trials, among := trials.menu_size == size)),
+            menu_size=int(size),
+            saw_all_rate=float(np.mean(trials.n_offers[among] == size)),
+        )
+        for size in sizes
+    )

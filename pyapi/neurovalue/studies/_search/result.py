@@ -1,0 +1,101 @@
+"""What `search` returns. Field names are the keys of result.json: see docs/results.md."""
+
+from collections.abc import Mapping
+
+from neurovalue.results import Provenance, result
+from neurovalue.search.acceptance import Acceptance
+from neurovalue.search.difficulty import Difficulty
+from neurovalue.search.equation7 import DecoyModels
+from neurovalue.search.returns import Returns
+from neurovalue.search.stopping import Geometric, Optimum
+from neurovalue.tables import Dropped
+
+FORMAT_VERSION = 1
+
+
+@result
+class Verdict:
+    finding: str
+    """Of a better worst offer, on choosing the best: helps, hurts, none or untested."""
+    headline: str
+    explanation: str
+    published: str
+    behaviour: str
+
+
+@result
+class Settings:
+    seed: int
+    resamples: int
+    distinct_offers: bool
+    look_ms: float
+    overhead_ms: float
+    columns: Mapping[str, str]
+    where: Mapping[str, tuple[str, ...]]
+
+
+@result
+class Data:
+    rows_read: int
+    rows_used: int
+    dropped: tuple[Dropped, ...]
+    value_range: tuple[float, float]
+    notes: tuple[str, ...]
+
+
+@result
+class Summary:
+    """Pooled over trials."""
+
+    trials: int
+    mean_looks: float
+    mean_offers: float
+    """Distinct offers seen."""
+    return_rate: float
+    """The share of trials with a second look at some offer."""
+    chose_best_rate: float
+    """The share in which the accepted value is the highest seen."""
+
+
+@result
+class Session(Summary):
+    subject: str | None
+    session: str
+
+
+@result
+class Menu(Summary):
+    menu_size: int
+    saw_all_rate: float
+
+
+@result
+class Searcher(Summary):
+    acceptance: Acceptance
+    geometric: Geometric
+
+
+@result
+class SearchResult(Searcher):
+    """The outcome of `search`. What could not be computed is None or NaN: see `flags`."""
+
+    format_version: int = FORMAT_VERSION
+    analysis: str = "search"
+    verdict: Verdict
+    flags: tuple[str, ...]
+    """Ties, separation, thin sessions and all else that qualifies a number."""
+    settings: Settings
+    data: Data
+    optimal: Optimum
+    returns: Returns
+    difficulty: Difficulty | None
+    decoy: DecoyModels
+    sessions: tuple[Session, ...]
+    subjects: Mapping[str, Searcher]
+    menus: tuple[Menu, ...]
+    readings: tuple[str, ...]
+    """What was done where the paper is silent, or misleads."""
+    provenance: Provenance
+
+    def __repr__(self) -> str:
+        return f"<SearchResult of {self.trials} trials: {self.verdict.headline}>"
