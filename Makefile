@@ -24,6 +24,8 @@ bench: $(VENV)/.test
 
 calibration: $(VENV)/.built
 	$(BIN)/python bench/calibration.py
+	$(BIN)/python bench/calibration_decoys.py
+	$(BIN)/python bench/calibration_power.py
 
 clean:
 	rm -rf $(VENV) build

@@ -1,19 +1,18 @@
 """How often do the curvature tests cry wolf, and how often do they find a real bend?
 
-Simulates recordings with a known truth, and prints the tables of docs/calibration.md. Exits with 1
+Simulates recordings with a known truth, and prints their table in docs/calibration.md. Exits with 1
 if a false-positive rate is above 7%, or if power at moderate curvature is below 90%. The
 "thin" design is not held to that: it shows what the tests' caution about few trials means.
 
     python bench/calibration.py [--runs 1000] [--data FOLDER] [--only WORDS]
 """
 
-import argparse
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -22,12 +21,11 @@ import neurovalue as nv
 from neurovalue.neural._pseudopopulation import bin_population
 from neurovalue.neural._published import first_two_pvalues
 from neurovalue.neural._spike_table import ROLES, arrange
-from neurovalue.resampling import Resampler, replicate_generator
-from neurovalue.results import Floats
 from neurovalue.simulate.spikes import SpikeModel
 from neurovalue.tables import Sheet, bind
+from repeats import ALPHA, MOST_FALSE, Study, cell, print_row
 
-RESAMPLES, ALPHA, MOST_FALSE, LEAST_POWER = 199, 0.05, 0.07, 0.9
+RESAMPLES, LEAST_POWER = 199, 0.9
 Truth = Literal["untuned", "linear", "thin", "straight", "moderate", "curved"]
 FIXED_SHARES = {
     "untuned": (np.nan, np.nan),
@@ -70,31 +68,24 @@ class RealDesign:
 
 @dataclass(frozen=True)
 class Scenario:
-    """A job for the resampling driver: each replicate simulates and tests one recording."""
-
     name: str
     truth: Truth
     simulate: Callable[[np.random.Generator], pd.DataFrame]
-    uses_blas: ClassVar[bool] = True
-    cost_us: ClassVar[float] = 1e5
 
-    def allocate(self, n: int) -> Floats:
-        return np.empty((n, 8))
-
-    def fill(self, key: int, first: int, out: Floats) -> None:
-        for replicate, row in enumerate(out, first):
-            rng = replicate_generator(key, replicate)
-            table = self.simulate(rng)
-            result = nv.neural.curvature_test(table, n_resamples=RESAMPLES, rng=rng, workers=1)
-            tests = (result.nonlinearity, result.bend)
-            shares = FIXED_SHARES.get(self.truth) or true_shares(table)
-            row[:2] = [test.pvalue <= ALPHA for test in tests]
-            row[2] = row[0] and row[1]
-            row[3] = published_pvalue(table, rng) <= ALPHA
-            row[7] = result.bend.effect if shares[1] > 0 else np.nan
-            for k, (test, share) in enumerate(zip(tests, shares, strict=True)):
-                row[4 + k] = test.interval[0] <= share <= test.interval[1] if share >= 0 else np.nan
-            row[6] = shares[1]
+    def run(self, rng: np.random.Generator) -> list[float]:
+        """The COLUMNS for one recording, with a coverage for each test."""
+        table = self.simulate(rng)
+        result = nv.neural.curvature_test(table, n_resamples=RESAMPLES, rng=rng, workers=1)
+        tests = (result.nonlinearity, result.bend)
+        shares = FIXED_SHARES.get(self.truth) or true_shares(table)
+        found = [test.pvalue <= ALPHA for test in tests]
+        covered = [
+            test.interval[0] <= share <= test.interval[1] if share >= 0 else np.nan
+            for test, share in zip(tests, shares, strict=True)
+        ]
+        estimate = result.bend.effect if shares[1] > 0 else np.nan
+        published = published_pvalue(table, rng) <= ALPHA
+        return [*found, all(found), published, *covered, shares[1], estimate]
 
 
 def rare_middle(median_count: float, rng: np.random.Generator) -> pd.DataFrame:
@@ -180,24 +171,15 @@ def misses(truth: Truth, nonlinearity: float, bend: float) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--workers", type=int)
-    parser.add_argument("--data", type=Path, default=Path(__file__).parents[2] / "shared" / "data")
-    parser.add_argument("--only", default="", help="run the scenarios whose names have these words")
-    options = parser.parse_args()
-    resampler, missed = Resampler.create(options.seed, options.workers), False
-    print("| Truth | Recording |", " | ".join(COLUMNS), "|")
-    print("|---|---|" + "--:|" * len(COLUMNS))
-    for scenario in scenarios(options.data):
-        if options.only in scenario.name:
-            purpose = f"{scenario.truth}: {scenario.name}"
-            rates = resampler.run(scenario, options.runs, purpose).mean(axis=0)
-            cells = ["n/a" if np.isnan(rate) else f"{rate:.1%}" for rate in rates]
+    study, missed = Study.from_arguments(__doc__), False
+    print_row("Truth", "Recording", *COLUMNS, words=2)
+    for scenario in scenarios(study.data):
+        if study.only in scenario.name:
+            rates = study.means(scenario.run, 8, f"{scenario.truth}: {scenario.name}")
+            cells = list(map(cell, rates))
             cells[4:6] = [" / ".join(cells[4:6])]
             truth = {"moderate": "curved", "thin": "linear"}.get(scenario.truth, scenario.truth)
-            print(f"| {truth} | {scenario.name} | {' | '.join(cells)} |", flush=True)
+            print_row(truth, scenario.name, *cells)
             missed |= misses(scenario.truth, *rates[:2])
     return int(missed)
 

@@ -1,6 +1,8 @@
 """Slow, obvious references for the fast paths, and small simulated tables."""
 
 import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import mutual_info_score
 
 from neurovalue.neural._spike_table import ROLES, arrange
@@ -132,3 +134,62 @@ def bend_terms(recording):
         errors = (y - design @ weights @ y) / np.sqrt(1 - np.diag(design @ weights))
         scaled = weights[1:] / (y.std() * np.linalg.norm(weights[1:]))
         yield scaled @ y, scaled * errors
+
+
+def decoy_accuracy(train, test, members, ridge=0.0):
+    """For one choice set, whose first two members are the best and the second."""
+    rows = train[members].reshape(-1, train.shape[2])
+    weights, _ = decoder(rows, np.repeat(members, train.shape[1]).astype(float), ridge)
+    gaps = np.subtract.outer(test[members[0]] @ weights, test[members[1]] @ weights)
+    return weights, np.mean((np.sign(gaps.round(8)) + 1) / 2)
+
+
+def resampled_rows(key, replicate, n):
+    """One bootstrap resample, from xoshiro256++ in Python's unbounded integers."""
+
+    def rotate(x, k):
+        return (x << k | x >> 64 - k) & MASK
+
+    origin = mix(key + mix(replicate + GOLDEN))
+    a, b, c, d = (mix(origin + k * GOLDEN) for k in range(1, 5))
+    rows = []
+    while len(rows) < n:
+        bits = rotate(a + d & MASK, 23) + a & MASK
+        a, b, c, d = a ^ d ^ b, b ^ c ^ a, c ^ a ^ (b << 17 & MASK), rotate(d ^ b, 45)
+        scaled = (half * n for half in divmod(bits, 2**32))
+        rows += [x >> 32 for x in scaled if x % 2**32 >= 2**32 % n]
+    return rows[:n]
+
+
+def logistic(X, y, ridge=1.0):
+    """The penalised fit, with the intercept first."""
+    strength = 1 / ridge if ridge else 1e30
+    fit = LogisticRegression(C=strength, solver="newton-cholesky", tol=1e-12, max_iter=500).fit(
+        X, y
+    )
+    return np.r_[fit.intercept_, fit.coef_[0]]
+
+
+def trial_facts(looks):
+    """A row for each trial of a table for `search`."""
+    rows = []
+    for (session, _), trial in looks.groupby(["session", "trial"]):
+        offers = trial.drop_duplicates("offer")
+        values, worst = sorted(offers.value, reverse=True), offers.value.min()
+        rows.append(
+            {
+                "session": session,
+                "n_looks": len(trial),
+                "n_offers": len(offers),
+                "chosen": trial.value[trial.accepted == 1].item(),
+                **dict(zip(["best", "second", "third"], [*values, np.nan, np.nan], strict=False)),
+                "worst": worst,
+                "mean_value": offers.value.mean(),
+                "worst_order": offers.value.tolist().index(worst) + 1,
+                "worst_recency": trial.value.tolist()[::-1].index(worst),
+            }
+        )
+    facts = pd.DataFrame(rows)
+    return facts.eval(
+        "chose_best = chosen == best\nreturned = n_looks > n_offers\ngap = best - second"
+    )

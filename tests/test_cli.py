@@ -1,25 +1,15 @@
 """The program and the examples, run as a user runs them."""
 
 import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 import naive
+import neurovalue as nv
+from program import python, run
 
 EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.py"))
-
-
-def python(*arguments, cwd, **environment):
-    command, env = [sys.executable, *map(str, arguments)], os.environ | environment
-    return subprocess.run(command, capture_output=True, text=True, cwd=cwd, env=env, timeout=240)
-
-
-def run(*arguments, cwd, **environment):
-    return python("-m", "neurovalue", *arguments, cwd=cwd, **environment)
 
 
 def test_the_demo_finds_its_planted_bend_and_prints_the_report(tmp_path):
@@ -33,7 +23,7 @@ def test_options_reach_the_study_and_a_terminal_gets_progress_bars(tmp_path):
     table = naive.spikes(1).rename(columns={"neuron": "Unit"}).eval("Hz = 2 * count")
     table.drop(columns="count").to_csv(tmp_path / "t.tsv", sep="\t", index=False)
     options = "--column neuron=unit --column rate=Hz --window-ms 500 --where look=1 --where look=2"
-    options += " --bins 5 --pseudotrials 9 --zscore --tracked --seed 4 --resamples 49 --workers 2"
+    options += " --bins 5 --pseudotrials 9 --zscore --decoy-ridge 3 --tracked --seed 4 --resamples 49 --workers 2"
     done = run("geometry", "t.tsv", *options.split(), cwd=tmp_path, FORCE_COLOR="1", TERM="xterm")
     assert done.returncode == 0
     assert "label shuffles" in done.stderr
@@ -45,6 +35,7 @@ def test_options_reach_the_study_and_a_terminal_gets_progress_bars(tmp_path):
         "most_bins": 5,
         "pseudotrials": 9,
         "zscore": True,
+        "decoy_ridge": 3,
         "tracked": True,
         "window_ms": 500,
         "columns": {"neuron": "unit", "rate": "Hz"},
@@ -71,9 +62,29 @@ def test_bad_input_exits_with_2_and_writes_nothing(arguments, cause, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
 
 
-def test_help_imports_nothing_heavy(tmp_path):
-    done = python("-X", "importtime", "-m", "neurovalue", "geometry", "--help", cwd=tmp_path)
-    assert "--resamples" in done.stdout
+def test_the_options_of_search_reach_its_study(tmp_path):
+    looks = nv.simulate.menu_search(sessions=3, trials=100, neurons=1, rng=1).looks
+    looks.rename(columns={"offer": "item"}).to_csv(tmp_path / "t.csv", sep=";", index=False)
+    options = "--column offer=item --where menu_size=7 --distinct-offers --look-ms 300"
+    options += " --overhead-ms 2000 --seed 4 --resamples 49"
+    done = run("search", "t.csv", *options.split(), cwd=tmp_path)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert f"Left out {(looks.menu_size == 4).sum()} rows" in done.stdout
+    assert vars(nv.studies.load(tmp_path / "results/search").settings) == {
+        "seed": 4,
+        "resamples": 49,
+        "distinct_offers": True,
+        "look_ms": 300,
+        "overhead_ms": 2000,
+        "columns": {"offer": "item"},
+        "where": {"menu_size": ("7",)},
+    }
+
+
+@pytest.mark.parametrize("command", ["geometry", "search", "power", "simulate menu-search"])
+def test_help_imports_nothing_heavy(command, tmp_path):
+    done = python("-X", "importtime", "-m", "neurovalue", *command.split(), "--help", cwd=tmp_path)
+    assert "--seed" in done.stdout
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert not imported & {"numpy", "pandas", "numba", "matplotlib"}
 

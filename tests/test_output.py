@@ -1,6 +1,7 @@
 """Results folders: their contents, their safety, and opening them again."""
 
 import base64
+import csv
 import json
 import re
 from pathlib import Path
@@ -12,23 +13,34 @@ import pytest
 import naive
 import neurovalue as nv
 from neurovalue.io.folder import publish
-from neurovalue.report._geometry_figures import FIGURES
-from neurovalue.report._geometry_tables import TABLES
+from neurovalue.report._write import LAYOUTS
 from neurovalue.results import to_json
-from neurovalue.studies._geometry.result import FORMAT_VERSION
+from neurovalue.studies._load import KINDS
 
 SAMPLES = Path(__file__).parent / "samples"
 NAMES = {1: "<b id=x>1</b>", 2: "=1+1", 3: "$\\bad{$", 4: "神経\x1b[31m"}
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    table = naive.spikes(1, neurons=5, sessions=2, looks=300, curvature=1)
+def folders(tmp_path_factory):
+    table = naive.spikes(1, neurons=5, sessions=2, looks=1500, curvature=1)
     table.loc[table.neuron == 1, "count"] = 0
     table["neuron"] = table.neuron.map(lambda n: NAMES.get(n, n))
-    out = tmp_path_factory.mktemp("results")
-    nv.report.write(nv.studies.geometry(table, n_resamples=99, rng=1, bins=8), out)
+    looks = nv.simulate.menu_search(sessions=4, trials=150, neurons=1, rng=1).looks
+    looks["subject"] = looks["session"] = looks.session.map(NAMES)
+    out, options = tmp_path_factory.mktemp("results"), {"n_resamples": 99, "rng": 1}
+    for result in (
+        nv.studies.geometry(table, bins=8, **options),
+        nv.studies.search(looks, **options),
+        nv.studies.power(table, **options),
+    ):
+        nv.report.write(result, out / result.analysis)
     return out
+
+
+@pytest.fixture
+def folder(folders):
+    return folders / "geometry"
 
 
 def contents(folder):
@@ -36,8 +48,13 @@ def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
-def test_the_folder_has_every_file_and_the_report_stands_alone(folder):
-    figures, tables = {f"figures/{n}.svg" for n in FIGURES}, {f"tables/{n}.csv" for n in TABLES}
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_folder_has_every_file_and_the_report_stands_alone(kind, folders):
+    folder, figures = folders / kind, {f"figures/{name}.svg" for name in LAYOUTS[kind].figures}
+    tables = {f"tables/{name}.csv" for name in LAYOUTS[kind].tables}
+    for name in tables:
+        header, *rows = csv.reader((folder / name).read_text(encoding="utf-8").splitlines())
+        assert {len(row) for row in rows} == {len(header)}, name
     assert contents(folder).keys() == {"report.html", "result.json"} | figures | tables
     report = (folder / "report.html").read_text(encoding="utf-8")
     links = re.findall(r'(?:src|href)="([^#][^"]*)"', report)
@@ -49,8 +66,11 @@ def test_the_folder_has_every_file_and_the_report_stands_alone(folder):
 
 def test_tables_agree_with_the_result(folder):
     result = nv.studies.load(folder)
-    tables = {name: pd.read_csv(folder / "tables" / f"{name}.csv") for name in TABLES}
-    assert all(len(table) for table in tables.values())
+    tables = {path.stem: pd.read_csv(path) for path in folder.parent.glob("*/tables/*")}
+    search, plan = (nv.studies.load(folder.parent / kind) for kind in ("search", "power"))
+    assert tables["decoys"]["mean"][0] == pytest.approx(result.decoy.held_out.slope)
+    assert tables["equation7"].pooled[:6].tolist() == pytest.approx(search.decoy.chose_best.pooled)
+    assert tables["power"].power.tolist() == pytest.approx(plan.power.ravel())
     assert tables["curvature"].effect[1] == pytest.approx(result.curvature.bend.effect)
     assert (tables["tuning"].pvalue <= 0.05).sum() == result.tuning.tuned
     assert tables["components"].groupby("offers")["observed"].sum().tolist() == pytest.approx(
@@ -59,16 +79,25 @@ def test_tables_agree_with_the_result(folder):
 
 
 def test_names_stay_text(folder):
-    report = (folder / "report.html").read_text(encoding="utf-8")
-    assert "&lt;b id=x&gt;" in report
-    assert "<b id=x>" not in report
+    for kind in KINDS:
+        report = (folder.parent / kind / "report.html").read_text(encoding="utf-8")
+        assert "&lt;b id=x&gt;" in report
+        assert "<b id=x>" not in report
     assert "'=1+1" in pd.read_csv(folder / "tables" / "tuning.csv").neuron.tolist()
     assert NAMES[3] in (folder / "figures" / "tuning_examples.svg").read_text(encoding="utf-8")
 
 
-def test_a_loaded_result_writes_the_same_folder(folder, tmp_path):
-    nv.report.write(nv.studies.load(folder), tmp_path)
-    assert contents(tmp_path) == contents(folder)
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_loaded_result_writes_the_same_folder(kind, folders, tmp_path):
+    nv.report.write(nv.studies.load(folders / kind), tmp_path)
+    assert contents(tmp_path) == contents(folders / kind)
+
+
+def test_one_command_does_not_replace_the_results_of_another(folder):
+    before = contents(folder)
+    with pytest.raises(nv.InputError, match="holds the results of 'geometry'"):
+        nv.report.write(nv.studies.load(folder.parent / "power"), folder)
+    assert contents(folder) == before
 
 
 def holds(stored, loaded):
@@ -80,9 +109,11 @@ def holds(stored, loaded):
     return stored == loaded
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_every_stored_format_opens_whole(version, tmp_path):
-    sample = SAMPLES / f"geometry-format-{version}.json"
+@pytest.mark.parametrize(
+    ("kind", "version"), [(k, v + 1) for k in KINDS for v in range(KINDS[k].format_version)]
+)
+def test_every_stored_format_opens_whole(kind, version, tmp_path):
+    sample = SAMPLES / f"{kind}-format-{version}.json"
     stored, result = json.loads(sample.read_text(encoding="utf-8")), nv.studies.load(sample)
     assert stored.pop("format_version") == version
     assert holds(stored, to_json(result))

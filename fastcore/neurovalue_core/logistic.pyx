@@ -7,7 +7,6 @@ fit and reuses that fit's Hessian, and turns to Newton's method if that converge
 
 import numpy as np
 
-from neurovalue_core import simd
 from neurovalue_core.memory import aligned_empty, aligned_zeros
 
 cimport cython

@@ -15,6 +15,7 @@ from neurovalue.results import Floats, no_numbers, result
 from neurovalue.stats.means import Estimate, known_mean, mean_test, ratio
 
 POPULATIONS = 50
+SUMMARIES = 3
 
 
 @result
@@ -23,6 +24,7 @@ class Slopes:
 
     slope: float = math.nan
     slope_within_sizes: float = math.nan
+    mean_accuracy: float = math.nan
     slopes: Floats = no_numbers()
     """(populations,)."""
     published: Estimate = field(default_factory=Estimate)
@@ -39,10 +41,12 @@ class DecoyEffect(Slopes):
 
 
 def as_row(found: DecoyDecoding, bins: int) -> Floats:
-    """(2 + bins,): both slopes, then the accuracy for each worst bin."""
+    """(SUMMARIES + bins,): both slopes, the mean accuracy, and that for each worst bin."""
     worst = np.rint(found.decoy * (bins - 1)).astype(np.intp)
     accuracy = ratio(np.bincount(worst, found.accuracy, bins), np.bincount(worst, minlength=bins))
-    return np.concatenate([[found.slope, found.slope_within_sizes], accuracy])
+    return np.concatenate(
+        [[found.slope, found.slope_within_sizes, found.accuracy.mean()], accuracy]
+    )
 
 
 def summarise(rows: Floats) -> Slopes:
@@ -51,9 +55,10 @@ def summarise(rows: Floats) -> Slopes:
     return Slopes(
         slope=float(means[0]),
         slope_within_sizes=float(means[1]),
+        mean_accuracy=float(means[2]),
         slopes=rows[:, 0].copy(),
         published=mean_test(rows[:, 0]),
-        accuracy=means[2:],
+        accuracy=means[SUMMARIES:],
     )
 
 
@@ -71,7 +76,7 @@ class DecoyJob:
     cost_us: ClassVar[float] = 25_000
 
     def allocate(self, n: int) -> Floats:
-        return np.full((n, len(self.pairs), 2, 2 + self.binned.bins), np.nan)
+        return np.full((n, len(self.pairs), 2, SUMMARIES + self.binned.bins), np.nan)
 
     def fill(self, key: int, first: int, out: Floats) -> None:
         bins, firing = self.binned.bins, self.binned.recording.firing

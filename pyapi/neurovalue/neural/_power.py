@@ -31,7 +31,7 @@ def _eigenvalues(matrix: Floats) -> tuple[Floats, Floats]:
     return middle - radius, middle + radius
 
 
-def _wishart(df: Floats, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
+def _wishart(df: NDArray[np.intp], shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
     """Sums of `df` products of standard normal pairs, by Bartlett's decomposition."""
     first, rest = (rng.gamma((df - k).clip(0) / 2, 2, shape) for k in (0, 1))
     cross = rng.standard_normal(shape) * (df > 0)
@@ -92,7 +92,7 @@ class PowerJob:
 
         shape = (2, len(self.neurons), NULL_DRAWS)
         beside = spread * (size > 0) * rng.standard_normal((2, *shape))
-        noise = spread**2 * _wishart(size - 1.0, shape, rng) + _products(beside, beside)
+        noise = np.square(spread) * _wishart(size - 1, shape, rng) + _products(beside, beside)
         noise = noise.sum(axis=1)
         cross = np.einsum("knt,jknd->jntd", straight, beside)
         null = np.broadcast_to(noise[:, :, None], (3, *cross.shape[1:])).copy()

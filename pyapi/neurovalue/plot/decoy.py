@@ -14,7 +14,7 @@ from neurovalue.studies._geometry.result import DecoyPair, Decoys, Normalisation
 def _slopes(panel: Axes, title: str, groups: Mapping[str, tuple[Slopes, Slopes]]) -> None:
     """For each label, two sets of slopes side by side: black, then purple."""
     for side, colour in enumerate((INK, CONTROL)):
-        places = np.arange(len(groups)) + 0.36 * (side - 0.5)
+        places = [k + 0.36 * (side - 0.5) for k in range(len(groups))]
         strips(panel, places, [pair[side].slopes for pair in groups.values()], colour, 0.26)
     panel.axhline(0, color=GREY, lw=0.6, zorder=0)
     panel.set_xticks(range(len(groups)), list(groups))

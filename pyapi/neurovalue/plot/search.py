@@ -34,7 +34,7 @@ def _sessions(panel: Axes, title: str, label: str, groups: Mapping[str, Floats])
     if not any(np.isfinite(group).any() for group in groups.values()):
         blank(panel, title.split("\n")[0])
         return
-    strips(panel, np.arange(len(groups), dtype=np.float64), list(groups.values()), INK, 0.45)
+    strips(panel, range(len(groups)), list(groups.values()), INK, 0.45)
     panel.set_xticks(range(len(groups)), list(groups))
     panel.set(title=title, ylabel=label, xlim=(-0.6, len(groups) - 0.4))
 
@@ -74,7 +74,13 @@ def returns(found: Returns, rates: Sequence[float]) -> Figure:
         _sessions(panel, f"{title}\n{p_equals(contrast.difference.pvalue)}", "Value", groups)
     for panel, curve, title, x, y in (
         (count, found.number, "Number of returns", "Returns in a trial", "Trials (%)"),
-        (position, found.position, "When they come", "Looks from the accepted one", "Returns (%)"),
+        (
+            position,
+            found.position,
+            "Looks that are returns",
+            "Looks from the accepted one",
+            "Looks (%)",
+        ),
     ):
         if not len(curve.x):
             blank(panel, title)
@@ -88,7 +94,8 @@ def returns(found: Returns, rates: Sequence[float]) -> Figure:
         blank(targets, "Where they go")
         return figure
     mean, sem = 100 * np.nan_to_num([(t.mean, t.standard_error) for t in found.targets.values()]).T
-    targets.bar([name.capitalize() for name in found.targets], mean, 0.7, color=GREY)
+    targets.bar(range(len(mean)), mean, 0.7, color=GREY)
+    targets.set_xticks(range(len(mean)), [name.capitalize() for name in found.targets])
     targets.vlines(range(len(mean)), mean - sem, mean + sem, INK, lw=0.7)
     targets.set(title="Where they go", ylabel="Returns (%)")
     return figure

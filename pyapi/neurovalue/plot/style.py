@@ -79,7 +79,7 @@ def blank(panel: Axes, title: str, text: str = "not available") -> None:
 
 
 def strips(
-    panel: Axes, places: Floats, groups: Sequence[Floats], colour: str, width: float
+    panel: Axes, places: Sequence[float], groups: Sequence[Floats], colour: str, width: float
 ) -> None:
     """Each group's numbers as a column of dots at its place, with a bar at their mean."""
     known = [(x, y[np.isfinite(y)]) for x, y in zip(places, groups, strict=True)]

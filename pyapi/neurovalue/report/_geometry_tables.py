@@ -152,9 +152,9 @@ def _decoy_sets(result: GeometryResult) -> Iterator[tuple[str, str, str, Slopes]
 
 
 def _decoys(result: GeometryResult) -> Rows:
-    yield "population", "pair", "scoring", *ESTIMATE, "slope_within_sizes"
+    yield "population", "pair", "scoring", *ESTIMATE, "slope_within_sizes", "accuracy"
     for *names, found in _decoy_sets(result):
-        yield *names, *cells(found.published), found.slope_within_sizes
+        yield *names, *cells(found.published), found.slope_within_sizes, found.mean_accuracy
 
 
 def _decoy_slopes(result: GeometryResult) -> Rows:

@@ -108,14 +108,19 @@ class _Fitter:
         return Fit(trials=n, pooled=found.coef, interval=interval, flags=tuple(flags))
 
     def model(self, used: Mask, purpose: str) -> Model:
-        sessions = [s for s in self.trials.by_session(used) if len(s) >= LEAST_SESSION_TRIALS]
-        coefficients = [fit.coef for fit in map(self.find, sessions) if fit]
-        columns = np.reshape(coefficients, (-1, len(self.terms))).T
         return Model(
             **vars(self.fit(np.flatnonzero(used), purpose)),
             terms=self.terms,
-            across_sessions=tuple(map(mean_test, columns)),
+            across_sessions=across_sessions(self.x, self.y, self.trials.by_session(used)),
         )
+
+
+def across_sessions(x: Floats, y: Floats, sessions: list[Codes]) -> tuple[Estimate, ...]:
+    """The t-test of each coefficient, over the sessions that are not thin and have a fit."""
+    large = (rows for rows in sessions if len(rows) >= LEAST_SESSION_TRIALS)
+    fits = (LogisticFit.find(x[rows], y[rows], PAPER_RIDGE) for rows in large)
+    coefficients = np.reshape([fit.coef for fit in fits if fit], (-1, 1 + x.shape[1]))
+    return tuple(map(mean_test, coefficients.T))
 
 
 def usable(trials: Trials) -> Mask:

@@ -62,7 +62,7 @@ def fit_geometric(viewed: Codes, values: Floats) -> Geometric:
 
 
 def optimum(values: Floats, look_ms: float, overhead_ms: float) -> Optimum:
-    """At the best threshold t, one more look is worth its time: E(value - t)+ = t look / overhead."""
+    """At the best threshold t, a look is just worth its time: E(value - t)+ = t look / overhead."""
     cost = look_ms / overhead_ms
     uniform = 1 / (1 + cost + math.sqrt(cost * (cost + 2)))
     # Taking the best k offers of n earns their sum in k overheads and n looks.

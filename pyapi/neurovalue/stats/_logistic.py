@@ -53,7 +53,7 @@ class LogisticFit:
             x - centre,
             np.sqrt(ridge) * np.eye(columns),
         )
-        upper = np.linalg.qr(design, "r")
+        upper = np.asarray(np.linalg.qr(design, "r"), np.float64)
         lengths = np.linalg.norm(upper, axis=0)
         if (np.abs(upper.diagonal()) <= (0 if ridge else _RANK_TOLERANCE) * lengths).any():
             return None

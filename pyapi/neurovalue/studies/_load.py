@@ -29,8 +29,8 @@ def load(path: str | os.PathLike[str]) -> StudyResult:
     kind = KINDS.get(str(data.get("analysis")))
     if kind is None or data["format_version"] > kind.format_version:
         raise InputError(
-            f"{file} is a {data.get('analysis')!r} result in format {data['format_version']}, which "
-            "this release does not know. Upgrade neurovalue."
+            f"{file} is a {data.get('analysis')!r} result in format {data['format_version']}, "
+            "which this release does not know. Upgrade neurovalue."
         )
     try:
         loaded: StudyResult = from_json(kind, data)

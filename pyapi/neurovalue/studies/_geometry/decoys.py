@@ -7,7 +7,7 @@ import numpy as np
 
 from neurovalue.neural import _normalisation as normalisation
 from neurovalue.neural._decoy import LEAST_BINS, PAPER_SETS, ChoiceSets, pair_bins
-from neurovalue.neural._decoy_effect import POPULATIONS, DecoyJob, as_row, summarise
+from neurovalue.neural._decoy_effect import POPULATIONS, SUMMARIES, DecoyJob, as_row, summarise
 from neurovalue.neural._poisson import draw_populations
 from neurovalue.neural._pseudopopulation import Binned
 from neurovalue.neural._recording import Exclusion, Recording
@@ -36,7 +36,7 @@ class _SimulatedJob:
     cost_us: ClassVar[float] = 10_000
 
     def allocate(self, n: int) -> Floats:
-        return np.empty((n, 3, 2 + BINS))
+        return np.empty((n, 3, SUMMARIES + BINS))
 
     def fill(self, key: int, first: int, out: Floats) -> None:
         for replicate, rows in enumerate(out, first):

@@ -6,7 +6,9 @@ from neurovalue.neural._curvature import CalibratedTest, CurvatureResult
 from neurovalue.neural._published import PublishedTest
 from neurovalue.stats.pvalues import ALPHA
 from neurovalue.studies._geometry.result import Decoys, Verdict
-from neurovalue.wording import number, p_equals, percent
+from neurovalue.wording import fixed, p_equals, percent
+
+_NEAR_CHANCE = 0.55
 
 
 def verdict(
@@ -28,11 +30,13 @@ def _decoy(decoy: Decoys) -> str:
     data, control = decoy.held_out.slope, decoy.held_out.control.slope
     if math.isnan(data):
         return ""
-    beside = "" if math.isnan(control) else f", against {number(control)} in linear controls"
+    beside = "" if math.isnan(control) else f", against {fixed(control, 3)} in linear controls"
+    accuracy = decoy.held_out.mean_accuracy
+    weak = ", too near chance for the slope to mean much" if accuracy < _NEAR_CHANCE else ""
     return (
-        f"On held-out trials, the decoy slope is {number(data)}{beside}. It is the change in "
+        f"On held-out trials, the decoy slope is {fixed(data, 3)}{beside}. It is the change in "
         "accuracy between the top two values as the worst offer goes from 0 to 1, and is a "
-        "description, not a test."
+        f"description, not a test. That accuracy is {percent(accuracy)} on average{weak}."
     )
 
 

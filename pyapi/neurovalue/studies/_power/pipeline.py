@@ -59,7 +59,7 @@ def power(
     rows, shown = _sizes("neurons", neurons, 2, 100_000), _sizes("trials", trials, 20, 10**7)
     target, n_resamples = real_number("target", target, 0.1, 0.999), check_resamples(n_resamples)
     columns, where = normal_columns(columns, ROLES), normal_where(where)
-    measured, inputs = None, {}
+    measured, inputs = None, dict[str, str]()
     if pilot is not None:
         table, inputs = read_table(pilot, ROLES, columns, where)
         arranged = arrange(table, tracked=bool(tracked))

@@ -46,8 +46,8 @@ def verdict(
     if pilot and "bend" in settings.from_pilot:
         low, high = map(percent, pilot.bend_interval)
         cautions.append(
-            f"The pilot's bend is uncertain (95% interval {low} to {high}). It is safer to plan for "
-            "the smallest bend that would matter, with --bend."
+            f"The pilot's bend is uncertain (95% interval {low} to {high}). It is safer to plan "
+            "for the smallest bend that would matter, with --bend."
         )
     if pilot and "explained" in settings.from_pilot and pilot.explained_interval[0] <= 0:
         cautions.append(
