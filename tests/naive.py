@@ -37,7 +37,8 @@ def information_bits(value, count, bins=3):
 def decoder(counts, value, ridge=0.0):
     """The shortest weights, and the intercept."""
     counts = np.asarray(counts, float)
-    rows = np.vstack([counts - counts.mean(0), np.sqrt(ridge) * np.eye(counts.shape[1])])
+    shifted = counts - counts[0]  # so that a constant neuron is centred to exactly zero
+    rows = np.vstack([shifted - shifted.mean(0), np.sqrt(ridge) * np.eye(counts.shape[1])])
     target = np.r_[value - value.mean(), np.zeros(counts.shape[1])]
     weights = np.linalg.lstsq(rows, target, rcond=1e-11)[0]
     return weights, value.mean() - counts.mean(0) @ weights

@@ -10,8 +10,5 @@ def fit(
     weights: NDArray[np.float64],
 ) -> None: ...
 def score(
-    weights: NDArray[np.float64],
-    second: NDArray[np.float64],
-    best: NDArray[np.float64],
-    accuracy: NDArray[np.float64],
+    second: NDArray[np.float64], best: NDArray[np.float64], accuracy: NDArray[np.float64]
 ) -> None: ...

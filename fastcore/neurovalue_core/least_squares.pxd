@@ -1,7 +1,7 @@
 cdef class Solver:
     cdef int level, n_work
     cdef Py_ssize_t columns
-    cdef double[::1] matrix, diagonal, centred, means, target, work
+    cdef double[::1] matrix, diagonal, solution, centred, means, target, work
     cdef int[::1] pivots
     cdef bint solve(self, Py_ssize_t n, double* rhs) noexcept nogil
     cdef double fit(self, const double* x, const double* y, Py_ssize_t rows, double ridge,

@@ -14,7 +14,7 @@ from libc.string cimport memcpy, memset
 from scipy.linalg.cython_blas cimport dgemv, dsyrk
 from scipy.linalg.cython_lapack cimport dgelsy, dposv
 
-from neurovalue_core.native cimport NV_PORTABLE, nv_cholesky, nv_dot, padded
+from neurovalue_core.native cimport NV_PORTABLE, nv_back_substitute, nv_cholesky, nv_dot, padded
 
 # A pivot below this share of its diagonal entry would cost the weights half of their digits.
 cdef double SMALLEST_PIVOT = 1e-7
@@ -29,6 +29,7 @@ cdef class Solver:
         cdef Py_ssize_t stride = padded(min(rows, columns))
         self.level, self.columns = simd.level(), columns
         self.matrix, self.diagonal = aligned_zeros(stride * stride), np.empty(stride)
+        self.solution = aligned_empty(stride)
         self.centred, self.means = aligned_empty(rows * columns), np.empty(columns)
         self.target, self.pivots = aligned_empty(max(rows, columns)), np.empty(columns, np.intc)
         self.n_work = 68 * (columns + 1)
@@ -40,6 +41,7 @@ cdef class Solver:
         A zero on the diagonal is a neuron that never varies. Its weight comes out as zero.
         """
         cdef double* a = &self.matrix[0]
+        cdef double* row
         cdef Py_ssize_t i, j, stride = padded(n), rows = (n + 3) // 4 * 4
         cdef int order = n, lead = stride, one = 1, failed = 0
         for i in range(n):
@@ -53,18 +55,20 @@ cdef class Solver:
             # call, they would shrink to subnormal numbers, which are slow.
             memset(a + n * stride, 0, (rows - n) * stride * sizeof(double))
             for i in range(rows):
-                for j in range(i - i % 16, i):
-                    a[i * stride + j] = 0
-                for j in range(n, rows + 16 - rows % 16):
-                    a[i * stride + j] = i == j
-                a[i * stride + rows] = rhs[i] if i < n else 0
+                row = a + i * stride
+                for j in range(i - i % 8, i):
+                    row[j] = 0
+                for j in range(n, rows + 8 - rows % 8):
+                    row[j] = 0
+                if i < n:
+                    row[rows] = rhs[i]
+                else:
+                    row[i] = 1
             failed = not nv_cholesky(self.level, a, rows, rows + 1, stride)
             if not failed:
-                for i in range(n - 1, -1, -1):
-                    rhs[i] = (
-                        a[i * stride + rows]
-                        - nv_dot(self.level, a + i * stride + i + 1, rhs + i + 1, n - i - 1)
-                    ) / a[i * stride + i]
+                memset(&self.solution[0], 0, stride * sizeof(double))
+                nv_back_substitute(self.level, a, rows, stride, &self.solution[0])
+                memcpy(rhs, &self.solution[0], n * sizeof(double))
         for i in range(n):
             failed |= not a[i * stride + i] * a[i * stride + i] > SMALLEST_PIVOT * self.diagonal[i]
         return not failed

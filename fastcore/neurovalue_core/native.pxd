@@ -16,13 +16,15 @@ cdef extern from "stream.h" nogil:
 
 cdef extern from "linalg.h" nogil:
     double nv_dot(int level, const double* a, const double* b, Py_ssize_t n)
-    void nv_sum_rows(int level, double factor, const double** rows, int n_rows, Py_ssize_t n,
-                     double* out)
+    void nv_combine(int level, double shift, double factor, const double* x, const char** parts,
+                    int n_parts, bint single, Py_ssize_t n, double* out)
     void nv_byte_gram(int level, const uint32_t* quads, Py_ssize_t n_quads, Py_ssize_t neurons,
                       Py_ssize_t stride, double* gram)
     void nv_byte_project(int level, const uint32_t* row, Py_ssize_t neurons, Py_ssize_t stride,
                          const double* weights, double* out)
     bint nv_cholesky(int level, double* a, Py_ssize_t rows, Py_ssize_t columns, Py_ssize_t stride)
+    void nv_back_substitute(int level, const double* a, Py_ssize_t rows, Py_ssize_t stride,
+                            double* x)
 
 
 cdef inline Py_ssize_t padded(Py_ssize_t n) noexcept nogil:

@@ -16,6 +16,7 @@
 #define NAME(name) nv_##name##_avx2
 #define LANES 4
 #define TO_REALS(v) (REALS) _mm256_cvtepi32_pd((__m128i)(v))
+#define WIDEN(from) (REALS) _mm256_cvtps_pd(_mm_loadu_ps(from))
 #define ADD_QUAD_PRODUCTS(sum, across, word)                                              \
     sum += (WORDS)_mm256_madd_epi16(                                                      \
         _mm256_maddubs_epi16((__m256i)across, _mm256_set1_epi32((int)word)), _mm256_set1_epi16(1))
@@ -25,6 +26,7 @@
 #define NAME(name) nv_##name##_avx512
 #define LANES 8
 #define TO_REALS(v) (REALS) _mm512_cvtepi32_pd((__m256i)(v))
+#define WIDEN(from) (REALS) _mm512_cvtps_pd(_mm256_loadu_ps(from))
 #define ADD_QUAD_PRODUCTS(sum, across, word) \
     sum = (WORDS)_mm512_dpbusd_epi32((__m512i)sum, (__m512i)across, _mm512_set1_epi32((int)word))
 #include "linalg_body.h"
@@ -45,14 +47,19 @@ static inline double nv_dot(int level, const double *a, const double *b, ptrdiff
     return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
-/* out = factor * rows[0] + rows[1] + rows[2] + ..., each of length n. */
-static inline void nv_sum_rows(int level, double factor, const double **rows, int n_rows,
-                               ptrdiff_t n, double *out) {
-    ptrdiff_t i = level == NV_PORTABLE ? 0 : NV_VECTOR(level, sum_rows, factor, rows, n_rows, n, out);
-    for (; i < n; i++) {
-        double sum = factor * rows[0][i];
-        for (int r = 1; r < n_rows; r++) sum += rows[r][i];
-        out[i] = sum;
+/* out = shift + factor * x + the sum of the `parts`, which hold floats if `single`, else doubles. */
+static inline void nv_combine(int level, double shift, double factor, const double *x,
+                              const char **parts, int n_parts, int single, ptrdiff_t n,
+                              double *out) {
+    if (level != NV_PORTABLE && n >= (level == NV_AVX512 ? 16 : 8)) {
+        (void)NV_VECTOR(level, combine, shift, factor, x, parts, n_parts, single, n, out);
+        return;
+    }
+    for (ptrdiff_t i = 0; i < n; i++) {
+        double sum = 0;
+        for (int p = 0; p < n_parts; p++)
+            sum += single ? ((const float *)parts[p])[i] : ((const double *)parts[p])[i];
+        out[i] = shift + factor * x[i] + sum;
     }
 }
 
@@ -74,6 +81,12 @@ static inline void nv_byte_project(int level, const uint32_t *row, ptrdiff_t neu
 static inline int nv_cholesky(int level, double *a, ptrdiff_t rows, ptrdiff_t columns,
                               ptrdiff_t stride) {
     return NV_VECTOR(level, cholesky, a, rows, columns, stride);
+}
+
+/* Solve Ux = b, with U and then the column b as nv_cholesky leaves them. `x` has `stride` zeros. */
+static inline void nv_back_substitute(int level, const double *a, ptrdiff_t rows, ptrdiff_t stride,
+                                      double *x) {
+    (void)NV_VECTOR(level, back_substitute, a, rows, stride, x);
 }
 
 #endif

@@ -1,5 +1,5 @@
 /* The routines that linalg.h declares, written once for vectors of any width.
- * It is included once for each level, with TARGET, NAME, LANES and ADD_QUAD_PRODUCTS set. */
+ * It is included once for each level, with TARGET, NAME, LANES and the intrinsics set. */
 
 typedef double NAME(reals) __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
 typedef int32_t NAME(words) __attribute__((vector_size(8 * LANES), aligned(4), may_alias));
@@ -28,21 +28,25 @@ TARGET static double NAME(dot)(const double *a, const double *b, ptrdiff_t n) {
     return NAME(total)(even + odd) + rest;
 }
 
-/* Returns how many entries are done: all, or none if they do not fill two vectors. */
-TARGET static ptrdiff_t NAME(sum_rows)(double factor, const double **rows, int n_rows, ptrdiff_t n,
-                                       double *out) {
-    if (n < 2 * LANES) return 0;
+/* For n of at least two vectors. The last two may overlap those before. */
+TARGET static void NAME(combine)(double shift, double factor, const double *x, const char **parts,
+                                 int n_parts, int single, ptrdiff_t n, double *out) {
     for (ptrdiff_t next = 0; next < n; next += 2 * LANES) {
         ptrdiff_t i = next + 2 * LANES <= n ? next : n - 2 * LANES;
-        const REALS *row = (const REALS *)(rows[0] + i);
-        REALS even = factor * row[0], odd = factor * row[1];
-        for (int r = 1; r < n_rows; r++) {
-            row = (const REALS *)(rows[r] + i);
-            even += row[0], odd += row[1];
-        }
-        *(REALS *)(out + i) = even, *(REALS *)(out + i + LANES) = odd;
+        REALS even = {0}, odd = {0};
+        if (single)
+            for (int p = 0; p < n_parts; p++) {
+                const float *part = (const float *)parts[p] + i;
+                even += WIDEN(part), odd += WIDEN(part + LANES);
+            }
+        else
+            for (int p = 0; p < n_parts; p++) {
+                const REALS *part = (const REALS *)((const double *)parts[p] + i);
+                even += part[0], odd += part[1];
+            }
+        *(REALS *)(out + i) = shift + factor * *(const REALS *)(x + i) + even;
+        *(REALS *)(out + i + LANES) = shift + factor * *(const REALS *)(x + i + LANES) + odd;
     }
-    return n;
 }
 
 TARGET static void NAME(byte_gram)(const uint32_t *quads, ptrdiff_t n_quads, ptrdiff_t neurons,
@@ -96,33 +100,67 @@ TARGET static inline int NAME(factor_block)(const double *a, ptrdiff_t stride, d
     return 1;
 }
 
-/* Four rows at a time: take off the rows above in registers, then solve against the block. */
+/* Finish four rows of U from column j on, `width` vectors wide: take off the rows above in
+ * registers, then solve against the diagonal block `u`, which the first tile of a row factors. */
+TARGET static inline __attribute__((always_inline)) int NAME(tile)(
+    double *a, ptrdiff_t stride, ptrdiff_t i, ptrdiff_t j, int width, double u[4][4]) {
+    REALS tile[4][3];
+#define EACH _Pragma("GCC unroll 12") for (int n = 0; n < 4 * width; n++)
+#define ROW (n / width)
+#define TILE tile[ROW][n % width]
+#define STORED *(REALS *)(a + (i + ROW) * stride + j + n % width * LANES)
+    EACH TILE = STORED;
+    for (const double *above = a; above < a + i * stride; above += stride)
+        EACH TILE -= above[i + ROW] * *(const REALS *)(above + j + n % width * LANES);
+    if (j <= i) {
+        EACH STORED = TILE;
+        if (!NAME(factor_block)(a + i * stride + i, stride, u)) return 0;
+    }
+    EACH {
+#pragma GCC unroll 3
+        for (int k = 0; k < ROW; k++) TILE -= u[k][ROW] * tile[k][n % width];
+        STORED = TILE *= u[ROW][ROW];
+    }
+#undef EACH
+#undef ROW
+#undef TILE
+#undef STORED
+    return 1;
+}
+
 TARGET static int NAME(cholesky)(double *a, ptrdiff_t rows, ptrdiff_t columns, ptrdiff_t stride) {
     for (ptrdiff_t i = 0; i < rows; i += 4) {
         double u[4][4] = {{0}};
-        for (ptrdiff_t j = i - i % (2 * LANES); j < columns; j += 2 * LANES) {
-            REALS tile[4][2];
-#define EACH _Pragma("GCC unroll 8") for (int n = 0; n < 8; n++)
-#define TILE tile[n / 2][n % 2]
-#define STORED *(REALS *)(a + (i + n / 2) * stride + j + n % 2 * LANES)
-            EACH TILE = STORED;
-            for (const double *above = a; above < a + i * stride; above += stride)
-                EACH TILE -= above[i + n / 2] * *(const REALS *)(above + j + n % 2 * LANES);
-            if (j <= i) {
-                EACH STORED = TILE;
-                if (!NAME(factor_block)(a + i * stride + i, stride, u)) return 0;
-            }
-            EACH {
-#pragma GCC unroll 3
-                for (int k = 0; k < n / 2; k++) TILE -= u[k][n / 2] * tile[k][n % 2];
-                STORED = TILE *= u[n / 2][n / 2];
-            }
-#undef EACH
-#undef TILE
-#undef STORED
+        for (ptrdiff_t j = i - i % LANES, width; j < columns; j += width * LANES) {
+            ptrdiff_t left = (columns - j + LANES - 1) / LANES;
+            width = left == 1 ? 1 : left % 3 ? 2 : 3; /* one vector alone would wait on its sums */
+            if (!(width == 3   ? NAME(tile)(a, stride, i, j, 3, u)
+                  : width == 2 ? NAME(tile)(a, stride, i, j, 2, u)
+                               : NAME(tile)(a, stride, i, j, 1, u)))
+                return 0;
         }
     }
     return 1;
+}
+
+/* Four rows at a time, so that their sums run side by side. `x` starts as zeros. */
+TARGET static void NAME(back_substitute)(const double *a, ptrdiff_t rows, ptrdiff_t stride,
+                                         double *x) {
+    for (ptrdiff_t i = rows - 4; i >= 0; i -= 4) {
+        const double *row = a + i * stride;
+        REALS sums[4] = {{0}};
+        for (ptrdiff_t j = (rows - 1) / LANES * LANES; j + LANES > i + 4; j -= LANES)
+#pragma GCC unroll 4
+            for (int r = 0; r < 4; r++)
+                sums[r] += *(const REALS *)(row + r * stride + j) * *(const REALS *)(x + j);
+        double found[4];
+#pragma GCC unroll 4
+        for (int r = 3; r >= 0; r--) {
+            double rest = row[r * stride + rows] - NAME(total)(sums[r]);
+            for (int c = 3; c > r; c--) rest -= row[r * stride + i + c] * found[c];
+            x[i + r] = found[r] = rest * (1 / row[r * stride + i + r]);
+        }
+    }
 }
 
 #undef REALS
@@ -131,4 +169,5 @@ TARGET static int NAME(cholesky)(double *a, ptrdiff_t rows, ptrdiff_t columns, p
 #undef NAME
 #undef LANES
 #undef TO_REALS
+#undef WIDEN
 #undef ADD_QUAD_PRODUCTS

@@ -75,8 +75,9 @@ class ChoiceSets:
         return weights
 
     def score(self, weights: Floats, test: Floats) -> DecoyDecoding:
-        accuracy = np.empty(len(weights))
-        decoy.score(weights, test[self.second], test[self.best], accuracy)
+        accuracy, origin = np.empty(len(weights)), test[self.best, 0]
+        second, best = (weights @ (test[b] - origin).T for b in (self.second, self.best))
+        decoy.score(second, best, accuracy)
         return self._regress(accuracy)
 
     def ideal(self, rates: Floats) -> DecoyDecoding:
