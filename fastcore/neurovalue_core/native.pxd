@@ -12,6 +12,7 @@ cdef extern from "stream.h" nogil:
         pass
     void nv_open(nv_stream* stream, uint64_t key, uint64_t replicate, uint64_t lane)
     double nv_uniform(nv_stream* stream)
+    uint32_t nv_below(nv_stream* stream, uint32_t n)
     void nv_tally(nv_stream* stream, uint32_t n, int32_t* counts)
 
 cdef extern from "linalg.h" nogil:

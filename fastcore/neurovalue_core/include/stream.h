@@ -42,8 +42,15 @@ static inline double nv_uniform(nv_stream *g) {
     return ((double)(int64_t)(nv_bits(g) >> 12) + 0.5) / 4503599627370496.0;
 }
 
-/* Draw n of n rows with replacement, and count each. A draw scales 32 bits, and is made again
- * where that would favour some rows (Lemire). */
+/* Uniform on 0 to n - 1. It scales 32 bits, and draws again where that would favour some (Lemire). */
+static inline uint32_t nv_below(nv_stream *g, uint32_t n) {
+    uint64_t scaled;
+    do scaled = (nv_bits(g) >> 32) * n;
+    while ((uint32_t)scaled < n && (uint32_t)scaled < (0u - n) % n);
+    return (uint32_t)(scaled >> 32);
+}
+
+/* Draw n of n rows with replacement, and count each: as nv_below does, but two at a time. */
 static inline void nv_tally(nv_stream *stream, uint32_t n, int32_t *counts) {
     nv_stream g = *stream;
     uint32_t surplus = (0u - n) % n, left = n;

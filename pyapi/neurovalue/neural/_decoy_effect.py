@@ -84,13 +84,13 @@ class DecoyJob:
             rng = replicate_generator(key, replicate)
             sets = [ChoiceSets.draw(bins, pair, PAPER_SETS, rng) for pair in self.pairs]
             if self.held_out:
-                drawn = [firing[r] for r in self.binned.draw_split_rows(self.pseudotrials, rng)]
+                drawn = firing.take(self.binned.draw_split_rows(self.pseudotrials, rng))
             else:
-                drawn = [firing[self.binned.draw_rows(self.pseudotrials, rng)]]
+                drawn = firing.take(self.binned.draw_rows(self.pseudotrials, rng))[None]
             kinds = [drawn]
             if self.with_controls:
-                line = linearize(np.mean([part.mean(axis=1) for part in drawn], axis=0))
-                kinds.append(list(draw_populations(line, self.pseudotrials, len(drawn), rng)))
+                line = linearize(drawn.mean(axis=(0, 2)))
+                kinds.append(draw_populations(line, self.pseudotrials, len(drawn), rng))
             for k, parts in enumerate(kinds):
                 for row, chosen in zip(rows[:, k], sets, strict=True):
                     row[:] = as_row(chosen.score(chosen.fit(parts[0], self.ridge), parts[-1]), bins)

@@ -11,6 +11,7 @@ from neurovalue.neural._linearized import LEAST_BINS
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.results import Floats
 from neurovalue.stats.bins import bin_index, bin_means, quantile_edges
+from neurovalue_core import split
 
 ANALYSIS = "population geometry"
 LEAST_NEURONS = 2
@@ -45,6 +46,15 @@ class Binned:
     def _rows_by_cell(self) -> NDArray[np.intp]:
         return np.argsort(self.cell, kind="stable")
 
+    @cached_property
+    def _cell_start(self) -> NDArray[np.intp]:
+        return np.append(0, np.cumsum(self.trials))
+
+    @cached_property
+    def _by_look(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        sizes, rows = np.bincount(self.recording.look), np.argsort(self.recording.look, kind="stable")
+        return np.append(0, np.cumsum(sizes[sizes > 0])), np.column_stack([rows, self.cell[rows]])
+
     def mean_values(self) -> Floats:
         """(bins,)."""
         return bin_means(self.cell // len(self.recording.names), self.recording.value, self.bins)
@@ -55,31 +65,17 @@ class Binned:
 
     def draw_rows(self, pseudotrials: int, rng: np.random.Generator) -> NDArray[np.intp]:
         """Rows (bins, pseudotrials, neurons), drawn with replacement for each neuron alone."""
-        return self._rows_by_cell[self._places(0, self.trials, pseudotrials, rng)]
+        first, end = (x.reshape(self.bins, 1, -1) for x in (self._cell_start[:-1], self._cell_start[1:]))
+        shape = (self.bins, pseudotrials, first.shape[2])
+        return self._rows_by_cell.take(rng.integers(first, end, shape, np.intp))
 
-    def draw_split_rows(
-        self, pseudotrials: int, rng: np.random.Generator
-    ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """Training and test rows, from different halves of each neuron's trials in each bin.
-
-        Looks are ranked once for all neurons, so that those recorded together are split alike.
-        """
-        looks = int(self.recording.look.max()) + 1
-        rows = np.argsort(self.cell * looks + rng.permutation(looks)[self.recording.look])
-        half = (self.trials + 1) // 2
-        train = self._places(0, half, pseudotrials, rng)
-        return rows[train], rows[self._places(half, self.trials, pseudotrials, rng)]
-
-    def _places(
-        self,
-        low: int | NDArray[np.intp],
-        high: NDArray[np.intp],
-        pseudotrials: int,
-        rng: np.random.Generator,
-    ) -> NDArray[np.intp]:
-        first = np.cumsum(self.trials).reshape(self.trials.shape) - self.trials
-        shape = (self.bins, pseudotrials, first.shape[1])
-        return rng.integers((first + low)[:, None], (first + high)[:, None], shape, np.intp)
+    def draw_split_rows(self, pseudotrials: int, rng: np.random.Generator) -> NDArray[np.intp]:
+        """Training and test rows (2, bins, pseudotrials, neurons), which share no real trial."""
+        if self.trials.min() < 2:
+            raise ValueError("Every neuron needs two trials in every bin to be split.")
+        rows = np.empty((2, self.bins, pseudotrials, len(self.recording.names)), np.intp)
+        split.draw(*self._by_look, self._cell_start, int(rng.integers(2**63)), rows)
+        return rows
 
 
 def bin_population(

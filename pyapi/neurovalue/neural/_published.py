@@ -80,7 +80,7 @@ class ShuffleJob:
             residuals.shuffle_rows(*recording.layout, np.uint64(key), replicate, *scratch, shuffled)
             rng = replicate_generator(key, replicate)
             rows = self.binned.draw_rows(self.pseudotrials, rng)
-            population = recording.firing[recording.neuron_start[:-1] + shuffled[rows]]
+            population = recording.firing.take(recording.neuron_start[:-1] + shuffled.take(rows))
             controls_key = int(rng.integers(2**63))
             pvalues[:] = first_two_pvalues(
                 population, self.zscore, controls_key, CONTROLS_A_SHUFFLE

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from neurovalue.results import Floats, no_numbers, result
 from neurovalue.search.trials import Mask
@@ -75,6 +75,7 @@ def fit_acceptance(value: Floats, accepted: Mask) -> Acceptance:
 
 def _least_squares(x: Floats, share: Floats, weight: Floats) -> tuple[float, float, float, float]:
     """On x from 0 to 1. Both plateaus are held within 0 to 1, or a straight rise has no fit."""
+    from scipy import optimize  # slow to import, and the other commands do without it
 
     def parameters(free: Floats) -> tuple[float, float, float, float]:
         slope, intercept, height, offset = free.tolist()

@@ -121,9 +121,7 @@ def _held_out(
     binned: Binned, settings: Settings, resampler: Resampler, *, with_controls: bool
 ) -> Decoding:
     rng = resampler.generator("split pseudotrials")
-    train, test = (
-        binned.recording.firing[r] for r in binned.draw_split_rows(settings.pseudotrials, rng)
-    )
+    train, test = binned.recording.firing.take(binned.draw_split_rows(settings.pseudotrials, rng))
     controls = None
     if with_controls:
         tables = poisson.Tables(linearize((train + test).mean(axis=1) / 2))
