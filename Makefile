@@ -10,7 +10,7 @@ demo: $(VENV)/.built
 	$(BIN)/neurovalue demo
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -3,9 +3,12 @@
 import numpy as np
 from scipy import special, stats
 from scipy.linalg import blas, lapack
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import mutual_info_score
 
 from neurovalue.results import Floats
+
+_CONSTANT = 1000.0  # so large that the shortest solution leaves its intercept free
 
 
 class AliasDraws:
@@ -115,3 +118,80 @@ def information_expert(value: Floats, count: Floats, n: int, rng: np.random.Gene
     cells = stats.random_table.rvs(*margins, size=n, method="patefield", random_state=rng)
     constant = k_log_k[total] - k_log_k[np.concatenate(margins)].sum()
     return (k_log_k[cells.reshape(n, 9)].sum(axis=1) + constant) / total
+
+
+def _decoy_slope(weights_for, test, rng):
+    """200 sets of the top two bins and one to five others."""
+    top = len(test) - 1
+    others = rng.permuted(np.broadcast_to(np.arange(top - 1), (200, top - 1)), axis=1).tolist()
+    sizes = rng.integers(1, 6, 200).tolist()
+    sets = [[*sorted(row[:size]), top - 1, top] for row, size in zip(others, sizes, strict=True)]
+    decoded = np.array([weights_for(members)[:-1] for members in sets]) @ test[-2:].mT
+    accuracy = (decoded[1, :, :, None] > decoded[0, :, None, :]).mean(axis=(1, 2))
+    return np.polyfit([members[0] / top for members in sets], accuracy, 1)[0]
+
+
+def decoy_usual(train, test, rng):
+    def weights_for(members):
+        rows = train[members].reshape(-1, train.shape[2])
+        design = np.column_stack([rows, np.full(len(rows), _CONSTANT)])
+        return np.linalg.lstsq(design, np.repeat(members, train.shape[1]))[0]
+
+    return _decoy_slope(weights_for, test, rng)
+
+
+def decoy_expert(train, test, rng):
+    """Sums of the bins' Gram matrices, or the dual form when rows are few."""
+    bins, trials, neurons = train.shape
+    design = np.full((bins, trials, neurons + 1), _CONSTANT)
+    design[..., :-1] = train
+    grams, moments = design.mT @ design, np.arange(bins)[:, None] * design.sum(axis=1)
+    shared, total = grams[-1] + grams[-2], np.empty_like(grams[0])
+
+    def solve(matrix, target):
+        return lapack.dposv(matrix.T, target, lower=1, overwrite_a=1)[1]
+
+    def weights_for(members):
+        if len(members) * trials <= neurons:
+            rows = design[members].reshape(-1, neurons + 1)
+            return solve(rows @ rows.T, np.repeat(members, trials)) @ rows
+        np.add(shared, grams[members[0]], out=total)
+        for member in members[1:-2]:
+            np.add(total, grams[member], out=total)
+        return solve(total, moments[members].sum(axis=0))
+
+    return _decoy_slope(weights_for, test, rng)
+
+
+def logistic_usual(X, y, n, rng):
+    fits = []
+    for _ in range(n):
+        rows = rng.integers(len(y), size=len(y))
+        fits.append(LogisticRegression(tol=1e-6).fit(X[rows], y[rows]))
+    return np.array([[*fit.intercept_, *fit.coef_[0]] for fit in fits])
+
+
+def logistic_expert(X, y, n, rng):
+    """Frequency weights, a warm start, and the full fit's Hessian for every step."""
+    signed = np.ascontiguousarray(np.column_stack([np.ones(len(y)), X]).T * (2 * y - 1))
+    penalty, scratch = np.sign(np.arange(len(signed))), np.empty(len(y))
+
+    def misses(b, counts):
+        np.exp(np.dot(b, signed, out=scratch), out=scratch)
+        return np.divide(counts, np.add(scratch, 1, out=scratch), out=scratch)
+
+    start = np.zeros(len(signed))
+    for _ in range(8):
+        p = misses(start, 1.0).copy()
+        inverse = np.linalg.inv(signed * (p - p * p) @ signed.T + np.diag(penalty))
+        start += inverse @ (signed @ p - penalty * start)
+    at_start, out = signed * misses(start, 1.0), np.tile(start, (n, 1))
+    for b in out:
+        counts = np.bincount(rng.integers(len(y), size=len(y)), minlength=len(y)).astype(float)
+        gradient = at_start @ counts - penalty * b
+        while True:
+            b += (step := inverse @ gradient)
+            if step @ gradient < 1e-8:
+                break
+            gradient = signed @ misses(b, counts) - penalty * b
+    return out

@@ -1,4 +1,4 @@
-"""The whole `geometry` command: start-up, compilation, reading, resampling and plotting."""
+"""Whole commands: start-up, compilation, reading, resampling and plotting."""
 
 import os
 import subprocess
@@ -8,6 +8,7 @@ import time
 import numpy as np
 import pytest
 
+import neurovalue as nv
 from neurovalue.simulate.spikes import SpikeModel
 
 # A process inherits its parent's peak memory, so a small one in between starts the command.
@@ -27,9 +28,13 @@ def recording(path, **size):
 
 
 def geometry(file, **environment):
-    """Run the command, and return its peak memory in MB."""
-    command = [sys.executable, "-m", "neurovalue", "geometry", file, "--seed", "1"]
-    launcher = [sys.executable, "-c", LAUNCH, *command, "--out", file.with_suffix("")]
+    return program("geometry", file, "--out", file.with_suffix(""), **environment)
+
+
+def program(*arguments, **environment):
+    """Run a command, and return its peak memory in MB."""
+    command = [sys.executable, "-m", "neurovalue", *arguments, "--seed", "1"]
+    launcher = [sys.executable, "-c", LAUNCH, *command]
     peak = int(subprocess.check_output(launcher, env=os.environ | environment))
     return peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
 
@@ -66,3 +71,12 @@ def test_a_thousand_neurons(benchmark, report, tmp_path):
     peak = benchmark.pedantic(geometry, [file], rounds=1)
     report(f"1,000 neurons: {benchmark.stats.stats.min:.1f} s, {peak:.0f} MB (target 2,000 MB)")
     assert peak < 2000
+
+
+@pytest.mark.parametrize("name", ["search", "power"])
+def test_the_other_commands(name, benchmark, report, tmp_path):
+    nv.simulate.menu_search(neurons=1, rng=1).looks.to_csv(tmp_path / "looks.csv", index=False)
+    files = [tmp_path / "looks.csv"] if name == "search" else []
+    peak = benchmark.pedantic(program, [name, *files, "--out", tmp_path / "out"], rounds=3)
+    report(f"{name}: {benchmark.stats.stats.median:.1f} s, {peak:.0f} MB (target 500 MB)")
+    assert peak < 500

@@ -1,6 +1,7 @@
 """Each kernel against its baselines on one thread, and two workers against one."""
 
 import time
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -13,14 +14,24 @@ from neurovalue.neural._linearized import linearize
 from neurovalue.resampling import single_threaded_blas, usable_cores
 from neurovalue.simulate.spikes import SpikeModel
 
-TARGETS = {"null": 3, "poisson": 3, "information": 2, "decode_one": 2.5}
+TARGETS = {
+    "null": 3,
+    "poisson": 3,
+    "information": 2,
+    "decode_one": 2.5,
+    "decoy": 2.5,
+    "logistic": 4,
+}
 TWO_WORKERS_TARGET = 1.7
 ROUNDS = 9
 
 rng = np.random.default_rng(1)
 RATES = np.linspace(*rng.uniform(0.6, 9, 121) * rng.uniform(0.85, 1.15, (2, 121)), 25)
-POPULATION = baselines.poisson_usual(RATES, 28, 1, rng)[0]
+POPULATION, HELD_OUT = baselines.poisson_usual(RATES, 28, 2, rng)
 VALUE, COUNT = rng.random(1500), rng.poisson(4, 1500)
+WORST, SECOND, BEST = np.sort(rng.random((3, 17_000)), axis=0)
+TERMS = np.c_[BEST, BEST - SECOND, WORST, BEST * WORST, (BEST - SECOND) * WORST]
+CHOSE_BEST = 1.0 * (rng.logistic(size=17_000) < TERMS @ [1, 4, 0.5, 0.2, 0.2] - 0.5)
 ONE = {"rng": 1, "workers": 1}
 
 
@@ -47,6 +58,20 @@ def workload(name):
             lambda n: [decode(row) for _ in range(n)],
             lambda n: [dot(weights, row) + intercept for _ in range(n)],
             lambda n: [weights @ row + intercept for _ in range(n)],
+        )
+    if name == "decoy":
+        return (
+            20,
+            repeat(lambda: nv.neural.decoy_decoding(POPULATION, HELD_OUT, rng=rng)),
+            repeat(lambda: baselines.decoy_expert(POPULATION, HELD_OUT, rng)),
+            repeat(lambda: baselines.decoy_usual(POPULATION, HELD_OUT, rng)),
+        )
+    if name == "logistic":
+        return (
+            300,
+            lambda n: nv.stats.logistic_bootstrap(TERMS, CHOSE_BEST, n_resamples=n, **ONE),
+            lambda n: baselines.logistic_expert(TERMS, CHOSE_BEST, n, rng),
+            lambda n: baselines.logistic_usual(TERMS, CHOSE_BEST, n, rng),
         )
     draws = baselines.AliasDraws(RATES, 28)
     if name == "poisson":
@@ -97,7 +122,7 @@ def test_speed_over_the_baselines(name, benchmark, report):
 
 @pytest.mark.skipif(usable_cores() < 2, reason="needs two cores")
 @pytest.mark.benchmark(group="two workers, wall time")
-@pytest.mark.parametrize("name", ["null", "poisson", "information", "curvature"])
+@pytest.mark.parametrize("name", ["null", "poisson", "information", "curvature", "logistic"])
 def test_two_workers_over_one(name, benchmark, report):
     table = SpikeModel().simulate(rng)
     function, arguments, n = {
@@ -105,6 +130,7 @@ def test_two_workers_over_one(name, benchmark, report):
         "poisson": (nv.neural.poisson_resample, [RATES, 28], 3000),
         "information": (nv.neural.mutual_information_test, [VALUE, COUNT], 4_000_000),
         "curvature": (nv.neural.curvature_test, [table], 5000),
+        "logistic": (nv.stats.logistic_bootstrap, [TERMS, CHOSE_BEST], 6000),
     }[name]
 
     def on(workers):
@@ -128,3 +154,29 @@ def test_the_baselines_do_the_same_work():
     nats = nv.neural.mutual_information_test(VALUE, COUNT, rng=1).null_distribution * np.log(2)
     for baseline in (baselines.information_expert, baselines.information_usual):
         assert stats.ks_2samp(nats, baseline(VALUE, COUNT, 1000, rng)).pvalue > 1e-4
+    slopes = [nv.neural.decoy_decoding(POPULATION, HELD_OUT, rng=rng).slope for _ in range(60)]
+    for baseline, n in ((baselines.decoy_expert, 60), (baselines.decoy_usual, 10)):
+        theirs = [baseline(POPULATION, HELD_OUT, rng) for _ in range(n)]
+        assert stats.ks_2samp(slopes, theirs).pvalue > 1e-4
+    refits = nv.stats.logistic_bootstrap(TERMS, CHOSE_BEST, rng=1).distribution
+    for baseline, n in ((baselines.logistic_expert, 500), (baselines.logistic_usual, 60)):
+        assert stats.ks_2samp(refits, baseline(TERMS, CHOSE_BEST, n, rng)).pvalue.min() > 1e-4
+
+
+@pytest.mark.parametrize("name", ["null", "logistic"])
+def test_memory_grows_only_by_the_statistics_kept(name, report):
+    function, arguments, kept = {
+        "null": (nv.neural.linearized_null, [POPULATION], 24 + 7),
+        "logistic": (nv.stats.logistic_bootstrap, [TERMS, CHOSE_BEST], 6),
+    }[name]
+
+    def peak(n):
+        tracemalloc.start()
+        function(*arguments, n_resamples=n, **ONE)
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    growth = (peak(51_000) - peak(1000)) / 50_000
+    report(f"{name}: {growth:.0f} bytes for each further resample, which keeps {8 * kept}")
+    assert growth <= 1.25 * 8 * kept

@@ -23,7 +23,8 @@ def test_options_reach_the_study_and_a_terminal_gets_progress_bars(tmp_path):
     table = naive.spikes(1).rename(columns={"neuron": "Unit"}).eval("Hz = 2 * count")
     table.drop(columns="count").to_csv(tmp_path / "t.tsv", sep="\t", index=False)
     options = "--column neuron=unit --column rate=Hz --window-ms 500 --where look=1 --where look=2"
-    options += " --bins 5 --pseudotrials 9 --zscore --decoy-ridge 3 --tracked --seed 4 --resamples 49 --workers 2"
+    options += " --bins 5 --pseudotrials 9 --zscore --decoy-ridge 3"
+    options += " --tracked --seed 4 --resamples 49 --workers 2"
     done = run("geometry", "t.tsv", *options.split(), cwd=tmp_path, FORCE_COLOR="1", TERM="xterm")
     assert done.returncode == 0
     assert "label shuffles" in done.stderr

@@ -32,7 +32,7 @@ def folders(tmp_path_factory):
     for result in (
         nv.studies.geometry(table, bins=8, **options),
         nv.studies.search(looks, **options),
-        nv.studies.power(table, **options),
+        nv.studies.power(table, bend=0.2, **options),
     ):
         nv.report.write(result, out / result.analysis)
     return out

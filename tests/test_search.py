@@ -237,10 +237,11 @@ def always_best(table):
 
 
 def by_the_gap(table):
-    trial = table.groupby(["session", "trial"])
-    facts = naive.trial_facts(table).iloc[trial.ngroup()]
+    table = table.drop_duplicates(["session", "trial", "offer"])
+    trial = table.groupby(["session", "trial"]).ngroup()
+    facts = naive.trial_facts(always_best(table)).iloc[trial]
     taken = table.value == np.where(facts.gap < 0.1, facts.second, facts.best)
-    return table.assign(accepted=taken & (taken.groupby(trial.ngroup()).cumsum() == 1))
+    return table.assign(accepted=taken & (taken.groupby(trial).cumsum() == 1))[facts.gap.values > 0]
 
 
 @pytest.mark.parametrize(

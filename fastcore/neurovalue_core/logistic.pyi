@@ -11,6 +11,7 @@ def refit(
     penalty: NDArray[np.float64],
     start: NDArray[np.float64],
     inverse: NDArray[np.float64] | None,
+    chances: NDArray[np.float64],
     key: int,
     first: int,
     out: NDArray[np.float64],

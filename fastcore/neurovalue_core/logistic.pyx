@@ -10,7 +10,7 @@ import numpy as np
 from neurovalue_core.memory import aligned_empty, aligned_zeros
 
 cimport cython
-from libc.math cimport NAN, exp, fabs, log1p
+from libc.math cimport NAN, exp, fabs, log1p, sqrt
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy, memset
 
@@ -23,12 +23,13 @@ cdef extern from "logistic.h" nogil:
         NV_TILE
         NV_MOST_LANES
     void nv_logistic_sums(int level, const double* design, const int32_t* counts, Py_ssize_t tiles,
-                          Py_ssize_t columns, const double* b, bint with_hessian, double* sums)
+                          Py_ssize_t columns, const double* b, const double* known,
+                          bint with_hessian, double* sums)
 
 cdef int MOST_STEPS = 200
 cdef double SAFE_STEP = 1.5  # a Newton step that moves no log odds further must lower the loss
 cdef double LAST_STEP = 1e-5  # in log odds: the error after it is about its square
-cdef double LAST_REUSED_STEP = 1e-4  # in standard errors: the error after it is below a third of it
+cdef double LAST_REUSED_STEP = 1e-5  # in standard errors: a step foreseen below it is not made
 cdef double SLOWEST_SHRINK = 0.25
 
 
@@ -61,11 +62,12 @@ cdef class Fitter:
         self.sums = aligned_empty(NV_MOST_LANES * self.columns * (self.columns + 3) // 2)
         self.step, self.trial = np.empty((2, self.columns))
 
-    cdef void differentiate(self, const double* b, bint with_hessian) noexcept nogil:
+    cdef void differentiate(self, const double* b, const double* known,
+                            bint with_hessian) noexcept nogil:
         """Put the gradient first in `sums`, and the Hessian into the solver."""
         cdef Py_ssize_t i, j, k = self.columns, stride = padded(self.columns)
         nv_logistic_sums(self.solver.level, &self.design[0, 0, 0], &self.counts[0], self.tiles,
-                         self.columns, b, with_hessian, &self.sums[0])
+                         self.columns, b, known, with_hessian, &self.sums[0])
         for i in range(self.columns):
             for j in range(self.columns):
                 self.sums[i] += self.penalty[i, j] * b[j]
@@ -116,7 +118,7 @@ cdef class Fitter:
         cdef Py_ssize_t c, size = self.columns * sizeof(double), stride = padded(self.columns)
         cdef double reach, share, before = 0
         for _ in range(MOST_STEPS):
-            self.differentiate(b, True)
+            self.differentiate(b, NULL, True)
             memcpy(&self.step[0], &self.sums[0], size)
             for c in range(self.columns):
                 if not self.solver.matrix[c * stride + c] > 0:
@@ -139,24 +141,25 @@ cdef class Fitter:
                 return True
         return False
 
-    cdef bint reuse(self, const double[:, ::1] inverse, double* b) noexcept nogil:
+    cdef bint reuse(self, const double[:, ::1] inverse, const double* known,
+                    double* b) noexcept nogil:
         """The same, with a fixed inverse Hessian. Fails as soon as the steps shrink slowly."""
         cdef Py_ssize_t i, j
-        cdef double step, squared, limit = 1e300
+        cdef double step, squared, before = 0
         while True:
-            self.differentiate(b, False)
-            squared = 0
+            self.differentiate(b, known, False)
+            known, squared = NULL, 0
             for i in range(self.columns):
                 step = 0
                 for j in range(self.columns):
                     step += inverse[i, j] * self.sums[j]
                 b[i] -= step
                 squared += step * self.sums[i]
-            if not squared <= limit:
+            if not squared <= (SLOWEST_SHRINK ** 2 * before if before else 1e300):
                 return False
-            if squared < LAST_REUSED_STEP * LAST_REUSED_STEP:
+            if squared <= LAST_REUSED_STEP * sqrt(before):
                 return True
-            limit = squared * SLOWEST_SHRINK * SLOWEST_SHRINK
+            before = squared
 
 
 def fit(const double[:, :, ::1] design, Py_ssize_t rows, const double[:, ::1] penalty):
@@ -171,11 +174,12 @@ def fit(const double[:, :, ::1] design, Py_ssize_t rows, const double[:, ::1] pe
 
 
 def refit(const double[:, :, ::1] design, Py_ssize_t rows, const double[:, ::1] penalty,
-          const double[::1] start, const double[:, ::1] inverse, uint64_t key, uint64_t first,
-          double[:, ::1] out):
+          const double[::1] start, const double[:, ::1] inverse, const double[::1] chances,
+          uint64_t key, uint64_t first, double[:, ::1] out):
     """Fill out (replicates, columns) for resamples first, first + 1, ..., with NaN for no minimum.
 
-    `inverse` is the inverse Hessian at `start`, or None if it should not be reused.
+    `inverse` is the inverse Hessian at `start`, or None if it should not be reused. `chances`
+    holds 1 / (1 + exp(-z . start)) for each row of the design, padding included.
     """
     cdef Fitter fitter = Fitter(design, penalty)
     cdef bint reusable = inverse is not None
@@ -186,7 +190,7 @@ def refit(const double[:, :, ::1] design, Py_ssize_t rows, const double[:, ::1] 
             nv_open(&stream, key, first + i, 0)
             nv_tally(&stream, rows, &fitter.counts[0])
             memcpy(&out[i, 0], &start[0], size)
-            if reusable and fitter.reuse(inverse, &out[i, 0]):
+            if reusable and fitter.reuse(inverse, &chances[0], &out[i, 0]):
                 continue
             memcpy(&out[i, 0], &start[0], size)
             if not fitter.newton(&out[i, 0]):

@@ -36,18 +36,19 @@ enum { NV_TILE = 32, NV_MOST_LANES = 8 };
 #endif
 
 /* Fill `sums` with the gradient and, if asked, then the Hessian's upper triangle row by row.
- * It needs room for NV_MOST_LANES times as many numbers. */
+ * It needs room for NV_MOST_LANES times as many numbers. For the gradient alone, `known` may hold
+ * each row's 1 / (1 + exp(-z . b)). Otherwise it is NULL. */
 static inline void nv_logistic_sums(int level, const double *design, const int32_t *counts,
                                     ptrdiff_t tiles, ptrdiff_t columns, const double *b,
-                                    int with_hessian, double *sums) {
+                                    const double *known, int with_hessian, double *sums) {
 #ifdef NV_X86
     if (level == NV_AVX512)
-        nv_logistic_sums_avx512(design, counts, tiles, columns, b, with_hessian, sums);
+        nv_logistic_sums_avx512(design, counts, tiles, columns, b, known, with_hessian, sums);
     else if (level == NV_AVX2)
-        nv_logistic_sums_avx2(design, counts, tiles, columns, b, with_hessian, sums);
+        nv_logistic_sums_avx2(design, counts, tiles, columns, b, known, with_hessian, sums);
     else
 #endif
-        nv_logistic_sums_portable(design, counts, tiles, columns, b, with_hessian, sums);
+        nv_logistic_sums_portable(design, counts, tiles, columns, b, known, with_hessian, sums);
 }
 
 #endif

@@ -42,16 +42,20 @@ TARGET static inline REALS NAME(tile_dot)(const REALS *a, const REALS *b) {
 
 TARGET static void NAME(logistic_sums)(const double *design, const int32_t *counts,
                                        ptrdiff_t tiles, ptrdiff_t columns, const double *b,
-                                       int with_hessian, double *sums) {
+                                       const double *known, int with_hessian, double *sums) {
     ptrdiff_t n_sums = columns + (with_hessian ? columns * (columns + 1) / 2 : 0);
     memset(sums, 0, n_sums * sizeof(REALS));
     for (ptrdiff_t t = 0; t < tiles; t++, counts += NV_TILE) {
         const REALS *z = (const REALS *)(design + t * columns * NV_TILE);
         REALS odds[VECTORS], wrong[VECTORS], pull[VECTORS], *sum = (REALS *)sums;
-        EACH odds[v] = -b[0] * z[v];
-        for (ptrdiff_t c = 1; c < columns; c++) EACH odds[v] -= b[c] * z[c * VECTORS + v];
-        NAME(exp_tile)(odds);
-        EACH wrong[v] = 1 / (1 + odds[v]);
+        if (known) {
+            EACH odds[v] = wrong[v] = ((const REALS *)known)[t * VECTORS + v];
+        } else {
+            EACH odds[v] = -b[0] * z[v];
+            for (ptrdiff_t c = 1; c < columns; c++) EACH odds[v] -= b[c] * z[c * VECTORS + v];
+            NAME(exp_tile)(odds);
+            EACH wrong[v] = 1 / (1 + odds[v]);
+        }
         EACH pull[v] = wrong[v] * LOAD_COUNTS(counts + v * LANES);
         for (ptrdiff_t c = 0; c < columns; c++) *sum++ += NAME(tile_dot)(pull, z + c * VECTORS);
         if (!with_hessian) continue;

@@ -18,6 +18,9 @@ from neurovalue.stats.pvalues import ALPHA
 
 NULL_DRAWS = 199
 NONLINEAR, BENT = 1, 2
+# The real tests estimate their noise, and take the strictest of three nulls. On simulated spikes,
+# that made n trials worth about 0.95 (n - 6). bench/calibration_power.py checks it.
+_EFFICIENCY, _LOST_TRIALS = 0.95, 6
 
 
 def _products(a: Floats, b: Floats) -> Floats:
@@ -64,6 +67,7 @@ class PowerJob:
         size = np.array([sessions, self.neurons - sessions])[..., None]
         shared = 1 + (self.neurons / sessions - 1) * self.correlation
         spread = np.sqrt([shared, np.full(len(shared), 1 - self.correlation)])[..., None]
+        trials = _EFFICIENCY * (self.trials - _LOST_TRIALS)
         strength = self.explained / (1 - self.explained)
         scale = np.sqrt(strength * np.array([[1 - self.bend], [self.bend]]))
 
@@ -76,8 +80,8 @@ class PowerJob:
             rng = replicate_generator(key, replicate)
             terms, noise = rng.standard_normal((2, 2, self.neurons.max()))
             terms *= scale
-            parts = self.trials * sums(terms, terms) + spread**2 * sums(noise, noise)
-            parts += 2 * np.sqrt(self.trials) * spread * sums(terms, noise)
+            parts = trials * sums(terms, terms) + spread**2 * sums(noise, noise)
+            parts += 2 * np.sqrt(trials) * spread * sums(terms, noise)
             found[:] = self._test(parts, size, spread, rng)
 
     def _test(

@@ -52,7 +52,10 @@ class Binned:
 
     @cached_property
     def _by_look(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        sizes, rows = np.bincount(self.recording.look), np.argsort(self.recording.look, kind="stable")
+        sizes, rows = (
+            np.bincount(self.recording.look),
+            np.argsort(self.recording.look, kind="stable"),
+        )
         return np.append(0, np.cumsum(sizes[sizes > 0])), np.column_stack([rows, self.cell[rows]])
 
     def mean_values(self) -> Floats:
@@ -65,7 +68,9 @@ class Binned:
 
     def draw_rows(self, pseudotrials: int, rng: np.random.Generator) -> NDArray[np.intp]:
         """Rows (bins, pseudotrials, neurons), drawn with replacement for each neuron alone."""
-        first, end = (x.reshape(self.bins, 1, -1) for x in (self._cell_start[:-1], self._cell_start[1:]))
+        first, end = (
+            x.reshape(self.bins, 1, -1) for x in (self._cell_start[:-1], self._cell_start[1:])
+        )
         shape = (self.bins, pseudotrials, first.shape[2])
         return self._rows_by_cell.take(rng.integers(first, end, shape, np.intp))
 

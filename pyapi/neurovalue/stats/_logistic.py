@@ -5,6 +5,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import special
 
 from neurovalue.checks import finite_array, real_number, refuse_entry, same_length
 from neurovalue.errors import InputError
@@ -34,9 +35,9 @@ class LogisticBootstrap:
 class LogisticFit:
     """A fit in coordinates that make the design orthonormal, so that no scale costs precision."""
 
-    rows: Floats
-    """(n, terms), negated where the outcome is 1."""
+    rows: int
     tiles: Floats
+    """The design in the kernel's layout, with a row negated where its outcome is 1."""
     penalty: Floats
     to_coef: Floats
     optimum: Floats
@@ -62,18 +63,19 @@ class LogisticFit:
         tiles, penalty = logistic.tiled(rows), ridge * to_coef[1:].T @ to_coef[1:]
         optimum = logistic.fit(tiles, n, penalty)
         to_coef[0] -= centre @ to_coef[1:]
-        return None if optimum is None else cls(rows, tiles, penalty, to_coef, optimum)
+        return None if optimum is None else cls(n, tiles, penalty, to_coef, optimum)
 
     @property
     def coef(self) -> Floats:
         return self.to_coef @ self.optimum
 
     def bootstrap(self, resampler: Resampler, n_resamples: int, purpose: str) -> LogisticBootstrap:
-        half = np.exp(-np.abs(self.rows @ self.optimum) / 2)
-        weighted = self.rows * (half / (1 + half * half))[:, None]
+        chances = special.expit(self.optimum @ self.tiles)
+        weighted = (self.tiles * np.sqrt(chances * (1 - chances))[:, None]).mT
+        weighted = weighted.reshape(-1, len(self.optimum))
         inverse = np.linalg.inv(weighted.T @ weighted + self.penalty)
         leverage = np.einsum("ij,ij->i", weighted @ inverse, weighted)
-        job = _RefitJob(self, inverse if leverage.max() < _MOST_LEVERAGE else None)
+        job = _RefitJob(self, inverse if leverage.max() < _MOST_LEVERAGE else None, chances.ravel())
         distribution = resampler.run(job, n_resamples, purpose)
         interval = np.array([_limits(column) for column in distribution.T])
         return LogisticBootstrap(coef=self.coef, interval=interval, distribution=distribution)
@@ -83,6 +85,7 @@ class LogisticFit:
 class _RefitJob:
     fit: LogisticFit
     inverse: Floats | None
+    chances: Floats
     uses_blas: ClassVar[bool] = True
 
     @property
@@ -95,7 +98,15 @@ class _RefitJob:
     def fill(self, key: int, first: int, out: Floats) -> None:
         fit = self.fit
         logistic.refit(
-            fit.tiles, len(fit.rows), fit.penalty, fit.optimum, self.inverse, key, first, out
+            fit.tiles,
+            fit.rows,
+            fit.penalty,
+            fit.optimum,
+            self.inverse,
+            self.chances,
+            key,
+            first,
+            out,
         )
         out[:] = np.einsum("rj,ij->ri", out, fit.to_coef)
 

@@ -23,7 +23,7 @@ class Estimate:
 
 def t_estimate(mean: float, standard_error: float, n: int, df: float) -> Estimate:
     if not standard_error > 1e-12 * abs(mean):
-        return Estimate(mean=mean, n=n)
+        return Estimate(mean=mean, standard_error=standard_error, n=n)
     margin = float(special.stdtrit(df, 0.975)) * standard_error
     return Estimate(
         mean=mean,
