@@ -73,7 +73,7 @@ class LogisticFit:
         chances = special.expit(self.optimum @ self.tiles)
         weighted = (self.tiles * np.sqrt(chances * (1 - chances))[:, None]).mT
         weighted = weighted.reshape(-1, len(self.optimum))
-        inverse = np.linalg.inv(weighted.T @ weighted + self.penalty)
+        inverse = np.asarray(np.linalg.inv(weighted.T @ weighted + self.penalty), np.float64)
         leverage = np.einsum("ij,ij->i", weighted @ inverse, weighted)
         job = _RefitJob(self, inverse if leverage.max() < _MOST_LEVERAGE else None, chances.ravel())
         distribution = resampler.run(job, n_resamples, purpose)
