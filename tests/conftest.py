@@ -1,14 +1,24 @@
+import functools
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from neurovalue.studies._geometry import decoys
 from neurovalue_core import simd
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(autouse=True, scope="session")
+def simulate_the_papers_populations_once():
+    """They depend on the seed and not on the data, and take a second in every `geometry`."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(decoys, "simulated_decoys", functools.cache(decoys.simulated_decoys))
+        yield
 
 
 @pytest.fixture(params=simd.NAMES)

@@ -44,6 +44,7 @@ def test_each_trials_facts_match_a_plain_loop(seed, numbered):
         ("1,2,a,,0 1,2,b,4,1", "value is missing in their trial", 2),
         ("1,2,,3,0 1,2,b,4,1", "offer is missing in their trial", 2),
         ("1,2,a,3, 1,2,b,4,1", "accepted is missing in their trial", 2),
+        ("I,2,a,9,0 1,2,b,4,1", "disagree on its subject or session", 2),
         ("1,2,a,3,1 1,,b,9,0 1,3,c,4,1", "next to a row whose trial is unknown", 2),
     ],
 )

@@ -30,7 +30,7 @@ def check_looks(table: Table) -> Table:
     """Whole trials, each with one accepted look, whose rows are together and in order."""
     if "subject" in table.labels:
         table = _with_subjects(table)
-    table = _drop_unplaced(table)
+    table = _drop_torn(_drop_unplaced(table))
     for role in ("offer", "value", "accepted", "look"):
         if role in table.labels or role in table.numbers:
             table = _drop_trials(table, table.missing(role), f"{role} is missing in their trial")
@@ -88,6 +88,16 @@ def _drop_unplaced(table: Table) -> Table:
     beside = (np.convolve(unplaced, [1, 1, 1])[1:-1] > 0)[~unplaced]
     table = table.drop_missing(*roles)
     return _drop_trials(table, beside, "their trial is next to a row whose trial is unknown")
+
+
+def _drop_torn(table: Table) -> Table:
+    """A slip in one row's subject or session tears a trial in two, and one part seems whole."""
+    trial = trial_codes(table)
+    unfinished = (np.bincount(trial, table.numbers["accepted"] != 0) == 0)[trial]
+    torn = (np.diff(trial) != 0) & (np.diff(table.labels["trial"].codes) == 0)
+    torn &= (unfinished[1:] != unfinished[:-1]) & (np.diff(table.sheet) == 0)
+    rows = np.append(torn, False) | np.append(False, torn)
+    return _drop_trials(table, rows, "their trial's rows disagree on its subject or session")
 
 
 def _drop_trials(table: Table, rows: NDArray[np.bool_], reason: str) -> Table:
