@@ -65,12 +65,24 @@ def rated_offers(rng: np.random.Generator) -> pd.DataFrame:
     return luce(values, np.arange(6000) // 200, rng)
 
 
-def behaviour(simulate: Simulate, rng: np.random.Generator) -> list[bool]:
+def normal_errors(rng: np.random.Generator) -> pd.DataFrame:
+    """Thurstone's choosers ignore the decoy too, but do not quite obey Luce's rule."""
+    values, trial = rng.random((15_000, 3)), np.arange(45_000) // 3
+    felt = values + rng.normal(0, 0.2, values.shape)
+    accepted = (felt == felt.max(axis=1, keepdims=True)).ravel()
+    looks = pd.DataFrame({"session": trial // 500, "trial": trial, "value": values.ravel()})
+    return looks.assign(offer=looks.index % 3, accepted=accepted)
+
+
+def behaviour(simulate: Simulate, rng: np.random.Generator) -> list[float]:
     trials = describe(look_table.check_looks(bind([Sheet.of(simulate(rng))], look_table.ROLES)))
     outcomes, sessions = (trials.chose_best, trials.returned), trials.by_session(usable(trials))
     choice, returning = (across_sessions(design(trials), 1.0 * y, sessions) for y in outcomes)
     tests = [adjusted_effect(trials, y) for y in outcomes]
-    return [t.pvalue <= ALPHA for t in (*tests, choice[DECOY], returning[DECOY], choice[-1])]
+    return [
+        t.pvalue <= ALPHA if t.n else np.nan
+        for t in (*tests, choice[DECOY], returning[DECOY], choice[-1])
+    ]
 
 
 def shifts(model: SpikeModel, trials: int, rng: np.random.Generator) -> list[bool]:
@@ -99,6 +111,7 @@ def choosers(study: Study) -> list[tuple[str, str, Simulate]]:
     else:
         print(f"Skipping the three-foods design: {path} is absent.", file=sys.stderr)
     planted = partial(replace(FORAGER, decoy=5).play, 86, 500)
+    found.append(("not Luce", "Normal errors, 3 offers, 30 sessions of 500", normal_errors))
     return [*found, ("decoy 5", "Forager, 86 sessions of 500 trials", planted)]
 
 

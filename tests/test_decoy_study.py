@@ -26,6 +26,13 @@ def test_a_planted_bend_gives_a_held_out_effect_beyond_its_controls():
     assert found.simulated["linear"].ideal.slope == pytest.approx(0, abs=0.01)
 
 
+def test_a_folded_code_is_said_to_reverse_the_pair():
+    table = naive.spikes(1, distinct_values=6, looks=300).drop(columns="accepted")
+    means = np.array([2, 5, 8, 11, 14, 6])[(5 * table.value).round().astype(int)]
+    folded = table.assign(count=np.random.default_rng(1).poisson(means))
+    assert "reverse the pair" in nv.studies.geometry(folded, **SMALL).verdict.decoy
+
+
 def test_the_ridge_leaves_the_published_slope_alone():
     table = naive.spikes(2).drop(columns="accepted")
     plain, ridged = (nv.studies.geometry(table, bins=5, decoy_ridge=r, **SMALL) for r in (0, 100))

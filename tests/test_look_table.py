@@ -85,6 +85,12 @@ def test_a_chosen_offer_that_is_marked_throughout_is_accepted_at_its_last_look()
     assert "last of them" in table.notes[0]
 
 
+def test_empty_cells_are_rejections_if_none_is_written_out():
+    table = checked("1,1,a,7, 1,1,b,5,1")
+    assert (table.numbers["accepted"].tolist(), table.dropped) == ([0, 1], ())
+    assert "empty counts as no" in table.notes[0]
+
+
 def test_numbered_copies_are_dropped():
     table = checked("1,1,a,2,0,1 1,1,b,5,1,2 1,1,a,2,0,1", HEADER + ",look")
     assert (len(table), table.dropped[0].reason) == (2, "duplicates an earlier row")

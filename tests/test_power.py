@@ -50,6 +50,14 @@ def test_power_rises_with_neurons_and_trials_and_falls_with_shared_noise():
     assert (plan(together=100, correlation=0.2).trials_needed > 1.2 * apart.trials_needed).all()
 
 
+def test_a_pilot_whose_neurons_saw_different_ranges_asks_for_more_trials(real_data):
+    plan = nv.studies.power(real_data("spikes/ofc.csv.gz"), neurons=100, n_resamples=300, rng=1)
+    stated = {name: getattr(plan.settings, name) for name in plan.settings.from_pilot}
+    ideal = nv.studies.power(**stated, neurons=100, n_resamples=300, rng=1)
+    assert not plan.pilot.same_values
+    assert plan.trials_needed[0] > 1.3 * ideal.trials_needed[0]
+
+
 def test_the_command_prints_a_table_and_draws_it(tmp_path):
     naive.spikes(4, curvature=1).rename(columns={"neuron": "unit"}).to_csv(tmp_path / "pilot.csv")
     options = "--pilot pilot.csv --column neuron=unit --bend 0.1 --neurons 30 --trials 70 --seed 1"
@@ -73,6 +81,7 @@ def test_the_command_prints_a_table_and_draws_it(tmp_path):
         ({"correlation": 0.1}, "--together"),
         ({"where": {"area": "OFC"}}, "--pilot"),
         ({"pilot": naive.spikes(5, neurons=1)}, "pilot cannot be used"),
+        ({"pilot": naive.spikes(5, sessions=12), "together": 9}, "State it with --correlation"),
         ({"pilot": naive.spikes(1, tuning=0)}, "pilot shows no"),
     ],
 )

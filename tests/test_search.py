@@ -12,6 +12,7 @@ from neurovalue.results import to_json
 from neurovalue.search.acceptance import fit_acceptance, logistic_curve
 from neurovalue.search.adjusted import _confounds, adjusted_effect
 from neurovalue.search.look_table import ROLES, check_looks
+from neurovalue.search.returns import returns
 from neurovalue.search.stopping import fit_geometric, optimum
 from neurovalue.search.trials import describe
 from neurovalue.tables import Sheet, bind
@@ -136,11 +137,11 @@ def test_returns(result, looks, facts):
     )
     assert found.position.mean == pytest.approx(shares.mean())
     assert found.position.sem == pytest.approx(shares.sem(), nan_ok=True)
-    returns = rows.query("again and best > second > third")
+    again = rows.query("again and best > second > third")
     for target in ("best", "second", "worst"):
         same_test(
             found.targets[target],
-            (returns.value == returns[target]).groupby(returns.session).mean(),
+            (again.value == again[target]).groupby(again.session).mean(),
         )
     assert sum(share.mean for share in found.targets.values()) == pytest.approx(1)
 
@@ -215,6 +216,22 @@ def test_the_calibrated_test_is_not_fooled_by_the_second_offer():
     assert np.mean([adjusted_effect(trials, y).pvalue <= 0.05 for y in outcomes]) < 0.08
 
 
+def test_returns_to_random_offers_favour_none():
+    rng = np.random.default_rng(5)
+    offers = np.c_[np.tile(np.arange(6), (2000, 1)), rng.integers(0, 6, 2000)]
+    values = np.take_along_axis(rng.random((2000, 6)), offers, axis=1)
+    trial, columns = np.arange(14_000) // 7, {"offer": offers.ravel(), "value": values.ravel()}
+    looks = pd.DataFrame(columns).assign(session=trial // 100, trial=trial)
+    found = returns(trials_of(looks.assign(accepted=looks.index % 7 == 6)))
+    assert found.targets["other"].mean == pytest.approx(0.5, abs=0.04)
+    assert found.other_less_worst.mean == pytest.approx(0, abs=0.03)
+
+
+def test_an_outlying_value_does_not_stretch_the_scale():
+    looks = forager(4, 3, 200)
+    assert trials_of(looks.assign(value=looks.value.mask(looks.index == 0, 999))).usual_span == 1
+
+
 def test_workers_do_not_change_a_result(result, looks):
     again = to_json(nv.studies.search(looks, n_resamples=99, rng=1, workers=3))
     assert again | {"provenance": None} == to_json(result) | {"provenance": None}
@@ -250,9 +267,10 @@ def by_the_gap(table):
         (lambda t: t.assign(value=(3 * t.value).round()), "is tied"),
         (
             lambda t: t[(t.session == 1) | (t.trial < 15)],
-            "2 of 3 sessions flagged, and left out of the tests (thin",
+            "2 of 3 sessions flagged, and left out of Equation 7's tests (thin",
         ),
         (by_the_gap, "3 of 3 sessions flagged (separated"),
+        (lambda t: t.assign(value=t.value.mask(t.index == 0, 999)), "as far out as 999"),
         (always_best, "the outcome never varies"),
         (lambda t: t[t.accepted == 1], "no decoy to analyse"),
         (lambda t: t[t.groupby(["session", "trial"]).offer.transform("max") < 3], "no decoy"),

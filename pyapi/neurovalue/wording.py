@@ -18,6 +18,8 @@ def fixed(x: float, decimals: int) -> str:
 def percent(share: float) -> str:
     if math.isnan(share):
         return "n/a"
+    if 0 < share < 0.00095:
+        return f"{100 * share:.1g}%" if share > 1e-6 else "0.0%"
     return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
 
 

@@ -6,10 +6,9 @@ import numpy as np
 
 from neurovalue.neural._recording import Recording
 from neurovalue.results import Floats
+from neurovalue.stats.outliers import outlying_values
 from neurovalue.wording import counted
 
-_OUTLYING_SHARE = 0.02
-_OUTLYING_GAP = 0.75  # times the range of the other values
 _SERIAL_CORRELATION = 0.2
 _LEAST_EFFECTIVE_TRIALS = 8
 _LEAST_PAIRS = 20
@@ -18,30 +17,12 @@ _LEAST_PAIRS = 20
 def cautions(recording: Recording, square: Floats) -> tuple[str, ...]:
     """`square` (rows,) is each neuron's orthonormal square term."""
     found = (
-        _outlying_values(recording.value),
+        outlying_values(recording.value)[1],
         _blocks(recording, square),
         _few_trials(recording, square),
         _doubled(recording),
     )
     return tuple(caution for caution in found if caution)
-
-
-def _outlying_values(value: Floats) -> str | None:
-    """Whether a few values lie beyond a gap that is about as wide as all the others' range."""
-    ordered = np.sort(value)
-    few = int(_OUTLYING_SHARE * len(ordered))
-    core = ordered[len(ordered) - 1 - few] - ordered[few]
-    above, below = ordered[len(ordered) - 1 - few :], ordered[few::-1]
-    for tail, other_end in ((above, ordered[few]), (below, above[0])):
-        wide = np.abs(np.diff(tail)) > _OUTLYING_GAP * np.abs(tail[:-1] - other_end)
-        if core and wide.any():
-            gap = int(wide.argmax())
-            return (
-                f"Values as far out as {tail[-1]:g} occur in {counted(few - gap, 'row')}, "
-                f"while the others stop at {tail[gap]:g}. Those rows dominate the fits. "
-                "Check for a typing error, or a code for missing."
-            )
-    return None
 
 
 def _blocks(recording: Recording, square: Floats) -> str | None:

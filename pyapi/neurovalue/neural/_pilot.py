@@ -1,12 +1,15 @@
 """What a pilot recording says of the signal and the noise in a study like it."""
 
+import math
+
 import numpy as np
 
 from neurovalue.errors import InputError
-from neurovalue.neural._curvature import calibrated_tests
+from neurovalue.neural._curvature import CalibratedTest, calibrated_tests
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.resampling import Resampler
 from neurovalue.results import result
+from neurovalue.stats.pvalues import ALPHA
 from neurovalue.stats.regression import quadratic_basis
 
 
@@ -24,7 +27,12 @@ class Pilot:
     together: int
     """How many neurons a typical row was recorded with, its own included."""
     correlation: float
-    """The mean correlation of the residuals of two neurons recorded together."""
+    """The mean correlation of the residuals of two neurons recorded together, if any were."""
+    efficiency: float
+    """The bend that the real test saw, over what it would see in an ideal design. It is lower where
+    neurons saw different values, and NaN without a significant bend to measure it by."""
+    same_values: bool
+    """Whether most neurons saw most of the range of values."""
     cautions: tuple[str, ...]
     excluded: tuple[Exclusion, ...]
 
@@ -33,7 +41,8 @@ def measure_pilot(recording: Recording, resampler: Resampler, n_resamples: int) 
     tests = calibrated_tests(recording, resampler, n_resamples)
     if reason := tests.bend.reason:
         raise InputError(
-            f"The pilot cannot be used: {reason}. State --bend and --explained instead."
+            f"The pilot cannot be used: {reason}. Leave out --pilot, and state --bend and "
+            "--explained."
         )
     left_out = {entry.neuron for entry in tests.excluded}
     recording = recording.keep_neurons([name not in left_out for name in recording.names])
@@ -58,7 +67,21 @@ def measure_pilot(recording: Recording, resampler: Resampler, n_resamples: int) 
         explained=explained,
         explained_interval=(explained - margin, explained + margin),
         together=round(float(np.median(sizes[recording.look]))),
-        correlation=products / pairs if pairs else 0.0,
+        correlation=products / pairs if pairs else math.nan,
+        efficiency=_efficiency(tests.bend, explained, len(scores) / len(shares)),
+        same_values=_same_values(recording),
         cautions=tests.cautions,
         excluded=tests.excluded,
     )
+
+
+def _efficiency(bend: CalibratedTest, explained: float, trials: float) -> float:
+    """The statistic is in units of the noise, so it is 1 plus the signal."""
+    if not (bend.pvalue <= ALPHA and bend.effect > 0 and 0 < explained < 1 < bend.statistic):
+        return math.nan
+    return (bend.statistic - 1) / (trials * bend.effect * explained / (1 - explained))
+
+
+def _same_values(recording: Recording) -> bool:
+    spread = np.array([recording.value[rows].std() for _, rows in recording])
+    return bool(np.quantile(spread, 0.2) > 0.8 * recording.value.std())

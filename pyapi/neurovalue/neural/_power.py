@@ -51,6 +51,7 @@ class PowerJob:
     explained: float
     together: int
     correlation: float
+    efficiency: float
     uses_blas: ClassVar[bool] = False
 
     @property
@@ -67,7 +68,7 @@ class PowerJob:
         size = np.array([sessions, self.neurons - sessions])[..., None]
         shared = 1 + (self.neurons / sessions - 1) * self.correlation
         spread = np.sqrt([shared, np.full(len(shared), 1 - self.correlation)])[..., None]
-        trials = _EFFICIENCY * (self.trials - _LOST_TRIALS)
+        trials = self.efficiency * _EFFICIENCY * (self.trials - _LOST_TRIALS)
         strength = self.explained / (1 - self.explained)
         scale = np.sqrt(strength * np.array([[1 - self.bend], [self.bend]]))
 

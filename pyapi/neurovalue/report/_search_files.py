@@ -81,7 +81,7 @@ def _tests(result: SearchResult) -> Rows:
         "mean offer: trials with a return less without": r.trial_value.difference,
         "value: offers returned to less seen once": r.offer_value.difference,
         **{f"share of returns to {name}": share for name, share in r.targets.items()},
-        "share of returns: other less worst": r.other_less_worst,
+        "share of returns: each other less worst": r.other_less_worst,
     }
     for outcome, kind, found in _dependences(result):
         tests[f"{outcome}: logistic slope on {kind}"] = found.logistic_slope

@@ -66,7 +66,7 @@ def adjusted_effect(trials: Trials, outcome: Mask) -> Adjusted:
         )
         return Adjusted(trials=n, reason=reason)
     if min(y.sum(), n - y.sum()) < LEAST_EVENTS:
-        reason = f"the outcome is the same in all but {min(y.sum(), n - y.sum())} of {n:,} trials"
+        reason = f"it needs {LEAST_EVENTS} trials of each outcome, not {y.sum()} and {n - y.sum()}"
         return Adjusted(trials=n, reason=reason)
     columns = np.column_stack([trials.worst[used], y, _confounds(trials, used)])
     columns -= np.transpose([session_means(c, session, 0) for c in columns.T])[session]
@@ -75,7 +75,9 @@ def adjusted_effect(trials: Trials, outcome: Mask) -> Adjusted:
     free = n - rank - len(np.unique(session)) - 1
     name, unit = _units(trials, used)
     spread, product = np.bincount(unit, worst * worst), np.bincount(unit, worst * y)
-    if free < n / 4 or math.sqrt(spread.sum() / n) < 1e-6 * np.ptp(trials.value_range):
+    if free < n / 4:
+        return Adjusted(trials=n, reason="the sessions have too few usable trials each")
+    if math.sqrt(spread.sum() / n) < 1e-6 * trials.usual_span:
         reason = "the worst offer does not vary apart from the other offers and the session"
         return Adjusted(trials=n, reason=reason)
     if (df := spread.sum() ** 2 / (spread @ spread) - 1) < 1:

@@ -104,7 +104,7 @@ class _Fitter:
             flags.append("separated or collinear: only the penalty settles the coefficients")
         interval = found.bootstrap(self.resampler, self.n_resamples, purpose).interval
         if np.isnan(interval).any():
-            flags.append("no interval: the outcome never varies in too many resamples")
+            flags.append("no interval: too many resamples have one outcome, or no stable fit")
         return Fit(trials=n, pooled=found.coef, interval=interval, flags=tuple(flags))
 
     def model(self, used: Mask, purpose: str) -> Model:
@@ -140,7 +140,7 @@ def _decoy_model(
     used, y, step = usable(trials), happened.astype(np.float64), outcome.replace("_", " ")
     quiet = replace(resampler, progress=None).within(step)
     base = _Fitter(trials, TERMS, design(trials), y, quiet, n_resamples)
-    close = trials.gap <= (CLOSE_SHARE + 1e-9) * np.ptp(trials.value_range)
+    close = trials.gap <= (CLOSE_SHARE + 1e-9) * trials.usual_span
     controls = {
         "set_size": (base.with_factor("set size", trials.n_offers), used),
         "decoy_order": (base.with_factor("order", trials.worst_order), used),

@@ -30,7 +30,7 @@ def check_looks(table: Table) -> Table:
     """Whole trials, each with one accepted look, whose rows are together and in order."""
     if "subject" in table.labels:
         table = _with_subjects(table)
-    table = _drop_torn(_drop_unplaced(table))
+    table = _note_shared_sessions(_drop_torn(_drop_unplaced(_with_rejections(table))))
     for role in ("offer", "value", "accepted", "look"):
         if role in table.labels or role in table.numbers:
             table = _drop_trials(table, table.missing(role), f"{role} is missing in their trial")
@@ -79,6 +79,20 @@ def _with_subjects(table: Table) -> Table:
     codes = np.where(filled, highest[session], subjects.codes)
     table = replace(table, labels={**table.labels, "subject": Labels(codes, subjects.names)})
     return table.noted(f"{counted(int(filled.sum()), 'row')} without a subject took the session's.")
+
+
+def _with_rejections(table: Table) -> Table:
+    if not (blank := table.missing("accepted")).any() or (table.numbers["accepted"] == 0).any():
+        return table
+    table = replace(table, numbers={**table.numbers, "accepted": 1.0 * ~blank})
+    return table.noted("The column accepted has only yes and empty cells, so empty counts as no.")
+
+
+def _note_shared_sessions(table: Table) -> Table:
+    session = session_codes(table)
+    if distinct(combine(session, table.sheet)) == distinct(session):
+        return table
+    return table.noted("Rows with one session label in several files are one session.")
 
 
 def _drop_unplaced(table: Table) -> Table:

@@ -44,6 +44,7 @@ class Returns:
     targets: Mapping[str, Estimate]
     """The shares of returns to the best, second, other and worst offers, in untied trials."""
     other_less_worst: Estimate
+    """The share to each other offer less that to the worst, in trials with 4 or more offers."""
 
 
 def _contrast(first: Floats, second: Floats) -> Contrast:
@@ -79,7 +80,8 @@ def returns(trials: Trials) -> Returns:
     kinds["other"] = ~np.any(list(kinds.values()), axis=0)
     counted = looks.is_return & trials.untied[looks.trial]
     shares = {name: of_looks(kinds[name], counted) for name in ("best", "second", "other", "worst")}
-    has_others = (trials.n_offers[looks.trial][counted] > 3).any()
+    others = (trials.n_offers - 3)[looks.trial]
+    excess = kinds["other"] / others.clip(1) - kinds["worst"]
     return Returns(
         rate=mean_test(session_means(returned, trials.session, sessions)),
         trial_value=_contrast(*(of_trials(trials.mean_value, k) for k in (returned, ~returned))),
@@ -91,5 +93,7 @@ def returns(trials: Trials) -> Returns:
             positions, [of_looks(looks.is_return, near & (looks.position == p)) for p in positions]
         ),
         targets={name: mean_test(share) for name, share in shares.items()},
-        other_less_worst=mean_test(shares["other"] - shares["worst"]) if has_others else Estimate(),
+        other_less_worst=mean_test(
+            of_looks(excess, counted & (others > 0) & trials.one_worst[looks.trial])
+        ),
     )

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from neurovalue.results import Floats
 from neurovalue.search.look_table import offer_codes, session_codes, trial_codes
+from neurovalue.stats.outliers import outlying_values
 from neurovalue.tables import Table
 from neurovalue.tables.codes import Codes, first_rows
 
@@ -42,6 +43,9 @@ class Trials:
     sessions: tuple[SessionName, ...]
     subjects: tuple[str, ...]
     """Empty without a subject column."""
+    usual_span: float
+    """The range of the values, without any that lie far out."""
+    outliers: str | None
     session: Codes
     subject: Codes
     n_looks: Codes
@@ -53,6 +57,7 @@ class Trials:
     third: Floats
     worst: Floats
     mean_value: Floats
+    one_worst: Mask
     worst_order: Codes
     """1 if the worst offer was the first to be seen."""
     worst_recency: Codes
@@ -104,7 +109,7 @@ def describe(table: Table) -> Trials:
     at_worst = value == worst[trial]
     first_worst = np.minimum.reduceat(np.where(at_worst, index, len(index)), start)
     last_worst = np.maximum.reduceat(np.where(at_worst, index, -1), start)
-    session = session_codes(table)
+    session, (usual_span, outliers) = session_codes(table), outlying_values(value)
 
     def label(role: str, rows: Codes) -> list[str]:
         return [table.labels[role].names[code] for code in table.labels[role].codes[rows]]
@@ -126,6 +131,8 @@ def describe(table: Table) -> Trials:
         ),
         sessions=tuple(map(SessionName, owners, label("session", first_rows(session)))),
         subjects=tuple(subjects),
+        usual_span=usual_span,
+        outliers=outliers,
         session=session[start],
         subject=subject,
         n_looks=n_looks,
@@ -137,6 +144,7 @@ def describe(table: Table) -> Trials:
         third=third,
         worst=worst,
         mean_value=np.bincount(trial[new], value[new]) / n_offers,
+        one_worst=np.bincount(trial[new & at_worst]) == 1,
         worst_order=np.cumsum(new)[first_worst] - top,
         worst_recency=start + n_looks - 1 - last_worst,
     )

@@ -8,7 +8,7 @@ from neurovalue.stats.pvalues import ALPHA
 from neurovalue.studies._geometry.result import Decoys, Verdict
 from neurovalue.wording import fixed, p_equals, percent
 
-_NEAR_CHANCE = 0.55
+_NEAR_CHANCE = 0.05
 
 
 def verdict(
@@ -32,7 +32,9 @@ def _decoy(decoy: Decoys) -> str:
         return ""
     beside = "" if math.isnan(control) else f", against {fixed(control, 3)} in linear controls"
     accuracy = decoy.held_out.mean_accuracy
-    weak = ", too near chance for the slope to mean much" if accuracy < _NEAR_CHANCE else ""
+    weak = ", so the decoders reverse the pair" if accuracy < 0.5 else ""
+    if abs(accuracy - 0.5) < _NEAR_CHANCE:
+        weak = ", too near chance for the slope to mean much"
     return (
         f"On held-out trials, the decoy slope is {fixed(data, 3)}{beside}. It is the change in "
         "accuracy between the top two values as the worst offer goes from 0 to 1, and is a "

@@ -27,6 +27,7 @@ _CURVE_TRIALS = [round(float(f"{10 ** (k / 10):.2g}")) for k in range(13, 51)]  
 _MOST_SIZES = 50
 _PILOT_RESAMPLES = 1000
 _MOST_SHARE = 0.99
+_IDEAL = 0.9  # ideal designs measure this much or more
 
 
 def power(
@@ -75,6 +76,13 @@ def power(
         "together": together,
         "correlation": correlation,
     }
+    if measured and correlation is None and math.isnan(measured.correlation):
+        if together not in (None, 1):
+            raise InputError(
+                "The pilot has no neurons that were recorded together, so it cannot give their "
+                "noise correlation. State it with --correlation."
+            )
+        stated["correlation"] = 0.0
     open_ones = tuple(name for name, given in stated.items() if given is None)
     stated |= {n: _from_pilot(measured, n) if measured else DEFAULTS[n] for n in open_ones}
     settings = Settings(
@@ -87,6 +95,7 @@ def power(
         together=whole_number("together", stated["together"], 1, 100_000),
         correlation=real_number("correlation", stated["correlation"], 0, _MOST_SHARE),
         from_pilot=open_ones if measured else (),
+        efficiency=measured.efficiency if measured and measured.efficiency < _IDEAL else 1.0,
         target=target,
         table_trials=shown,
         tracked=bool(tracked),
@@ -103,6 +112,7 @@ def power(
         settings.explained,
         settings.together,
         settings.correlation,
+        settings.efficiency,
     )
     outcomes = resampler.run(job, n_resamples, "simulated studies")
     both, nonlinear, bent = (

@@ -42,7 +42,17 @@ def verdict(
         f"line{source('bend')}, and that the neurons are recorded {recorded}. A trial here is one "
         "offer seen."
     )
+    if settings.efficiency < 1:
+        explanation += (
+            " With values spread over neurons as in the pilot, it is worth "
+            f"{settings.efficiency:.2f} of an ideal trial."
+        )
     cautions = [f"In the pilot: {caution}" for caution in pilot.cautions] if pilot else []
+    if pilot and math.isnan(pilot.efficiency) and not pilot.same_values:
+        cautions.append(
+            "The pilot's neurons saw different ranges of value. This plan is for a study in which "
+            "all see the same range, and one like the pilot can need far more trials."
+        )
     if pilot and "bend" in settings.from_pilot:
         low, high = map(percent, pilot.bend_interval)
         cautions.append(

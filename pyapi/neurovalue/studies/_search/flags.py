@@ -21,7 +21,7 @@ def flags(
     decoy: DecoyModels,
     settings: Settings,
 ) -> tuple[str, ...]:
-    found = list(pooled.acceptance.flags)
+    found = [*filter(None, [trials.outliers]), *pooled.acceptance.flags]
     if settings.where:
         found.append(
             "--where keeps rows, not trials. If its column changes within a trial, some looks are "
@@ -73,5 +73,7 @@ def _model_flags(model: DecoyModel) -> Iterator[str]:
         yield f"no calibrated test, as {model.adjusted.reason}"
     yield from (f"the pooled fit is flagged ({flag})" for flag in model.flags)
     for flag, n in Counter(flag for fit in model.sessions for flag in fit.flags).items():
-        left_out = ", and left out of the tests" if flag.startswith(("thin", "no fit")) else ""
+        left_out = (
+            ", and left out of Equation 7's tests" if flag.startswith(("thin", "no fit")) else ""
+        )
         yield f"{n:,} of {counted(len(model.sessions), 'session')} flagged{left_out} ({flag})"

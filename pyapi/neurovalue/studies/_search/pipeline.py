@@ -90,6 +90,7 @@ def search(
             rows_used=len(checked),
             dropped=checked.dropped,
             value_range=trials.value_range,
+            usual_span=trials.usual_span,
             notes=checked.notes,
         ),
         optimal=optimal,

@@ -40,6 +40,8 @@ class Data:
     rows_used: int
     dropped: tuple[Dropped, ...]
     value_range: tuple[float, float]
+    usual_span: float
+    """The range without outliers. It scales the verdict's effect, and close offers."""
     notes: tuple[str, ...]
 
 

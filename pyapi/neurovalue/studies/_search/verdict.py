@@ -23,8 +23,7 @@ _DIRECTIONS = {
 
 def verdict(pooled: Searcher, decoy: DecoyModels, trials: Trials) -> Verdict:
     choice, returning = decoy.chose_best.adjusted, decoy.returned.adjusted
-    low, high = trials.value_range
-    tenth = (high - low) / 10
+    tenth = trials.usual_span / 10
     if choice.reason:
         finding, explanation = "untested", f"For choosing the best, {choice.reason}."
     else:
@@ -39,7 +38,7 @@ def verdict(pooled: Searcher, decoy: DecoyModels, trials: Trials) -> Verdict:
         explanation += f" {subject} changes the chance of a return by {_points(returning, tenth)}."
     return Verdict(
         finding=finding,
-        headline=_HEADLINES[finding],
+        headline=_HEADLINES[finding] + (" But see the flags." if trials.outliers else ""),
         explanation=explanation,
         published=_published(decoy),
         behaviour=(
@@ -67,8 +66,10 @@ def _published(decoy: DecoyModels) -> str:
         "As published, Equation 7 gives the decoy a pooled coefficient of "
         f"{number(model.pooled[DECOY])} for choosing the best"
     )
+    if model.pooled[DECOY] == 0:
+        return "Equation 7 says nothing of the decoy, whose value never varies."
     if math.isnan((test := model.across_sessions[DECOY]).pvalue):
-        return f"{said}. There are too few sessions to test it across them."
+        return f"{said}. Too few sessions have a fit of it to test it across them."
     return (
         f"{said}, and a mean of {number(test.mean)} across {test.n} sessions "
         f"({p_equals(test.pvalue)}). That test is not calibrated: it finds effects in simulated "

@@ -1,0 +1,31 @@
+"""Values that are probably slips, or codes for missing."""
+
+import numpy as np
+
+from neurovalue.results import Floats
+from neurovalue.wording import counted
+
+_OUTLYING_SHARE = 0.02
+_OUTLYING_GAP = 0.75  # times the range of the other values
+
+
+def outlying_values(value: Floats) -> tuple[float, str | None]:
+    """Look for a few values beyond a gap that is about as wide as all the others' range.
+
+    Gives the span of the others, and a caution if there are any.
+    """
+    ordered, ends, caution = np.sort(value), [], None
+    few = int(_OUTLYING_SHARE * len(ordered))
+    core = ordered[len(ordered) - 1 - few] - ordered[few]
+    above, below = ordered[len(ordered) - 1 - few :], ordered[few::-1]
+    for tail, other_end in ((above, ordered[few]), (below, above[0])):
+        wide = np.abs(np.diff(tail)) > _OUTLYING_GAP * np.abs(tail[:-1] - other_end)
+        gap = int(wide.argmax()) if core and wide.any() else few
+        ends.append(float(tail[gap]))
+        if gap < few and not caution:
+            caution = (
+                f"Values as far out as {tail[-1]:g} occur in {counted(few - gap, 'row')}, "
+                f"while the others stop at {tail[gap]:g}. Those rows dominate the fits. "
+                "Check for a typing error, or a code for missing."
+            )
+    return ends[0] - ends[1], caution
