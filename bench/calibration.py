@@ -19,7 +19,7 @@ import pandas as pd
 
 import neurovalue as nv
 from neurovalue.neural._pseudopopulation import bin_population
-from neurovalue.neural._published import first_two_pvalues
+from neurovalue.neural._published import drawn_controls, first_two_pvalues
 from neurovalue.neural._spike_table import ROLES, arrange
 from neurovalue.simulate.spikes import SpikeModel
 from neurovalue.tables import Sheet, bind
@@ -98,7 +98,8 @@ def published_pvalue(table: pd.DataFrame, rng: np.random.Generator) -> float:
     if binned is None:
         return np.nan
     population = binned.recording.firing[binned.draw_rows(28, rng)]
-    return first_two_pvalues(population, False, int(rng.integers(2**63)), RESAMPLES)[0]
+    controls = drawn_controls(population, False, int(rng.integers(2**63)), RESAMPLES)
+    return first_two_pvalues(population, False, controls)[0]
 
 
 def true_shares(table: pd.DataFrame) -> tuple[float, float]:

@@ -10,7 +10,7 @@ from neurovalue.neural._decoder_errors import STATISTICS
 from neurovalue.neural._decoding import decode
 from neurovalue.neural._linearized import ControlJob, linearize
 from neurovalue.neural._manifold import centred_means, variance_explained
-from neurovalue_core import poisson
+from neurovalue_core import linear_null, poisson
 
 CASES = {  # bins, trials, neurons, typical rate
     "the paper's size": (25, 28, 121, 4),
@@ -100,3 +100,14 @@ def test_three_bins_have_no_half_range_angle():
 def test_bad_populations_are_refused(population, cause):
     with pytest.raises(nv.InputError, match=cause):
         nv.neural.linearized_null(population)
+
+
+@pytest.mark.parametrize("loudest", [20, 300])
+def test_totals_from_quarters_are_sums_of_four_draws(loudest, level):
+    quarters = np.random.default_rng(1).uniform(0, loudest, (5, 19))
+    tables, draws = poisson.Tables(quarters), np.empty((3, 5, 32, 19), np.int32)
+    poisson.fill(tables, 7, 0, draws)
+    spectrum = np.empty((21, 2))
+    linear_null.fill_from_quarters(tables, 7, spectrum)
+    for i, found in enumerate(spectrum):
+        assert found == pytest.approx(naive.spectrum(np.split(draws[i // 8], 8, axis=1)[i % 8])[:2])

@@ -52,7 +52,7 @@ def test_power_rises_with_neurons_and_trials_and_falls_with_shared_noise():
 
 def test_a_pilot_whose_neurons_saw_different_ranges_asks_for_more_trials(real_data):
     plan = nv.studies.power(real_data("spikes/ofc.csv.gz"), neurons=100, n_resamples=300, rng=1)
-    stated = {name: getattr(plan.settings, name) for name in plan.settings.from_pilot}
+    stated = {name: getattr(plan.settings, name) for name in ("bend", "explained")}
     ideal = nv.studies.power(**stated, neurons=100, n_resamples=300, rng=1)
     assert not plan.pilot.same_values
     assert plan.trials_needed[0] > 1.3 * ideal.trials_needed[0]

@@ -47,28 +47,32 @@ cdef class Population:
         self.sums = np.empty((self.bins, self.neurons))
 
     cdef void draw(self) noexcept nogil:
-        """Draw the next population from the open streams, and sum each bin's trials."""
-        cdef Py_ssize_t b, i, j, neurons = self.neurons
-        cdef const uint32_t* row
-        cdef const double* wide_row
-        cdef uint32_t pairs
-        cdef double* sums
+        """Draw the next population from the open streams."""
+        cdef Py_ssize_t b
         self.spilled = self.widened = False
         for b in range(self.bins):
             self.spilled |= self.sampler.draw(b, &self.quads[b * self.bin_words],
                                               &self.counts[b, 0])
         if self.spilled:
             self.widen()
+
+    cdef void add_up(self, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
+        """Sum each bin's trials from `first`, a multiple of 4, to `end`, another or the last."""
+        cdef Py_ssize_t b, i, j, neurons = self.neurons
+        cdef const uint32_t* row
+        cdef const double* wide_row
+        cdef uint32_t pairs
+        cdef double* sums
         for b in range(self.bins):
             sums = &self.sums[b, 0]
             memset(sums, 0, neurons * sizeof(double))
             if self.spilled:
-                for i in range(self.trials):
+                for i in range(first, end):
                     wide_row = &self.wide[b * self.trials + i, 0]
                     for j in range(neurons):
                         sums[j] += wide_row[j]
             else:
-                for i in range(self.sampler.n_quads):
+                for i in range(first // 4, (end + 3) // 4):
                     row = &self.quads[b * self.bin_words + i * self.stride]
                     for j in range(neurons):
                         pairs = row[j] + (row[j] >> 16)
@@ -281,6 +285,7 @@ def fill(Tables tables not None, Py_ssize_t trials, uint64_t key, uint64_t first
         for i in range(size):
             population.sampler.open(key, first + i)
             population.draw()
+            population.add_up(0, trials)
             if wants_spectrum:
                 components.compute(population, &spectrum[i, 0], spectrum.shape[1])
             if wants_decoders:
@@ -289,3 +294,21 @@ def fill(Tables tables not None, Py_ssize_t trials, uint64_t key, uint64_t first
                 if held_out:
                     population.draw()
                 decoders.score(population, &errors[i, 0, 0, 0], &errors[i, 1, 0, 0])
+
+
+def fill_from_quarters(Tables quarters not None, uint64_t key, double[:, ::1] spectrum):
+    """Fill spectrum (replicates, components), given a quarter of each bin's expected total.
+
+    Unscaled components need only those totals. A total is then four draws, and so one pass of the
+    sampler, which makes 32 for each rate, serves eight replicates.
+    """
+    cdef Population population = Population(quarters, 32)
+    cdef Spectrum components = Spectrum(quarters.bins, quarters.neurons, False)
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(spectrum.shape[0]):
+            if i % 8 == 0:
+                population.sampler.open(key, i // 8)
+                population.draw()
+            population.add_up(i % 8 * 4, i % 8 * 4 + 4)
+            components.compute(population, &spectrum[i, 0], spectrum.shape[1])

@@ -97,7 +97,7 @@ class ChoiceSets:
         size, accuracy = others[self.drawn] + 2, accuracy[self.drawn]
         typical = np.bincount(size, worst)[size] / np.bincount(size)[size]
         overall, within = (
-            float(x @ accuracy / (x @ x)) * (self.bins - 1) if x.any() else math.nan
+            float(x @ (accuracy - accuracy[0]) / (x @ x)) * (self.bins - 1) if x.any() else math.nan
             for x in (worst - worst.mean(), worst - typical)
         )
         return DecoyDecoding(

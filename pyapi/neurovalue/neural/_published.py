@@ -12,10 +12,11 @@ from neurovalue.neural._pseudopopulation import Binned
 from neurovalue.resampling import Resampler, replicate_generator
 from neurovalue.results import Floats, result
 from neurovalue.stats.pvalues import ALPHA, Comparison, compare, sampled_pvalue
-from neurovalue_core import poisson
+from neurovalue_core import linear_null, poisson
 
 SHUFFLES = 100
 CONTROLS_A_SHUFFLE = 199
+_LARGEST_QUICK_RATE = 96  # the end of the sampler's tables
 
 
 @result
@@ -40,12 +41,24 @@ class PublishedTest:
     """Why the test was not made, if it was not."""
 
 
-def first_two_pvalues(population: Floats, zscore: bool, key: int, n_controls: int) -> list[float]:
-    """The published test of one pseudopopulation, as one step of a larger job."""
-    tables = poisson.Tables(linearize(population.mean(axis=1)))
-    job = ControlJob(tables, population.shape[1], 2, None, zscore)
-    controls = job.allocate(n_controls)
-    job.fill(key, 0, controls)
+def drawn_controls(population: Floats, zscore: bool, key: int, n: int) -> Floats:
+    """The first two shares of variance (n, 2) of controls, as one step of a larger job."""
+    tables, controls = poisson.Tables(linearize(population.mean(axis=1))), np.empty((n, 2))
+    ControlJob(tables, population.shape[1], 2, None, zscore).fill(key, 0, controls)
+    return controls
+
+
+def quick_controls(population: Floats, zscore: bool, key: int, n: int) -> Floats:
+    """The same law, from each bin's total where that is enough and is faster to draw."""
+    quarters = linearize(population.sum(axis=1)) / 4
+    if zscore or np.mean(quarters > _LARGEST_QUICK_RATE) > 0.1:
+        return drawn_controls(population, zscore, key, n)
+    controls = np.empty((n, 2))
+    linear_null.fill_from_quarters(poisson.Tables(quarters), key, controls)
+    return controls
+
+
+def first_two_pvalues(population: Floats, zscore: bool, controls: Floats) -> list[float]:
     observed = variance_explained(centred_means(population, zscore))
     if np.isnan(observed[0]):
         return [math.nan, math.nan]
@@ -82,9 +95,8 @@ class ShuffleJob:
             rows = self.binned.draw_rows(self.pseudotrials, rng)
             population = recording.firing.take(recording.neuron_start[:-1] + shuffled.take(rows))
             controls_key = int(rng.integers(2**63))
-            pvalues[:] = first_two_pvalues(
-                population, self.zscore, controls_key, CONTROLS_A_SHUFFLE
-            )
+            controls = quick_controls(population, self.zscore, controls_key, CONTROLS_A_SHUFFLE)
+            pvalues[:] = first_two_pvalues(population, self.zscore, controls)
 
 
 def published_test(

@@ -37,7 +37,7 @@ def decoys(found: Decoys) -> Figure:
             x = np.linspace(0, 1, len(slopes.accuracy))
             curves.plot(x, 100 * slopes.accuracy, marker, color=colour, ms=2, lw=0.8)
     curves.set(title="Top pair\nheld-out (solid), in-sample (dotted)")
-    curves.set(xlabel="Worst offer's bin, from 0 to 1", ylabel="Best decoded above second (%)")
+    curves.set(xlabel="Worst offer's bin, from 0 to 1", ylabel="Accuracy (%)")
     _pair(top, "Top", found)
     _pair(middle, "Middle", found.middle)
     return figure
@@ -54,7 +54,7 @@ def simulated(found: Mapping[str, SimulatedDecoys]) -> Figure:
     curves.set(
         title="Simulated populations, ideal decoder", xlabel="Worst offer's bin, from 0 to 1"
     )
-    curves.set(ylabel="Best decoded above second (%)")
+    curves.set(ylabel="Accuracy (%)")
     curves.legend(loc="upper left")
     labels = {"Ideal": "ideal", "Held-out": "held_out", "In-sample": "in_sample"}
     groups = {label: (getattr(curved, key), getattr(linear, key)) for label, key in labels.items()}

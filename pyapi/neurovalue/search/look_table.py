@@ -84,7 +84,7 @@ def _with_subjects(table: Table) -> Table:
 def _with_rejections(table: Table) -> Table:
     if not (blank := table.missing("accepted")).any() or (table.numbers["accepted"] == 0).any():
         return table
-    table = replace(table, numbers={**table.numbers, "accepted": 1.0 * ~blank})
+    table = replace(table, numbers={**table.numbers, "accepted": np.where(blank, 0.0, 1.0)})
     return table.noted("The column accepted has only yes and empty cells, so empty counts as no.")
 
 

@@ -37,7 +37,7 @@ def _decoy(decoy: Decoys) -> str:
         weak = ", too near chance for the slope to mean much"
     return (
         f"On held-out trials, the decoy slope is {fixed(data, 3)}{beside}. It is the change in "
-        "accuracy between the top two values as the worst offer goes from 0 to 1, and is a "
+        "accuracy between the top two bins as the worst offer goes from 0 to 1, and is a "
         f"description, not a test. That accuracy is {percent(accuracy)} on average{weak}."
     )
 
