@@ -58,6 +58,16 @@ def test_a_pilot_whose_neurons_saw_different_ranges_asks_for_more_trials(real_da
     assert plan.trials_needed[0] > 1.3 * ideal.trials_needed[0]
 
 
+def test_correlations_of_either_sign_count():
+    rng, table = np.random.default_rng(5), naive.spikes(5, sessions=1, looks=3000)
+    shared = rng.normal(size=3000)[table.groupby("neuron").cumcount()] * (-1) ** table.neuron
+    rates = table.drop(columns="count").assign(rate=shared + 2 * rng.normal(size=len(table)))
+    plan = nv.studies.power(
+        rates.sample(frac=0.8, random_state=0), bend=0.2, explained=0.01, n_resamples=1
+    )
+    assert plan.pilot.correlation == pytest.approx(0.2, abs=0.03)
+
+
 def test_the_command_prints_a_table_and_draws_it(tmp_path):
     naive.spikes(4, curvature=1).rename(columns={"neuron": "unit"}).to_csv(tmp_path / "pilot.csv")
     options = "--pilot pilot.csv --column neuron=unit --bend 0.1 --neurons 30 --trials 70 --seed 1"

@@ -3,12 +3,13 @@
 import math
 
 import numpy as np
+from scipy import sparse
 
 from neurovalue.errors import InputError
 from neurovalue.neural._curvature import CalibratedTest, calibrated_tests
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.resampling import Resampler
-from neurovalue.results import result
+from neurovalue.results import Floats, result
 from neurovalue.stats.pvalues import ALPHA
 from neurovalue.stats.regression import quadratic_basis
 
@@ -27,7 +28,7 @@ class Pilot:
     together: int
     """How many neurons a typical row was recorded with, its own included."""
     correlation: float
-    """The mean correlation of the residuals of two neurons recorded together, if any were."""
+    """The root mean square over pairs of residuals recorded together, if there are any."""
     efficiency: float
     """The bend that the real test saw, over what it would see in an ideal design. It is lower where
     neurons saw different values, and NaN without a significant bend to measure it by."""
@@ -53,8 +54,6 @@ def measure_pilot(recording: Recording, resampler: Resampler, n_resamples: int) 
         shares.append(1 - float(residuals @ residuals / (len(y) - 3) / y.var(ddof=1)))
         scores[rows] = residuals / (residuals.std() or 1)
     sizes = np.bincount(recording.look)
-    products = float((np.bincount(recording.look, scores) ** 2).sum() - scores @ scores)
-    pairs = int(sizes @ (sizes - 1))
     explained, margin = (
         float(np.mean(shares)),
         2 * float(np.std(shares, ddof=1)) / len(shares) ** 0.5,
@@ -67,12 +66,26 @@ def measure_pilot(recording: Recording, resampler: Resampler, n_resamples: int) 
         explained=explained,
         explained_interval=(explained - margin, explained + margin),
         together=round(float(np.median(sizes[recording.look]))),
-        correlation=products / pairs if pairs else math.nan,
+        correlation=_correlation(recording, scores),
         efficiency=_efficiency(tests.bend, explained, len(scores) / len(shares)),
         same_values=_same_values(recording),
         cautions=tests.cautions,
         excluded=tests.excluded,
     )
+
+
+def _correlation(recording: Recording, scores: Floats) -> float:
+    """Squares set the spread of the tests' nulls. Leaving out a look's product with itself frees
+    them of chance."""
+
+    def by_pair(entries: Floats) -> Floats:
+        table = sparse.csr_array((entries, (recording.look, recording.neuron)))
+        return np.asarray(sparse.triu(table.T @ table, 1).data, np.float64)
+
+    sums, shared = by_pair(scores), by_pair(np.ones(len(scores)))
+    if not (terms := shared @ (shared - 1)):
+        return math.nan
+    return math.sqrt(max((sums @ sums - by_pair(scores**2).sum()) / terms, 0))
 
 
 def _efficiency(bend: CalibratedTest, explained: float, trials: float) -> float:
