@@ -3,6 +3,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 NATIVE := $(shell find fastcore hw -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
+# Python compiles what it imports. Compiling every module of every package takes a minute more.
+export PIP_COMPILE := 0
 
 .PHONY: demo test lint bench calibration clean
 
