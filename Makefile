@@ -3,8 +3,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 NATIVE := $(shell find fastcore hw -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
-# Python compiles what it imports. Compiling every module of every package takes a minute more.
+# Only the run-time packages are byte-compiled in advance. The tools are compiled as they are imported.
 export PIP_COMPILE := 0
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench calibration clean
 
@@ -37,7 +38,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.built: pyproject.toml setup.py $(NATIVE) | $(BIN)/pip
-	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m pip install --quiet --compile --editable .
 	touch $@
 
 # An extra's packages are installed by name, so that the kernels are not compiled again.

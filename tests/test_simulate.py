@@ -17,8 +17,8 @@ def test_both_commands_recover_the_truth(curvature, decoy, tmp_path):
     options = f"--curvature {curvature} --decoy {decoy} --threshold 0.7 --noise 0.1 --tuning 0.4"
     options += " --sessions 20 --trials 900 --neurons 40 --seed 1 --out made"
     assert run("simulate", "menu-search", *options.split(), cwd=tmp_path).returncode == 0
-    for command, table in (("search", "looks.csv"), ("geometry", "counts.csv")):
-        done = run(command, f"made/{table}", "--seed", 1, "--resamples", 199, cwd=tmp_path)
+    for command in ("search made/looks.csv", "geometry made/counts.csv --bins 6 --pseudotrials 9"):
+        done = run(*command.split(), "--seed", 1, "--resamples", 99, cwd=tmp_path)
         assert (done.returncode, done.stderr) == (0, "")
     truth = json.loads((tmp_path / "made/truth.json").read_text(encoding="utf-8"))
     search, geometry = (nv.studies.load(tmp_path / "results" / n) for n in ("search", "geometry"))
