@@ -50,14 +50,6 @@ class Provenance:
     resamples_reused: int = 0
 
 
-@result
-class Skipped:
-    """An analysis that the data did not allow."""
-
-    analysis: str
-    reason: str
-
-
 def to_json(item: Any) -> Any:
     """Plain dicts, lists, strings and finite numbers."""
     if dataclasses.is_dataclass(item):

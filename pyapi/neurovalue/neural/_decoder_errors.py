@@ -8,6 +8,7 @@ bins // 2 bins. Sums run along the last axis only, so that no row depends on its
 import numpy as np
 
 from neurovalue.results import Floats
+from neurovalue.stats.regression import slope
 
 LEAST_BINS_FOR_HALVES = 4
 STATISTICS = (
@@ -25,13 +26,8 @@ def halves(bins: int) -> tuple[slice, slice]:
     return slice(0, bins // 2), slice(bins // 2, bins)
 
 
-def _slope(y: Floats, x: Floats) -> Floats:
-    centred = x - x.mean()
-    return np.asarray((y * centred).sum(axis=-1) / (centred @ centred))
-
-
 def _explained(y: Floats, x: Floats) -> Floats:
-    return _slope(y, x) ** 2 * float(x.var() * len(x))
+    return slope(y, x) ** 2 * float(x.var() * len(x))
 
 
 def summarise(errors: Floats, angle_deg: Floats | float, out: Floats) -> None:
@@ -48,5 +44,5 @@ def summarise(errors: Floats, angle_deg: Floats | float, out: Floats) -> None:
     out[..., 2] = angle_deg
     for decoder, inside, outside in ((1, low, high), (2, high, low)):
         out[..., 2 + decoder] = np.sqrt(squared[..., decoder, outside].mean(axis=-1))
-        within, beyond = (_slope(bias[..., decoder, s], index[s]) for s in (inside, outside))
+        within, beyond = (slope(bias[..., decoder, s], index[s]) for s in (inside, outside))
         out[..., 4 + decoder] = within - beyond

@@ -12,7 +12,7 @@ from neurovalue.neural._poisson import draw_populations
 from neurovalue.neural._pseudopopulation import Binned
 from neurovalue.resampling import Resampler, replicate_generator
 from neurovalue.results import Floats, no_numbers, result
-from neurovalue.stats.means import Estimate, known_mean, mean_test, ratio
+from neurovalue.stats.means import Estimate, group_means, known_mean, mean_test
 
 POPULATIONS = 50
 SUMMARIES = 3
@@ -43,7 +43,7 @@ class DecoyEffect(Slopes):
 def as_row(found: DecoyDecoding, bins: int) -> Floats:
     """(SUMMARIES + bins,): both slopes, the mean accuracy, and that for each worst bin."""
     worst = np.rint(found.decoy * (bins - 1)).astype(np.intp)
-    accuracy = ratio(np.bincount(worst, found.accuracy, bins), np.bincount(worst, minlength=bins))
+    accuracy = group_means(found.accuracy, worst, bins)
     return np.concatenate(
         [[found.slope, found.slope_within_sizes, found.accuracy.mean()], accuracy]
     )

@@ -10,7 +10,7 @@ from neurovalue.neural._decoy import LEAST_BINS, ideal_weights
 from neurovalue.neural._pseudopopulation import Binned, most_filled
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.results import Floats, result
-from neurovalue.stats.bins import bin_means, quantile_edges
+from neurovalue.stats.bins import bin_means
 from neurovalue.stats.means import Estimate, t_estimate
 
 ANALYSIS = "normalisation control"
@@ -59,8 +59,7 @@ def split_contexts(
         return np.asarray(thin.sum(axis=0), np.intp)
 
     pooled, usable = np.sort(recording.value), [not reason for reason in unusable]
-    candidates = [quantile_edges(pooled, bins) for bins in range(most_bins, 1, -1)]
-    edges = most_filled(candidates, lambda e: thin_bins(e)[usable], LEAST_BINS["top"])
+    edges = most_filled(pooled, LEAST_BINS["top"], most_bins, lambda e: thin_bins(e)[usable])
     kinds = "first looks, and looks after a low and after a high first offer"
     if edges is None:
         return f"too few neurons have two trials in each of {LEAST_BINS['top']} bins of {kinds}", ()

@@ -10,6 +10,7 @@ from neurovalue.neural._curvature import CalibratedTest, calibrated_tests
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.resampling import Resampler
 from neurovalue.results import Floats, result
+from neurovalue.stats.means import mean_test
 from neurovalue.stats.pvalues import ALPHA
 from neurovalue.stats.regression import quadratic_basis
 
@@ -54,10 +55,8 @@ def measure_pilot(recording: Recording, resampler: Resampler, n_resamples: int) 
         shares.append(1 - float(residuals @ residuals / (len(y) - 3) / y.var(ddof=1)))
         scores[rows] = residuals / (residuals.std() or 1)
     sizes = np.bincount(recording.look)
-    explained, margin = (
-        float(np.mean(shares)),
-        2 * float(np.std(shares, ddof=1)) / len(shares) ** 0.5,
-    )
+    share = mean_test(np.array(shares))
+    explained, margin = share.mean, 2 * share.standard_error
     return Pilot(
         neurons=len(shares),
         median_trials=float(np.median(np.diff(recording.neuron_start))),

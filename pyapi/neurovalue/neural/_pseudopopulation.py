@@ -101,8 +101,7 @@ def bin_population(
         bounds = np.concatenate([[-np.inf], edges, [np.inf]])
         return np.array([(np.diff(np.searchsorted(v, bounds, "right")) == 0).sum() for v in seen])
 
-    candidates = [quantile_edges(pooled, bins) for bins in range(most_bins, LEAST_BINS - 1, -1)]
-    if (edges := most_filled(candidates, empty_bins, LEAST_BINS)) is None:
+    if (edges := most_filled(pooled, LEAST_BINS, most_bins, empty_bins)) is None:
         return None, unusable
     reasons = [
         f"has no trial in {n} of the {len(edges) + 1} value bins" if n else None
@@ -113,9 +112,10 @@ def bin_population(
 
 
 def most_filled(
-    candidates: list[Floats], gaps: Callable[[Floats], NDArray[np.intp]], least_bins: int
+    ordered: Floats, least_bins: int, most_bins: int, gaps: Callable[[Floats], NDArray[np.intp]]
 ) -> Floats | None:
-    """The most edges with which 80% of the neurons, and at least two, have no `gaps`."""
+    """The most quantile edges with which 80% of the neurons, and at least two, have no `gaps`."""
+    candidates = [quantile_edges(ordered, bins) for bins in range(most_bins, least_bins - 1, -1)]
     for edges in sorted(candidates, key=len, reverse=True):
         if len(edges) + 1 >= least_bins:
             filled = gaps(edges) == 0

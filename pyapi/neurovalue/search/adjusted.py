@@ -10,9 +10,8 @@ import math
 import numpy as np
 
 from neurovalue.results import Floats, result
-from neurovalue.search.curves import session_means
 from neurovalue.search.trials import Mask, Trials
-from neurovalue.stats.means import Estimate, t_estimate
+from neurovalue.stats.means import Estimate, group_means, t_estimate
 from neurovalue.tables.codes import Codes
 
 LEAST_TRIALS = 100
@@ -69,7 +68,7 @@ def adjusted_effect(trials: Trials, outcome: Mask) -> Adjusted:
         reason = f"it needs {LEAST_EVENTS} trials of each outcome, not {y.sum()} and {n - y.sum()}"
         return Adjusted(trials=n, reason=reason)
     columns = np.column_stack([trials.worst[used], y, _confounds(trials, used)])
-    columns -= np.transpose([session_means(c, session, 0) for c in columns.T])[session]
+    columns -= np.transpose([group_means(c, session) for c in columns.T])[session]
     weights, _, rank, _ = np.linalg.lstsq(columns[:, 2:], columns[:, :2], 1e-9)
     worst, y = (columns[:, :2] - columns[:, 2:] @ weights).T
     free = n - rank - len(np.unique(session)) - 1

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from neurovalue.results import Floats, no_numbers, result
 from neurovalue.stats.bins import bin_index, bin_means, quantile_edges
-from neurovalue.stats.means import mean_test, ratio
+from neurovalue.stats.means import group_means, mean_test
 from neurovalue.tables.codes import Codes
 
 
@@ -16,12 +16,6 @@ class Curve:
     x: Floats = no_numbers()
     mean: Floats = no_numbers()
     sem: Floats = no_numbers()
-
-
-def session_means(numbers: ArrayLike, session: Codes, sessions: int) -> Floats:
-    """(sessions,), with NaN for a session that has no numbers."""
-    sums = np.bincount(session, np.asarray(numbers, np.float64), sessions)
-    return ratio(sums, np.bincount(session, minlength=sessions))
 
 
 def curve_of(x: ArrayLike, means: list[Floats]) -> Curve:
@@ -40,5 +34,5 @@ def quantile_curve(x: Floats, y: Floats, session: Codes, bins: int) -> Curve:
         return Curve()
     edges = quantile_edges(np.sort(x), bins)
     index, n = bin_index(x, edges), len(edges) + 1
-    means = [session_means(y[index == b], session[index == b], 0) for b in range(n)]
+    means = [group_means(y[index == b], session[index == b]) for b in range(n)]
     return curve_of(bin_means(index, x, n), means)

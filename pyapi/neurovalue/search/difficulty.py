@@ -9,6 +9,7 @@ from neurovalue.search.curves import Curve, quantile_curve
 from neurovalue.search.trials import LEAST_SESSION_TRIALS, Mask, Trials
 from neurovalue.stats._logistic import PAPER_RIDGE, LogisticFit
 from neurovalue.stats.means import Estimate, mean_test
+from neurovalue.stats.regression import slope
 
 _BINS = 8
 
@@ -42,18 +43,13 @@ class Difficulty:
     returned: ByDifficulty
 
 
-def _slope(x: Floats, y: Floats) -> float:
-    centred = x - x.mean()
-    return float(centred @ y / (centred @ centred))
-
-
 def _slopes(x: Floats, other: Floats, y: Floats) -> tuple[float, float]:
     if len(y) < LEAST_SESSION_TRIALS or np.ptp(x) <= 1e-9 * np.abs(x).max():
         return math.nan, math.nan
     if (fit := LogisticFit.find(x[:, None], y, PAPER_RIDGE)) is None:
         return math.nan, math.nan
     varies = np.ptp(other) > 1e-9 * np.abs(other).max()
-    return float(fit.coef[1]), _slope(x, y - _slope(other, y) * other if varies else y)
+    return float(fit.coef[1]), float(slope(y - slope(y, other) * other if varies else y, x))
 
 
 def difficulty(trials: Trials) -> Difficulty | None:

@@ -32,7 +32,7 @@ def check_looks(table: Table) -> Table:
         table = _with_subjects(table)
     table = _note_shared_sessions(_drop_torn(_drop_unplaced(_with_rejections(table))))
     for role in ("offer", "value", "accepted", "look"):
-        if role in table.labels or role in table.numbers:
+        if table.has(role):
             table = _drop_trials(table, table.missing(role), f"{role} is missing in their trial")
     table = _by_look(table) if "look" in table.numbers else _by_row(table)
     table = _one_value(_one_accepted(table))

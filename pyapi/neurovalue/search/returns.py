@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neurovalue.results import Floats, result
-from neurovalue.search.curves import Curve, curve_of, session_means
+from neurovalue.search.curves import Curve, curve_of
 from neurovalue.search.trials import Mask, Trials
-from neurovalue.stats.means import Estimate, mean_test, t_estimate
+from neurovalue.stats.means import Estimate, group_means, mean_test, t_estimate
 
 MOST_RETURNS = 5
 FARTHEST_POSITION = 6
@@ -62,11 +62,11 @@ def returns(trials: Trials) -> Returns:
     several = trials.n_offers >= 3
 
     def of_trials(numbers: ArrayLike, among: Mask) -> Floats:
-        return session_means(np.asarray(numbers)[among], trials.session[among], sessions)
+        return group_means(np.asarray(numbers)[among], trials.session[among], sessions)
 
     def of_looks(numbers: ArrayLike, among: Mask) -> Floats:
         session = trials.session[looks.trial[among]]
-        return session_means(np.asarray(numbers)[among], session, sessions)
+        return group_means(np.asarray(numbers)[among], session, sessions)
 
     offers = ~looks.is_return & returned[looks.trial]
     counts = np.minimum(trials.n_looks - trials.n_offers, MOST_RETURNS)
@@ -83,7 +83,7 @@ def returns(trials: Trials) -> Returns:
     others = (trials.n_offers - 3)[looks.trial]
     excess = kinds["other"] / others.clip(1) - kinds["worst"]
     return Returns(
-        rate=mean_test(session_means(returned, trials.session, sessions)),
+        rate=mean_test(group_means(returned, trials.session, sessions)),
         trial_value=_contrast(*(of_trials(trials.mean_value, k) for k in (returned, ~returned))),
         offer_value=_contrast(
             *(of_looks(looks.value, offers & k) for k in (looks.revisited, ~looks.revisited))

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from neurovalue.results import Floats, result
@@ -44,9 +44,15 @@ def mean_test(numbers: Floats) -> Estimate:
 
 def known_mean(numbers: Floats) -> Floats:
     """The mean along the first axis of the entries that are not NaN, and NaN if there are none."""
-    return ratio(np.nansum(numbers, axis=0), (~np.isnan(numbers)).sum(axis=0))
+    return _ratio(np.nansum(numbers, axis=0), (~np.isnan(numbers)).sum(axis=0))
 
 
-def ratio(sums: ArrayLike, counts: ArrayLike) -> Floats:
+def group_means(numbers: ArrayLike, group: NDArray[np.intp], groups: int = 0) -> Floats:
+    """The mean of each group, of at least `groups`, with NaN for one that has no numbers."""
+    sums = np.bincount(group, np.asarray(numbers, np.float64), groups)
+    return _ratio(sums, np.bincount(group, minlength=groups))
+
+
+def _ratio(sums: ArrayLike, counts: ArrayLike) -> Floats:
     """sums / counts, and NaN where the count is 0."""
     return np.asarray(np.divide(sums, np.where(np.equal(counts, 0), np.nan, counts)), np.float64)

@@ -38,6 +38,12 @@ class LineOrParabola:
     linear_weight_bic: float
 
 
+def slope(y: Floats, x: Floats) -> Floats:
+    """The least-squares slopes (...) of y (..., n) on x (n,)."""
+    centred = x - x.mean()
+    return np.asarray((y * centred).sum(axis=-1) / (centred @ centred))
+
+
 def squared_error(residuals: Floats, y: Floats) -> float:
     """The sum of squared residuals, or 0 where they are only rounding errors in y."""
     total = float(residuals @ residuals)

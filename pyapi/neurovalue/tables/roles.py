@@ -61,6 +61,10 @@ class Table:
         return len(self.row)
 
     @property
+    def rows_read(self) -> int:
+        return sum(len(sheet.frame) for sheet in self.sheets)
+
+    @property
     def source(self) -> str:
         others = len(self.sheets) - 1
         return self.sheets[0].source + (f" and {others} more" if others else "")
@@ -73,6 +77,9 @@ class Table:
             return place
         file = f" of file {self.sheet[index] + 1}" if len(self.sheets) > 1 else ""
         return place.removeprefix(f"{sheet.source}, ") + file
+
+    def has(self, role: str) -> bool:
+        return role in self.labels or role in self.numbers
 
     def missing(self, role: str) -> NDArray[np.bool_]:
         return self.labels[role].codes < 0 if role in self.labels else np.isnan(self.numbers[role])
@@ -99,7 +106,7 @@ class Table:
         """Without the rows that lack any of these roles, of those that the table has."""
         table = self
         for role in roles:
-            if role in table.labels or role in table.numbers:
+            if table.has(role):
                 table = table.drop(table.missing(role), f"{role} is missing")
         return table
 

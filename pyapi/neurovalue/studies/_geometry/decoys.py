@@ -12,7 +12,7 @@ from neurovalue.neural._poisson import draw_populations
 from neurovalue.neural._pseudopopulation import Binned
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.resampling import Resampler, replicate_generator
-from neurovalue.results import Floats, Skipped
+from neurovalue.results import Floats
 from neurovalue.simulate._paper_populations import BINS, TRIALS, paper_rates
 from neurovalue.studies._geometry.population import PopulationParts
 from neurovalue.studies._geometry.result import (
@@ -21,6 +21,7 @@ from neurovalue.studies._geometry.result import (
     Normalisation,
     Settings,
     SimulatedDecoys,
+    Skipped,
 )
 
 _ANALYSIS = "decoy decoding"

@@ -14,7 +14,6 @@ from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.neural._spike_table import ROLES, Arranged, arrange
 from neurovalue.neural._tuning import tuning
 from neurovalue.resampling import Progress, Resampler, Rng, check_resamples, single_threaded_blas
-from neurovalue.results import Skipped
 from neurovalue.studies._geometry.decoys import analyse_decoys
 from neurovalue.studies._geometry.population import PopulationParts, analyse_population
 from neurovalue.studies._geometry.readings import PAPER_BINS, readings
@@ -23,6 +22,7 @@ from neurovalue.studies._geometry.result import (
     GeometryResult,
     Neurons,
     Settings,
+    Skipped,
     Subset,
 )
 from neurovalue.studies._geometry.verdict import verdict
@@ -129,7 +129,7 @@ def _data(arranged: Arranged) -> Data:
     if recording.accepted is not None and (unknown := int(np.isnan(recording.accepted).sum())):
         notes += (f"{counted(unknown, 'row')} without accepted are in neither subset of offers.",)
     return Data(
-        rows_read=sum(len(sheet.frame) for sheet in table.sheets),
+        rows_read=table.rows_read,
         rows_used=len(table),
         dropped=table.dropped,
         is_count=recording.is_count,

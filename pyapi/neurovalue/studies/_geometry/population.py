@@ -11,9 +11,9 @@ from neurovalue.neural._pseudopopulation import ANALYSIS, LEAST_NEURONS, Binned,
 from neurovalue.neural._published import PublishedTest, ShuffleJob, published_test
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.resampling import Resampler
-from neurovalue.results import Floats, Skipped
+from neurovalue.results import Floats
 from neurovalue.stats.regression import line_or_parabola
-from neurovalue.studies._geometry.result import Decodings, Population, Settings
+from neurovalue.studies._geometry.result import Decodings, Population, Settings, Skipped
 from neurovalue_core import poisson
 
 _CONTROLS = "linearized controls"

@@ -11,7 +11,7 @@ from neurovalue.neural._normalisation import Shift
 from neurovalue.neural._published import PublishedTest
 from neurovalue.neural._recording import Exclusion
 from neurovalue.neural._tuning import Tuning
-from neurovalue.results import Floats, Provenance, Skipped, result
+from neurovalue.results import Floats, Provenance, result
 from neurovalue.stats.regression import LineOrParabola
 from neurovalue.tables import Dropped
 
@@ -146,6 +146,14 @@ class Decoys(DecoyPair):
     normalisation: Normalisation | None = None
     simulated: Mapping[str, SimulatedDecoys] = field(default_factory=dict)
     """The paper's linear and curved populations, which owe nothing to the data."""
+
+
+@result
+class Skipped:
+    """An analysis that the data did not allow."""
+
+    analysis: str
+    reason: str
 
 
 @result

@@ -86,7 +86,7 @@ def search(
         flags=flags(trials, pooled, subjects, menus, decoy, settings),
         settings=settings,
         data=Data(
-            rows_read=sum(len(sheet.frame) for sheet in checked.sheets),
+            rows_read=checked.rows_read,
             rows_used=len(checked),
             dropped=checked.dropped,
             value_range=trials.value_range,
