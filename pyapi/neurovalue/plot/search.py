@@ -24,10 +24,10 @@ OUTCOMES = {"chose_best": "Chose the best (%)", "returned": "Returned (%)"}
 _MOST_VIEWED = 15
 
 
-def _percent(panel: Axes, curve: Curve, colour: ColorType = INK, label: str | None = None) -> None:
+def _percent(panel: Axes, curve: Curve, colour: ColorType = INK) -> None:
     mean, sem = 100 * curve.mean, 100 * np.nan_to_num(curve.sem)
     panel.vlines(curve.x, mean - sem, mean + sem, colour, lw=0.7)
-    panel.plot(curve.x, mean, "o-", color=colour, lw=0.9, label=label)
+    panel.plot(curve.x, mean, "o-", color=colour, lw=0.9)
 
 
 def _sessions(panel: Axes, title: str, label: str, groups: Mapping[str, Floats]) -> None:
