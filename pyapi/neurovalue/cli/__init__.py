@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import neurovalue
-from neurovalue.cli import simulate
+from neurovalue.cli import rig, simulate
 from neurovalue.cli.demo import demo
 from neurovalue.cli.geometry import geometry
 from neurovalue.cli.power import power
@@ -24,6 +24,7 @@ app.command()(search)
 app.command()(power)
 app.command()(demo)
 app.add_typer(simulate.app, name="simulate")
+app.add_typer(rig.app, name="rig")
 
 
 def _show_version(wanted: bool) -> None:
