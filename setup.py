@@ -8,7 +8,6 @@ from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
 
 ROOTS = {"neurovalue": "pyapi", "neurovalue_hw": "hw", "neurovalue_core": "fastcore"}
-HEADERS = Path("fastcore/neurovalue_core/include")
 # No -march flag: vector code is chosen at run time, so that one build runs on any processor.
 FLAGS = [] if sys.platform == "win32" else ["-O3", "-g0", "-fno-math-errno"]
 
@@ -16,19 +15,21 @@ extensions = [
     Extension(
         ".".join(source.relative_to(root).with_suffix("").parts),
         [source.as_posix()],
-        include_dirs=[HEADERS.as_posix(), np.get_include()],
-        depends=sorted(header.as_posix() for header in HEADERS.glob("*.h")),
+        include_dirs=[f"{root}/{package}/include", np.get_include()],
+        depends=sorted(header.as_posix() for header in Path(root).rglob("*.h")),
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
         extra_compile_args=FLAGS,
+        # The analyses must install where the real-time loop does not build.
+        optional=root == "hw" and sys.platform != "linux",
     )
-    for root in ROOTS.values()
+    for package, root in ROOTS.items()
     for source in sorted(Path(root).rglob("*.pyx"))
 ]
 
 setup(
     packages=[package for root in ROOTS.values() for package in find_packages(root)],
     package_dir={package: f"{root}/{package}" for package, root in ROOTS.items()},
-    package_data={"": ["py.typed", "*.pyi", "*.pxd", "include/*.h", "templates/*"]},
+    package_data={"": ["py.typed", "*.pyi", "*.pxd", "include/*.h", "templates/*", "firmware/*/*"]},
     include_package_data=False,
     ext_modules=cythonize(
         extensions,

@@ -1,1 +1,1 @@
-"""The place for the real-time loop and its devices. It holds no code yet."""
+"""The real-time loop and the devices. It knows no task. Only its `.pxd` files are public."""

@@ -1,0 +1,144 @@
+"""The subject's window: flips, their measured intervals, and the photodiode's patch."""
+
+import functools
+import itertools
+import os
+import statistics
+import time
+import warnings
+from collections import Counter
+
+import pygame
+
+from neurovalue_hw.errors import DeviceError
+
+_INVISIBLE = ("dummy", "offscreen")
+_MEASURED_FLIPS = 20
+_DRAW_S = 0.008
+
+
+@functools.cache
+def font(size_px: int) -> pygame.font.Font:
+    return pygame.font.Font(None, size_px)
+
+
+class Display:
+    """Flip it on every frame, so that the driver's queue and thus its delay stay constant.
+
+    A driver may claim to wait for the retrace and not do so. So the rate is measured, and if
+    flips come too fast, they are paced by the clock.
+    """
+
+    def __init__(
+        self,
+        size_px: tuple[int, int],
+        *,
+        refresh_hz: float,
+        monitor: int,
+        fullscreen: bool,
+        patch_corner: str | None,
+        patch_px: int,
+    ) -> None:
+        self.notices: list[str] = []
+        self._period_s, self._paced = 1 / refresh_hz, False
+        self._last: float | None = None
+        self._intervals: Counter[int] = Counter()  # in tenths of a millisecond
+        try:
+            self.surface = self._open(size_px, monitor, fullscreen)
+        except BaseException:
+            self.close()
+            raise
+        self._patch, self._lit = pygame.Rect(0, 0, patch_px, patch_px), False
+        if patch_corner:
+            corner = patch_corner.replace("-", "")
+            setattr(self._patch, corner, getattr(self.surface.get_rect(), corner))
+        else:
+            self._patch.size = 0, 0
+        self.measured_hz = self._measure()
+        if self.measured_hz > 1.1 * refresh_hz:
+            self._paced = True
+            self.notices.append(
+                f"The screen flips {self.measured_hz:.0f} times a second, not {refresh_hz:g}. "
+                "Unless refresh_hz is wrong, it does not wait for the retrace: flips are now paced "
+                "by the clock, and onsets may be a frame off."
+            )
+        elif self.measured_hz < 0.9 * refresh_hz:
+            self.notices.append(
+                f"The screen flips only {self.measured_hz:.1f} times a second, not {refresh_hz:g}. "
+                "Check refresh_hz, the monitor's mode, and the desktop's compositor."
+            )
+
+    def _open(self, size_px: tuple[int, int], monitor: int, fullscreen: bool) -> pygame.Surface:
+        # Our handlers stop the valve; a full screen must stay up when the operator's has the focus.
+        os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
+        os.environ.setdefault("SDL_VIDEO_MINIMIZE_ON_FOCUS_LOSS", "0")
+        try:
+            pygame.display.init()
+            pygame.font.init()
+            driver = pygame.display.get_driver()
+            if driver in _INVISIBLE and os.environ.get("SDL_VIDEODRIVER") != driver:
+                raise pygame.error("no screen was found")
+            sizes = pygame.display.get_desktop_sizes()
+            if monitor >= len(sizes):
+                raise pygame.error(f"there is no monitor {monitor}, only 0 to {len(sizes) - 1}")
+            if fullscreen and sizes[monitor] != size_px:
+                raise pygame.error(
+                    "monitor {} has {} by {} pixels, but the rig file says {} by {}, so sizes and "
+                    "gaze would be wrong".format(monitor, *sizes[monitor], *size_px)
+                )
+            pygame.display.set_caption("neurovalue: subject")
+            flags = pygame.SCALED | (pygame.FULLSCREEN if fullscreen else 0)
+            with warnings.catch_warnings(action="ignore"):  # of a slow renderer, which we measure
+                try:
+                    return pygame.display.set_mode(size_px, flags, display=monitor, vsync=1)
+                except pygame.error:
+                    return pygame.display.set_mode(size_px, flags, display=monitor)
+        except pygame.error as cause:
+            raise DeviceError(
+                f"The subject's window cannot be opened: {cause}. Check [screen] in the rig file. "
+                "To run without a screen, use --simulate."
+            ) from None
+
+    def _measure(self) -> float:
+        times = []
+        for _ in range(_MEASURED_FLIPS + 5):
+            pygame.event.pump()
+            self.flip()
+            times.append(time.monotonic())
+        self._intervals.clear()
+        self.forget_last_flip()
+        return 1 / statistics.median(b - a for a, b in itertools.pairwise(times[4:]))
+
+    def forget_last_flip(self) -> None:
+        """So that a time without frames, such as a calibration, counts as no interval."""
+        self._last = None
+
+    def may_wait(self) -> bool:
+        """Whether there is time to spare. The later a frame is drawn, the newer it is."""
+        return self._last is not None and time.monotonic() < self._last + self._period_s - _DRAW_S
+
+    def flip(self, *, new_screen: bool = False) -> None:
+        """The patch changes between black and white with each new screen."""
+        self._lit ^= new_screen
+        self.surface.fill("white" if self._lit else "black", self._patch)
+        if self._paced:
+            time.sleep(self._period_s - time.monotonic() % self._period_s)
+        pygame.display.flip()
+        now = time.monotonic()
+        if self._last is not None:
+            self._intervals[round(min(now - self._last, 10) * 10_000)] += 1
+        self._last = now
+
+    @property
+    def late_frames(self) -> int:
+        """Flips that came over one and a half periods after the one before."""
+        return sum(n for tenths, n in self._intervals.items() if tenths > 15_000 * self._period_s)
+
+    def intervals_ms(self) -> list[tuple[float, int]]:
+        """Each interval between flips, to 0.1 ms, and how often it occurred."""
+        return [(tenths / 10, n) for tenths, n in sorted(self._intervals.items())]
+
+    def close(self) -> None:
+        font.cache_clear()
+        pygame.font.quit()
+        pygame.display.quit()

@@ -1,0 +1,198 @@
+"""An EyeLink tracker: PyLink for set-up, messages and the EDF file, and its C library for samples.
+
+PyLink holds the GIL, so the loop calls the C library that it loaded, and shares its connection.
+"""
+
+import contextlib
+import ctypes
+import math
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from neurovalue_hw.errors import DeviceError, need
+from neurovalue_hw.gaze import Link
+
+_LIBRARY = "libeyelink_core-2.0.so.0"
+_FUNCTIONS = (
+    "eyelink_get_next_data",
+    "eyelink_get_float_data",
+    "eyelink_is_connected",
+    "eyelink_tracker_double_usec",
+)
+_EYES = {"left": (True, False), "right": (False, True), "either": (True, True)}
+_LONGEST_MESSAGE = 120  # the limit is 130, with the offset
+_SAMPLE = 200
+
+
+class Tracker:
+    """Connects when made. After `close`, every call is refused: PyLink would dial out again."""
+
+    def __init__(
+        self,
+        address: str,
+        *,
+        rate_hz: int,
+        eye: str,
+        size_px: tuple[int, int],
+        tangent_per_px: tuple[float, float],
+    ) -> None:
+        if not address:
+            raise DeviceError("The tracker needs an address. There is no default.")
+        self.pylink = need("pylink", "eyelink")
+        centre_px = ((size_px[0] - 1) / 2, (size_px[1] - 1) / 2)
+        self.link = Link(_addresses(), 10**6 // rate_hz, _EYES[eye], centre_px, tangent_per_px)
+        self._rate_hz, self._eye, self._size_px = rate_hz, eye, size_px
+        self._file: str | None = None
+        self._recording = False
+        try:
+            self._connection: Any = self.pylink.EyeLink(address)
+        except RuntimeError as cause:
+            raise DeviceError(
+                f"No tracker answers at {address}: {cause}. Check the cable, the address in the "
+                "rig file, and that the host PC runs the tracker's program."
+            ) from None
+
+    @contextlib.contextmanager
+    def _calling(self, purpose: str) -> Iterator[Any]:
+        if self._connection is None:
+            raise DeviceError(f"The tracker is closed, so it cannot {purpose}.")
+        with self.link:
+            try:
+                if self._connection.isConnected() != 1:
+                    raise RuntimeError("the link is closed")
+                yield self._connection
+            except DeviceError:
+                raise
+            except RuntimeError as cause:
+                raise DeviceError(f"The tracker cannot {purpose}: {cause}.") from None
+
+    def configure(self, *, file: str | None, calibration: str, link_filter: int) -> None:
+        """`file` is the EDF's name on the host PC: up to eight letters or digits."""
+        corners = f"0 0 {self._size_px[0] - 1} {self._size_px[1] - 1}"
+        samples, events = "GAZE,GAZERES,AREA,STATUS", "FIXATION,SACCADE,BLINK"
+        with self._calling("be set up") as tracker:
+            if file:
+                tracker.openDataFile(f"{file}.EDF")
+                self._file = f"{file}.EDF"
+            tracker.setOfflineMode()
+            for command in (
+                f"sample_rate {self._rate_hz}",
+                f"link_sample_data = LEFT,RIGHT,{samples}",
+                f"link_event_filter = LEFT,RIGHT,{events}",
+                f"file_event_filter = LEFT,RIGHT,{events},MESSAGE,BUTTON,INPUT",
+                f"heuristic_filter {link_filter} 2",
+                f"calibration_type = {calibration}",
+                f"screen_pixel_coords = {corners}",
+            ):
+                tracker.sendCommand(command)
+            tracker.sendMessage(f"DISPLAY_COORDS {corners}")
+
+    def set_up(self, graphics: object) -> None:
+        """Camera set-up, calibration and validation, until the operator leaves them."""
+        self._stop_recording()
+        with self._calling("be calibrated") as tracker:
+            self.pylink.openGraphicsEx(graphics)
+            try:
+                tracker.doTrackerSetup()  # given a size, it would move the origin by a pixel
+            finally:
+                self.pylink.closeGraphics()
+
+    def record(self) -> None:
+        """Start recording unless it runs, check the samples, and hand the queue to the loop."""
+        with self._calling("record") as tracker:
+            if self._recording and tracker.isRecording() == 0:  # 0 is healthy
+                return
+        self.link.attach(False)
+        with self._calling("record") as tracker:
+            tracker.setOfflineMode()
+            if error := tracker.startRecording(1, 1, 1, 1):
+                raise RuntimeError(f"startRecording gave the code {error}")
+            self._recording = True
+            if not tracker.waitForBlockStart(1000, 1, 0):
+                raise RuntimeError("no samples came within a second")
+            tracked = {0: "left", 1: "right", 2: self._eye}.get(tracker.eyeAvailable())
+            if tracked is None or self._eye not in (tracked, "either"):
+                raise RuntimeError(
+                    f"the rig file asks for the {self._eye} eye, but it tracks "
+                    f"{'the ' + tracked if tracked else 'none'}"
+                )
+            self._check_samples(tracker)
+        self.link.attach(True)
+
+    def _check_samples(self, tracker: Any) -> None:
+        """Our layout of a sample is from older headers, so compare our reading with PyLink's."""
+        times: list[float] = []
+        give_up = time.monotonic() + 2
+        # At 2,000 Hz, end on the second sample of a millisecond.
+        while len(times) < 21 or (len(times) < 23 and times[-2] == times[-3]):
+            if time.monotonic() > give_up:
+                raise RuntimeError("its samples stopped coming")
+            if (kind := tracker.getNextData()) != _SAMPLE:
+                time.sleep(0 if kind else 0.001)
+                continue
+            theirs, (time_ms, ours) = tracker.getFloatData(), self.link.current_sample()
+            eyes = theirs.getLeftEye(), theirs.getRightEye()
+            if not 0 <= theirs.getTime() - time_ms < 1 or any(
+                eye is not None and not math.dist(eye.getGaze(), gaze) < 0.5
+                for eye, gaze in zip(eyes, ours, strict=True)
+            ):
+                raise RuntimeError(
+                    "this version of its library lays out samples in a way that neurovalue does "
+                    "not know, so gaze would be misread"
+                )
+            times.append(time_ms)
+        step_ms = sorted(b - a for a, b in zip(times, times[2:], strict=False))[9] / 2
+        if step_ms != 1000 / self._rate_hz:
+            raise RuntimeError(
+                f"its samples are {step_ms:g} ms apart, but the rig file says {self._rate_hz} Hz"
+            )
+
+    def message(self, text: str, time_us: int | None = None) -> None:
+        """Write to the EDF. With an event's time, the message carries the offset back to it."""
+        plain = "".join(c if " " <= c <= "~" and c != "%" else "?" for c in text)
+        with self._calling("take a message") as tracker:
+            late_us = 0 if time_us is None else tracker.trackerTimeUsec() - time_us
+            tracker.sendMessage(plain[:_LONGEST_MESSAGE], round(late_us / 1000))
+
+    def _stop_recording(self) -> None:
+        self.link.attach(False)
+        if self._recording:
+            self._recording = False
+            with self._calling("stop recording") as tracker:
+                time.sleep(0.1)  # for the last events
+                tracker.stopRecording()
+
+    def fetch(self, target: Path) -> None:
+        """End the recording, and copy the EDF from the host PC."""
+        try:
+            self._stop_recording()
+            with self._calling("send its file") as tracker:
+                tracker.setOfflineMode()
+                tracker.closeDataFile()
+                size = tracker.receiveDataFile(self._file, str(target.absolute()))
+                if size <= 0 or not target.is_file():
+                    raise RuntimeError(f"the transfer gave the code {size}")
+        except DeviceError as cause:
+            raise DeviceError(f"{cause} Copy {self._file} from the host PC.") from None
+
+    def close(self) -> None:
+        if self._connection is not None:
+            with contextlib.suppress(DeviceError):
+                self._stop_recording()
+            connection, self._connection = self._connection, None
+            with contextlib.suppress(RuntimeError):
+                connection.close()
+
+
+def _addresses() -> list[int]:
+    try:
+        library = ctypes.CDLL(_LIBRARY, mode=os.RTLD_NOLOAD)
+        return [ctypes.cast(library[name], ctypes.c_void_p).value or 0 for name in _FUNCTIONS]
+    except (OSError, AttributeError):
+        raise DeviceError(
+            f"The module pylink did not load {_LIBRARY}. It must be SR Research's, on Linux: "
+            'remove any other package called pylink, and run pip install ".[eyelink]".'
+        ) from None

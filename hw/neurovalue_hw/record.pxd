@@ -1,0 +1,56 @@
+# All that goes into the machine or comes out of the loop is a Record. The log stores them as they
+# are, so no number here may change. records.py repeats them for Python.
+
+from libc.stdint cimport int32_t, int64_t
+
+
+cdef struct Record:
+    int64_t time_us
+    int32_t kind
+    int32_t code
+    float a
+    float b
+
+
+cdef enum:
+    # Into the machine.
+    SAMPLE = 1  # a, b: gaze in degrees, or NaN
+    BEGIN = 2  # code: the trial's number
+    FLIP = 3  # code: the trial's number
+    KEY = 4  # code: the key's
+    INTERRUPT = 5
+    # Out of the machine. Unless it says otherwise, code is the state.
+    STATE = 16  # a: the guard that led here, or -1; b: ms since its cause began
+    SHOW = 17
+    ONSET = 18
+    PULSE = 19  # a: microlitres
+    MARK = 20  # code: the event code
+    FINISH = 21
+    INTERRUPTED = 22
+    IDLE = 23
+    # From the loop and the board.
+    PAUSED = 32  # code: a reason
+    RESUMED = 33
+    STOPPED = 34
+    LOST = 35  # code: samples, or 0 if the tracker only says that it lost some
+    RECENTRED = 36  # a, b: the offset in degrees from now on
+    MANUAL = 37  # a: microlitres, or else code: microseconds
+    PULSE_SENT = 38  # code: microseconds; a: microlitres
+    OPENED = 39  # code: microseconds granted
+    CLOSED = 40  # code: microseconds that it was open
+    WITHHELD = 41  # code: a reason; a: microlitres
+    MARK_SENT = 42  # code: the event code; a: microseconds since its cause
+
+
+cdef enum:
+    NO_REASON = 0
+    NOT_STARTED = 1
+    OPERATOR = 2
+    TRACKER_SILENT = 3
+    TRACKER_CLOSED = 4
+    BOARD_SILENT = 5
+    PULSE_FAILED = 6
+    VOLUME_LIMIT = 7
+    RING_FULL = 8
+    PULSES_PILED_UP = 9
+    SESSION_OVER = 10
