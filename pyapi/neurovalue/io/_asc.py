@@ -1,0 +1,222 @@
+"""EyeLink recordings, as EDF2ASC writes them."""
+
+import os
+import re
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from neurovalue.errors import InputError
+from neurovalue.io._asc_samples import BadLine, Block, eyes_in, number, samples_of
+from neurovalue.io.delimited import _as_utf8, _unzipped
+from neurovalue.results import result
+from neurovalue.wording import counted
+
+_SPAN = ("eye", "start_ms", "end_ms", "duration_ms")
+_EVENTS = {
+    "FIX": ("x", "y", "pupil"),
+    "SACC": ("start_x", "start_y", "end_x", "end_y", "amplitude_deg", "peak_deg_per_s"),
+    "BLINK": (),
+}
+_PORTS = {"INPUT": ("time_ms", "value"), "BUTTON": ("time_ms", "button", "pressed")}
+_EYES = {b"L": "left", b"R": "right"}
+_MESSAGE = re.compile(rb"MSG\s+(\S+)\s*(?:([-+]?\d{1,9})\s+(?=\S))?(.*)")
+
+
+@result
+class Recording:
+    """From `read_asc`. Times are the tracker's. What was not seen is NaN.
+
+    Places are in the file's `coordinates`: for GAZE, pixels from the screen's top left.
+    """
+
+    samples: pd.DataFrame
+    """A row for both eyes: time_ms, block, and left_ or right_ x, y and pupil; then the rest."""
+    fixations: pd.DataFrame
+    """A row for each eye's finished event, as in `saccades` and `blinks`."""
+    saccades: pd.DataFrame
+    blinks: pd.DataFrame
+    messages: pd.DataFrame
+    """time_ms is stamp_ms less offset_ms, the whole number that may lead a message's text."""
+    inputs: pd.DataFrame
+    buttons: pd.DataFrame
+    blocks: pd.DataFrame
+    """Each stretch of recording: start_ms, end_ms, eyes, rate_hz, coordinates and pupil."""
+    header: tuple[str, ...]
+    notes: tuple[str, ...]
+    """All that was in the file and is in no table."""
+
+
+def read_asc(path: str | os.PathLike[str]) -> Recording:
+    """Read one or both eyes at any rate, with or without samples, gzipped or not.
+
+    At 2,000 Hz, the second sample of each millisecond gets the half that the file leaves out.
+    """
+    file = Path(path)
+    try:
+        raw = _unzipped(file, file.read_bytes())
+    except OSError as cause:
+        raise InputError(f"{file} cannot be read: {cause.strerror}. Check the path.") from None
+    if raw.startswith(b"SR_RESEARCH"):
+        raise InputError(f"{file} is an EDF file. Convert it with SR Research's EDF2ASC.")
+    lines = _as_utf8(file, raw).split(b"\n")[:-1]
+    reader = _Reader()
+    try:
+        for line_number, line in enumerate(lines[:-1], 1):
+            reader.take(line, line_number)
+        if lines:
+            reader.take_last(lines[-1], len(lines), raw.rstrip(b"\0\x1a").endswith((b"\n", b"\r")))
+        if not (reader.blocks or reader.messages or any(reader.rows.values())):
+            raise InputError(f"{file} has no START, MSG or event line, so it is not an ASC file.")
+        return reader.recording()
+    except BadLine as bad:
+        raise InputError(
+            f"{file}, line {bad.args[0]}: {bad.args[1]}. Convert the EDF again, with its events."
+        ) from None
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.blocks: list[Block] = []
+        self.messages: list[list[object]] = []
+        self.rows: dict[str, list[list[object]]] = {kind: [] for kind in (*_EVENTS, *_PORTS)}
+        self._block = Block(0, np.nan, [])
+        self._header: list[str] = []
+        self._notes: list[str] = []
+        self._open: Counter[tuple[str, bytes]] = Counter()
+        self._unknown: list[int] = []
+        self._in_message = False
+
+    @property
+    def _inside(self) -> bool:
+        return bool(self.blocks) and np.isnan(self._block.end_ms)
+
+    def take_last(self, line: bytes, at: int, whole: bool) -> None:
+        if self._inside and not whole and not line.startswith((b"END", b"MSG")):
+            self._notes.append(f"The file ends within line {at}, which is left out.")
+        else:
+            self.take(line, at)
+
+    def take(self, line: bytes, at: int) -> None:
+        if line[:1].isdigit() and (not self._in_message or self._inside):
+            if not self.blocks:
+                raise BadLine(at, "a sample comes before any START line, so its eye is unknown")
+            self._block.lines.append(line)
+            self._block.line_numbers.append(at)
+            self._in_message = False
+        elif words := line.split():
+            self._take_words(line.strip(), words, at, indented=line[:1].isspace())
+
+    def _take_words(self, line: bytes, words: list[bytes], at: int, *, indented: bool) -> None:
+        kind, follows_message = words[0].decode(), self._in_message
+        self._in_message = False
+        if kind == "MSG":
+            if not (found := _MESSAGE.fullmatch(line)):
+                raise BadLine(at, "the message has no time")
+            stamp, offset = number(found[1], at), int(found[2] or 0)
+            self.messages.append([stamp - offset, found[3].decode(), stamp, offset, self._number()])
+            self._in_message = True
+        elif kind[0] == "E" and kind[1:] in _EVENTS:
+            self._event(kind[1:], words, at)
+        elif kind[0] == "S" and kind[1:] in _EVENTS:
+            self._open[kind[1:], b"".join(words[1:2])] += 1
+        elif kind in _PORTS:
+            cells = _numbers(words[1:], len(_PORTS[kind]), at)
+            self.rows[kind].append([*cells, self._number()])
+        elif kind.startswith("**"):
+            self._header += [line[2:].decode().strip()] * (len(words) > 1)
+        elif self._setting(kind, words, at):
+            pass
+        elif indented and kind[0].isdigit() and self._inside and not follows_message:
+            self.take(line, at)
+        elif follows_message:  # calibration reports run over several lines
+            self.messages[-1][1] = f"{self.messages[-1][1]}\n{line.decode()}"
+            self._in_message = True
+        else:
+            self._unknown.append(at)
+
+    def _number(self) -> int:
+        """The block, or 0 between blocks."""
+        return self._block.number if self._inside else 0
+
+    def _setting(self, kind: str, words: list[bytes], at: int) -> bool:
+        text = [word.decode() for word in words[1:]]
+        if kind == "START":
+            start_ms = _numbers(words[1:2], 1, at)[0]
+            self._block = Block(len(self.blocks) + 1, start_ms, eyes_in(text))
+            self.blocks.append(self._block)
+        elif kind == "END":
+            self._block.end_ms = _numbers(words[1:2], 1, at)[0]
+        elif kind in ("SAMPLES", "EVENTS"):
+            setattr(self._block, kind.lower(), text)
+        elif kind == "PUPIL":
+            self._block.pupil = " ".join(text).lower()
+        elif kind in ("PRESCALER", "VPRESCALER"):
+            if _numbers(words[1:], 1, at) != [1]:
+                raise BadLine(at, "its numbers are scaled, which EDF2ASC never does")
+        else:
+            return False
+        return True
+
+    def _event(self, kind: str, words: list[bytes], at: int) -> None:
+        if b"".join(words[1:2]) not in _EYES:
+            raise BadLine(at, "the event names no eye")
+        count, details = len(_EVENTS[kind]), words[5:]
+        if count and "RES" in self._block.events and len(details) >= count + 2:
+            details = details[:-2]
+        if count and "HREF" in self._block.events:  # these come first, and gaze follows
+            details = details[-count:]
+        elif count and len(details) == count + 2:
+            details = details[:-2]
+        cells = _numbers([*words[2:5], *details], 3 + count, at)
+        self.rows[kind].append([_EYES[words[1]], *cells, self._number()])
+        self._open[kind, words[1]] = max(self._open[kind, words[1]] - 1, 0)
+
+    def recording(self) -> Recording:
+        tables = [samples_of(block) for block in self.blocks if block.lines]
+        samples = pd.concat(tables, ignore_index=True) if tables else _table([], "time_ms", "block")
+        notes = list(self._notes)
+        if unfinished := self._open.total():
+            notes.append(f"Left out: {counted(unfinished, 'event')} that began and never ended.")
+        if self._unknown:
+            lines = counted(len(self._unknown), "line")
+            notes.append(f"Left out: {lines} of unknown kind, from line {self._unknown[0]}.")
+        if self._inside:
+            notes.append("The last block has no END line, so the file may be cut short.")
+        events = {k: _table(self.rows[k], *_SPAN, *more, "block") for k, more in _EVENTS.items()}
+        ports = {k: _table(self.rows[k], *names, "block") for k, names in _PORTS.items()}
+        return Recording(
+            samples=samples,
+            fixations=events["FIX"],
+            saccades=events["SACC"],
+            blinks=events["BLINK"],
+            messages=_table(self.messages, "time_ms", "text", "stamp_ms", "offset_ms", "block"),
+            inputs=ports["INPUT"],
+            buttons=ports["BUTTON"],
+            blocks=_table(
+                [_described(block) for block in self.blocks],
+                *("block", "start_ms", "end_ms", "eyes", "rate_hz", "coordinates", "pupil"),
+            ),
+            header=tuple(self._header),
+            notes=tuple(notes),
+        )
+
+
+def _described(b: Block) -> list[object]:
+    eyes, coordinates = "both" if len(b.eyes) == 2 else "".join(b.eyes), b.samples or b.events
+    return [b.number, b.start_ms, b.end_ms, eyes, b.rate_hz, "".join(coordinates[:1]), b.pupil]
+
+
+def _numbers(words: list[bytes], count: int, line: int) -> list[float]:
+    if len(words) != count:
+        raise BadLine(line, f"it should have {counted(count, 'number')}, not {len(words)}")
+    return [number(word, line) for word in words]
+
+
+def _table(rows: list[list[object]], *names: str) -> pd.DataFrame:
+    if rows:
+        return pd.DataFrame(rows, columns=list(names))
+    kinds = {"block": int, "eye": str, "text": str}
+    return pd.DataFrame({name: pd.Series(dtype=kinds.get(name, float)) for name in names})
