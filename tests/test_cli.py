@@ -92,6 +92,6 @@ def test_help_imports_nothing_heavy(command, tmp_path):
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
 def test_examples_run(example, tmp_path):
-    done = python(example, cwd=tmp_path)
+    done = python(example, cwd=tmp_path, CFLAGS="-O0 -g0")
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout

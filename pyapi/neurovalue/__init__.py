@@ -11,10 +11,21 @@ from typing import TYPE_CHECKING
 from neurovalue._version import __version__
 from neurovalue.errors import InputError
 
-__all__ = ["InputError", "__version__", "neural", "report", "simulate", "stats", "studies"]
+__all__ = [
+    "InputError",
+    "__version__",
+    "io",
+    "neural",
+    "report",
+    "rig",
+    "simulate",
+    "stats",
+    "studies",
+    "tasks",
+]
 
 if TYPE_CHECKING:
-    from neurovalue import neural, report, simulate, stats, studies
+    from neurovalue import io, neural, report, rig, simulate, stats, studies, tasks
 else:
 
     def __getattr__(name: str) -> ModuleType:

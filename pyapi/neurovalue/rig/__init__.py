@@ -1,0 +1,19 @@
+"""Run a gaze task on a rig, embed its step function in your own loop, or replay a log."""
+
+from neurovalue.rig._log import Summary
+from neurovalue.rig._machine import Action, Machine
+from neurovalue.rig._replay import Log, Replay, read_log, replay
+from neurovalue.rig._run import run
+from neurovalue_hw.errors import DeviceError
+
+__all__ = [
+    "Action",
+    "DeviceError",
+    "Log",
+    "Machine",
+    "Replay",
+    "Summary",
+    "read_log",
+    "replay",
+    "run",
+]

@@ -1,0 +1,138 @@
+"""Python's side of a session: log what the loop did, tell the task, and queue its next trial."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from neurovalue.rig import _log
+from neurovalue.rig._devices import Devices
+from neurovalue.rig._machine import stepper
+from neurovalue.rig._script import Ready, Script
+from neurovalue.statemachine.builder import INTERRUPTED
+from neurovalue.statemachine.shapes import Shape
+from neurovalue.tasks._task import Outcome, Visit
+from neurovalue_hw.errors import DeviceError
+from neurovalue_hw.records import RECORD, WHY, Kind, Reason, Records, unpack
+
+_RECENT_SAMPLES = 400
+
+
+class Conductor:
+    def __init__(
+        self,
+        devices: Devices,
+        script: Script,
+        log: _log.Writer,
+        labels: tuple[str, str, str],
+        tell: Callable[[str], None],
+    ) -> None:
+        """`labels` are the subject, the session and the source of gaze."""
+        self.devices, self.script, self.log, self.tell = devices, script, log, tell
+        self._labels = labels
+        self.current: Ready | None = None
+        self.state = ""
+        self.screen: tuple[Shape, ...] = ()
+        self.awaits_flip: int | None = None
+        """The trial that asked for `screen`, until somebody has shown it."""
+        self.on_onset: Callable[[Ready, str], None] = lambda *_: None
+        self.ends: Counter[str] = Counter()
+        self.rows, self.withheld_ul, self.unsent_messages = 0, 0.0, 0
+        self.closing = False
+        self._recent = b""
+        self._visits: list[Visit] = []
+        self._in_trial = False
+        self._next: Ready | None = None
+        self._prepare(None)
+
+    @property
+    def finished(self) -> bool:
+        return self._next is None and not self._in_trial and not self.devices.board.busy
+
+    def recent_gaze(self, span_ms: float) -> Records:
+        records = unpack(self._recent)
+        samples = records[records["kind"] == Kind.SAMPLE]
+        since_us = self.devices.loop.now_us() - 1000 * span_ms
+        if self.devices.tracker:
+            since_us += self.devices.tracker.link.ahead_us
+        return np.compress(samples["time_us"] >= since_us, samples)
+
+    def attend(self) -> None:
+        if data := self.devices.loop.drain():
+            self.log.add(_log.RECORDS, data)
+            kept = _RECENT_SAMPLES * RECORD.itemsize
+            self._recent = (self._recent + data[-kept:])[-kept:]
+            records = unpack(data)
+            try:
+                for record in records[records["kind"] != Kind.SAMPLE].tolist():
+                    self._follow(*record)
+            finally:
+                self.log.send()
+
+    def _follow(self, time_us: int, kind: int, code: int, a: float, b: float) -> None:
+        time_ms = time_us / 1000
+        if kind == Kind.BEGIN:
+            self.current, self._next, self._visits, self._in_trial = self._next, None, [], True
+            self._message(f"TRIALID {code}", time_us)
+        elif kind == Kind.PAUSED:
+            self.screen, self.awaits_flip = (), None
+            self.tell(f"Paused: {WHY[Reason(code)]}.")
+        elif kind == Kind.WITHHELD:
+            self.withheld_ul += a
+            self.tell(f"Withheld {a:.3g} µL: {WHY[Reason(code)]}.")
+        elif kind == Kind.PULSE_SENT:
+            self._message(f"JUICE_UL {a:.2f}", time_us)
+        elif self.current is None:
+            pass
+        elif kind == Kind.STATE:
+            self.state, cause_ms = self.current.tables.state_names[code], round(time_ms - b, 3)
+            visit = Visit(
+                state=self.state, cause_ms=cause_ms, entered_ms=time_ms, onset_ms=math.nan
+            )
+            self._visits.append(visit)
+        elif kind == Kind.SHOW:
+            self.screen = self.current.trial._states[self.state]._show or ()
+            self.awaits_flip = self.current.number
+        elif kind == Kind.ONSET:
+            self._visits[-1] = replace(self._visits[-1], onset_ms=time_ms)
+            self._message(f"STATE {self.state}", time_us)
+            self.on_onset(self.current, self.state)
+        elif kind in (Kind.FINISH, Kind.INTERRUPTED):
+            end = self.state if kind == Kind.FINISH else INTERRUPTED
+            self.ends[end] += 1
+            if kind == Kind.FINISH or not self.closing:
+                self._prepare(Outcome(end=end, visits=tuple(self._visits)))
+            self._message(f"!V TRIAL_VAR end {end}")
+        elif kind == Kind.IDLE:
+            self._in_trial, self.state = False, ""
+            self._message("TRIAL_RESULT 0", time_us)
+
+    def _prepare(self, outcome: Outcome | None) -> None:
+        subject, session, gaze = self._labels
+        try:
+            self._next = self.script.next(outcome)
+        finally:
+            rows = self.script.take_rows()
+            self.rows += len(rows)
+            self.log.add_rows(
+                [{"subject": subject, "session": session, **row, "gaze": gaze} for row in rows]
+            )
+        if ready := self._next:
+            screens = {
+                name: [{"shape": type(shape).__name__, **vars(shape)} for shape in state._show]
+                for name, state in ready.trial._states.items()
+                if state._show is not None
+            }
+            entry = {"number": ready.number, "tables": ready.tables, "screens": screens}
+            self.log.add(_log.TRIAL, entry)
+            self.devices.loop.queue(stepper(ready.tables), ready.number)
+
+    def _message(self, text: str, time_us: int | None = None) -> None:
+        """The loop notices a lost tracker. Here it only must not end the session."""
+        if self.devices.tracker:
+            try:
+                self.devices.tracker.message(text, time_us)
+            except DeviceError:
+                self.unsent_messages += 1

@@ -1,0 +1,64 @@
+"""Draw shapes, given in degrees, on a surface that stands for the whole screen."""
+
+from collections.abc import Iterable
+
+import pygame
+
+from neurovalue.rig._config import Screen
+from neurovalue.statemachine.shapes import Cross, Diamond, Disc, Rectangle, Shape, Text
+from neurovalue_hw.display import font
+
+
+def contrasting(background: str) -> str:
+    return "black" if pygame.Color(background).grayscale().r > 127 else "white"
+
+
+class Canvas:
+    def __init__(self, surface: pygame.Surface, screen: Screen) -> None:
+        self.surface, self._screen = surface, screen
+        self._scale = surface.width / screen.width_px
+
+    def point(self, x_deg: float, y_deg: float) -> tuple[float, float]:
+        x, y = self._screen.pixels(x_deg, y_deg)
+        return self._scale * x, self._scale * y
+
+    def box(self, x_deg: float, y_deg: float, width_deg: float, height_deg: float) -> pygame.Rect:
+        left, top = map(round, self.point(x_deg - width_deg / 2, y_deg + height_deg / 2))
+        right, bottom = map(round, self.point(x_deg + width_deg / 2, y_deg - height_deg / 2))
+        return pygame.Rect(left, top, right - left, bottom - top)
+
+    def paint(self, background: str, shapes: Iterable[Shape]) -> None:
+        self.surface.fill(background)
+        for shape in shapes:
+            self._draw(shape)
+
+    def _thickness(self, shape: Shape, deg: float) -> int:
+        return max(self.box(shape.x_deg, shape.y_deg, 0, deg).height, 1)
+
+    def _draw(self, shape: Shape) -> None:
+        surface, colour, x, y = self.surface, shape.colour, shape.x_deg, shape.y_deg
+        match shape:
+            case Disc(radius_deg=radius):
+                pygame.draw.ellipse(surface, colour, self.box(x, y, 2 * radius, 2 * radius))
+            case Rectangle(width_deg=width, height_deg=height, line_deg=line):
+                edge = self._thickness(shape, line) if line else 0
+                pygame.draw.rect(surface, colour, self.box(x, y, width, height), edge)
+            case Diamond(size_deg=size):
+                corners = (
+                    (x - size / 2, y),
+                    (x, y + size / 2),
+                    (x + size / 2, y),
+                    (x, y - size / 2),
+                )
+                pygame.draw.polygon(surface, colour, [self.point(*corner) for corner in corners])
+            case Cross(size_deg=size, line_deg=line):
+                whole, thick = self.box(x, y, size, size), self._thickness(shape, line)
+                pygame.draw.rect(surface, colour, whole.inflate(thick - whole.width, 0))
+                pygame.draw.rect(surface, colour, whole.inflate(0, thick - whole.height))
+            case Text(text=text, height_deg=height):
+                pitch, lines = self._thickness(shape, height), text.split("\n")
+                across, down = self.point(x, y)
+                for k, words in enumerate(lines):
+                    picture = font(round(1.2 * pitch)).render(words, True, colour)
+                    middle = across, down + pitch * (k - (len(lines) - 1) / 2)
+                    surface.blit(picture, picture.get_rect(center=middle))

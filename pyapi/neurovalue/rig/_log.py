@@ -1,0 +1,172 @@
+"""The rig's log, and the table beside it. docs/rig-log.md gives the format."""
+
+import json
+import os
+import queue
+import struct
+import threading
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from neurovalue.errors import InputError
+from neurovalue.io.folder import csv_text, publish
+from neurovalue.results import result, to_json
+from neurovalue.tasks._task import Cell
+
+FORMAT_VERSION = 1
+NAME = "session.nvlog"
+HEADER, TRIAL, RECORDS, ROWS, SUMMARY = b"H", b"T", b"R", b"W", b"S"
+
+_OPENING = b"neurovalue rig log "
+_MARKER = b"\xf5nv"
+_HEAD = struct.Struct("<3scII")  # the marker, the kind, the body's length, the CRC of kind and body
+_MOST_WAITING = 20_000  # batches. Beyond that the loop's ring fills, and pauses the task
+
+Row = Mapping[str, Cell]
+
+
+@result
+class Summary:
+    """How a session went. It is the log's last entry."""
+
+    ended: str
+    """"finished", "stopped", "signal", "volume limit", "time limit" or "error"."""
+    log: str
+    table: str
+    """Paths. There is no table if the task recorded no row."""
+    seed: int
+    seconds: float
+    status: str
+    """The task's own line."""
+    rows: int
+    finished_trials: int
+    interrupted_trials: int
+    pulses: int
+    given_ul: float
+    withheld_ul: float
+    counts: Mapping[str, int]
+    """Samples, ticks and frames, and how many of them were lost or late."""
+    flip_intervals_ms: tuple[tuple[float, int], ...]
+    """Each interval that was measured, and how often."""
+    notices: tuple[str, ...]
+
+
+def table_text(rows: Sequence[Row], columns: Sequence[str], *, header: bool = True) -> str:
+    return csv_text([*[columns] * header, *([row.get(name) for name in columns] for row in rows)])
+
+
+def columns_of(rows: Sequence[Row]) -> list[str]:
+    return list({name: None for row in rows for name in row})
+
+
+class Writer:
+    """Appends on a thread of its own, so that a slow disk delays no frame."""
+
+    def __init__(self, folder: Path, table: str, header: Mapping[str, object]) -> None:
+        self.path, self.table = folder / NAME, folder / table
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            self._file = self.path.open("xb")
+        except OSError as cause:
+            raise InputError(
+                f"{self.path} cannot be created: {cause.strerror}. Choose another --out."
+            ) from None
+        self._batch = [b"%s%d\n" % (_OPENING, FORMAT_VERSION)]
+        self._new_rows: list[Row] = []
+        self._rows: list[Row] = []
+        self._columns: list[str] = []
+        self._to_disk = False
+        self._failure: Exception | None = None
+        self._queue: queue.Queue[tuple[bytes, list[Row], bool] | None] = queue.Queue(_MOST_WAITING)
+        self._thread = threading.Thread(target=self._work, name="rig log", daemon=True)
+        self._thread.start()
+        self.add(HEADER, header)
+        self.send()
+
+    def add(self, kind: bytes, item: object) -> None:
+        if not isinstance(item, bytes):
+            item = json.dumps(to_json(item), separators=(",", ":"), default=str).encode()
+        self._batch += [_HEAD.pack(_MARKER, kind, len(item), zlib.crc32(kind + item)), item]
+        self._to_disk |= kind != RECORDS
+
+    def add_rows(self, rows: Sequence[Row]) -> None:
+        if rows:
+            self.add(ROWS, rows)
+            self._new_rows += rows
+
+    def send(self) -> None:
+        """Hand over all that was added, as one write: a trial's end and its rows stay together."""
+        if self._batch:
+            self._queue.put((b"".join(self._batch), self._new_rows, self._to_disk))
+            self._batch, self._new_rows, self._to_disk = [], [], False
+
+    def check(self) -> None:
+        if self._failure:
+            cause = getattr(self._failure, "strerror", None) or self._failure
+            raise InputError(
+                f"The session stopped, because {self.path.parent} cannot be written: {cause}. "
+                "`neurovalue rig replay` recovers the trials before that."
+            )
+
+    def close(self) -> None:
+        self.send()
+        self._queue.put(None)
+        self._thread.join()
+
+    def _work(self) -> None:
+        unsynced = False
+        while work := self._queue.get():
+            if self._failure is None:
+                data, rows, to_disk = work
+                try:
+                    self._file.write(data)
+                    self._file.flush()
+                    if rows:
+                        self._extend_table(rows)
+                    if (unsynced := unsynced or to_disk) and self._queue.empty():
+                        os.fsync(self._file.fileno())
+                        unsynced = False
+                except Exception as cause:  # for `check` to raise in the session's thread
+                    self._failure = cause
+        try:
+            with self._file:
+                os.fsync(self._file.fileno())
+        except OSError as cause:
+            self._failure = self._failure or cause
+
+    def _extend_table(self, rows: list[Row]) -> None:
+        self._rows += rows
+        if set(columns_of(rows)) <= set(self._columns):
+            with self.table.open("a", encoding="utf-8", errors="backslashreplace") as file:
+                file.write(table_text(rows, self._columns, header=False))
+        else:
+            self._columns = columns_of(self._rows)
+            publish(self.table.parent, {self.table.name: table_text(self._rows, self._columns)}, ())
+
+
+def entries(file: Path) -> Iterator[tuple[bytes | None, memoryview, int]]:
+    """Each entry's kind, body and place in the file. Bytes that fail their check have no kind."""
+    try:
+        data = file.read_bytes()
+    except OSError as cause:
+        raise InputError(f"{file} cannot be read: {cause.strerror}. Check the path.") from None
+    first_line = data[:40].partition(b"\n")[0]
+    version = first_line.removeprefix(_OPENING)
+    if not first_line.startswith(_OPENING) or not version.isdigit():
+        raise InputError(f"{file} is not a neurovalue rig log.")
+    if int(version) > FORMAT_VERSION:
+        raise InputError(f"{file} is in format {int(version)}, of a later release. Upgrade.")
+    view, at, whole_until = memoryview(data), len(first_line) + 1, len(first_line) + 1
+    while 0 <= at <= len(data) - _HEAD.size:
+        marker, kind, size, crc = _HEAD.unpack_from(data, at)
+        body = view[at + _HEAD.size : at + _HEAD.size + size]
+        if marker == _MARKER and len(body) == size and zlib.crc32(body, zlib.crc32(kind)) == crc:
+            if whole_until < at:
+                yield None, view[whole_until:at], whole_until
+            yield kind, body, at
+            at = whole_until = at + _HEAD.size + size
+        else:
+            at = data.find(_MARKER, at + 1)
+    if whole_until < len(data):
+        yield None, view[whole_until:], whole_until

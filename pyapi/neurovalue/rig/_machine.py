@@ -1,0 +1,79 @@
+"""The step function, for a loop of the user's own."""
+
+from typing import NamedTuple
+
+from neurovalue.errors import InputError
+from neurovalue.statemachine.builder import Trial
+from neurovalue.statemachine.compiled import Tables, compile_trial, key_code
+from neurovalue.statemachine.shapes import Shape
+from neurovalue_hw.machine import Stepper
+from neurovalue_hw.records import Kind
+
+
+class Action(NamedTuple):
+    """What the caller should do, or know.
+
+    `kind` and `value` are "state" and its name; "show" and the shapes; "pulse" and microlitres;
+    "mark" and the event code; or "finish" and the end's name.
+    """
+
+    kind: str
+    value: str | tuple[Shape, ...] | float
+    time_ms: float
+
+
+def stepper(tables: Tables) -> Stepper:
+    return Stepper(tables.windows, tables.states, tables.guards, tables.blink_us, tables.stray_us)
+
+
+class Machine(Stepper):
+    """One trial, ready to run on the times that you give it. It reads no clock.
+
+    Call `start`, and then `step` for each sample, `shown` once a screen is up, and `press` for
+    keys. Each returns a tuple of `Action`, which is mostly empty. Use it from one thread.
+    """
+
+    _error = InputError
+
+    def __init__(self, trial: Trial) -> None:
+        t = self._tables = compile_trial(trial)
+        super().__init__(t.windows, t.states, t.guards, t.blink_us, t.stray_us)
+        self._screens = [state._show or () for state in trial._states.values()]
+
+    @property
+    def states(self) -> tuple[str, ...]:
+        """The names, by the numbers that the records of machine.pxd use."""
+        return self._tables.state_names
+
+    @property
+    def state(self) -> str | None:
+        """None before `start`, and once the end's wait is over."""
+        return self.states[self._current] if self._current >= 0 else None
+
+    @property
+    def finished(self) -> bool:
+        return self._finished
+
+    def key_code(self, name: str) -> int:
+        """The number by which machine.pxd knows a key."""
+        if name not in self._tables.key_names:
+            known = ", ".join(map(repr, self._tables.key_names)) or "none"
+            raise InputError(f"No guard waits for the key {name!r}. The trial's keys: {known}.")
+        return key_code(name)
+
+    def press(self, name: str, time_ms: float) -> tuple[Action, ...]:
+        return self._press(time_ms, self.key_code(name))
+
+    def _describe(self, found: list[tuple[int, int, int]]) -> tuple[Action, ...]:
+        actions = []
+        for time_us, kind, code in found:
+            if kind in (Kind.STATE, Kind.FINISH):
+                name = "state" if kind == Kind.STATE else "finish"
+                actions.append(Action(name, self.states[code], time_us / 1000))
+            elif kind == Kind.SHOW:
+                actions.append(Action("show", self._screens[code], time_us / 1000))
+            elif kind == Kind.PULSE:
+                actions.append(Action("pulse", self._tables.states[code][1], time_us / 1000))
+            elif kind == Kind.MARK:
+                actions.append(Action("mark", code, time_us / 1000))
+        return tuple(actions)

@@ -1,0 +1,37 @@
+"""Which guard a simulated subject tries to fire next."""
+
+from collections import deque
+
+import numpy as np
+
+from neurovalue.statemachine.builder import Guard, Trial
+
+
+class Route:
+    """By the shortest way to each state of the trial's plan, and then at random."""
+
+    def __init__(self, trial: Trial, rng: np.random.Generator) -> None:
+        self._states, self._rng = trial._states, rng
+        self._plan = deque(trial._plan)
+
+    def choose(self, state: str) -> Guard | None:
+        """Call it once on each entry. There is no guard out of an end."""
+        guards = self._states[state]._guards
+        if self._plan and self._plan[0] == state:
+            self._plan.popleft()
+        if not guards:
+            return None
+        toward = self._first_step(state, self._plan[0]) if self._plan else None
+        return toward or guards[self._rng.integers(len(guards))]
+
+    def _first_step(self, state: str, goal: str) -> Guard | None:
+        waiting = deque((guard, guard.target) for guard in self._states[state]._guards)
+        seen = set()
+        while waiting:
+            first, name = waiting.popleft()
+            if name == goal:
+                return first
+            if name not in seen:
+                seen.add(name)
+                waiting.extend((first, guard.target) for guard in self._states[name]._guards)
+        return None

@@ -1,0 +1,224 @@
+"""The risky-choice task of Sharp et al. (2012)."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+import numpy as np
+
+from neurovalue.checks import real_number, whole_number
+from neurovalue.errors import InputError
+from neurovalue.statemachine.builder import Trial
+from neurovalue.statemachine.shapes import Cross, Rectangle, Shape, Text
+from neurovalue.tasks._task import Session, Task, Trials
+from neurovalue.tasks.pairs import CONTROLS, EXPERIMENTAL, Pair
+from neurovalue.wording import counted
+
+_SIDES = {"left": -6.0, "right": 6.0}  # the boxes' centres
+_BOX_DEG, _FIXATION_DEG = 8, 4
+_MOST_IN_A_STACK = 10
+_INK = "black"
+_CROSS = Cross(colour=_INK)
+_MARKS = {"cross": 1, "information": 2, "fixate": 3, "choose": 4, "left": 5, "right": 6, "late": 7}
+
+
+def risky_choice(
+    *,
+    version: int = 1,
+    answer: Literal["saccade", "key"] = "saccade",
+    blocks: int = 5,
+    pairs: Iterable[Sequence[float]] | None = None,
+    token_value: float = 0.20,
+    currency: str = "$",
+    cross_ms: float = 1000,
+    information_ms: float = 4000,
+    fixate_ms: float = 200,
+    choose_ms: float = 4000,
+    feedback_ms: float = 1500,
+) -> Task:
+    """Choices between two prospects. It writes trials.csv, for `risk`.
+
+    `version` 1 shows tokens as a stack and the probability as a number, and 2 the reverse. Each
+    block has each of the `pairs` (rows of p1, m1, p2, m2) twice, once each way round. With
+    `answer="key"`, the arrow keys choose and gaze plays no part.
+    """
+    if answer not in ("saccade", "key"):
+        raise InputError(f'answer must be "saccade" or "key", not {answer!r}.')
+    version = whole_number("version", version, 1, 2)
+    design = _Design(
+        version=version,
+        answer=answer,
+        blocks=whole_number("blocks", blocks, 1),
+        pairs=_checked((*EXPERIMENTAL, *CONTROLS) if pairs is None else pairs, version),
+        token_value=real_number("token_value", token_value, 0),
+        currency=str(currency),
+        cross_ms=real_number("cross_ms", cross_ms, 0),
+        information_ms=real_number("information_ms", information_ms, 0),
+        fixate_ms=real_number("fixate_ms", fixate_ms, 0),
+        choose_ms=real_number("choose_ms", choose_ms, 100),
+        feedback_ms=real_number("feedback_ms", feedback_ms, 0),
+    )
+    return Task("risky-choice", design.run, background="white", settings=asdict(design))
+
+
+def _checked(pairs: Iterable[Sequence[float]], version: int) -> list[Pair]:
+    """The pairs, if this version's stacks can show them truly."""
+    rows = np.asarray(pairs[["p1", "m1", "p2", "m2"]] if hasattr(pairs, "columns") else pairs)  # type: ignore[index]
+    if rows.ndim != 2 or rows.shape[1] != 4 or not len(rows) or rows.dtype.kind not in "if":
+        raise InputError("pairs must be one or more rows of four numbers: p1, m1, p2, m2.")
+    for number, row in enumerate(rows.tolist(), 1):
+        for p, tokens in (row[:2], row[2:]):
+            real_number(f"A probability in pair {number}", p, 0, 1, strict=True)
+            real_number(f"An amount in pair {number}", tokens, 0, 9999, strict=True)
+            stack = tokens if version == 1 else 10 * p
+            if tokens % 1 or abs(stack - round(stack)) > 1e-9 or stack > _MOST_IN_A_STACK:
+                raise InputError(
+                    f"Version {version} cannot show {tokens:g} tokens at {p:g} (pair {number}). "
+                    "Tokens are whole. Version 1 stacks up to 10 of them, and version 2 stacks "
+                    "tenths of probability."
+                )
+    return [(p1, int(m1), p2, int(m2)) for p1, m1, p2, m2 in rows.tolist()]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Design:
+    version: int
+    answer: str
+    blocks: int
+    pairs: list[Pair]
+    token_value: float
+    currency: str
+    cross_ms: float
+    information_ms: float
+    fixate_ms: float
+    choose_ms: float
+    feedback_ms: float
+
+    def run(self, session: Session) -> Trials:
+        rng, done, late, tokens = session.rng, 0, 0, 0.0
+        both_ways = [*self.pairs, *((p2, m2, p1, m1) for p1, m1, p2, m2 in self.pairs)]
+        yield from _until_read(self.instructions())
+        for block in range(1, self.blocks + 1):
+            waiting = [(both_ways[i], 1) for i in rng.permutation(len(both_ways))]
+            while waiting:
+                pair, attempt = waiting.pop(0)
+                p1, m1, p2, m2 = pair
+                wins = {"left": m1 * (rng.random() < p1), "right": m2 * (rng.random() < p2)}
+                trial = self.build(pair, wins)
+                trial.plan([_prefer(pair, rng)])
+                outcome = yield trial
+                if outcome.end in wins:
+                    done, tokens = done + 1, tokens + wins[outcome.end]
+                    onset_ms = outcome.last("choose").onset_ms
+                    session.record(
+                        trial=done,
+                        block=block,
+                        version=self.version,
+                        **dict(zip(("p1", "m1", "p2", "m2"), pair, strict=True)),
+                        choice=1 if outcome.end == "left" else 2,
+                        response_ms=round(outcome.visits[-1].cause_ms - onset_ms, 1),
+                        attempt=attempt,
+                        won=wins[outcome.end],
+                        earnings=round(tokens * self.token_value, 6),
+                        onset_ms=outcome.last("information").onset_ms,
+                    )
+                else:
+                    late += not outcome.interrupted
+                    later = rng.integers(min(1, len(waiting)), len(waiting) + 1)
+                    waiting.insert(later, (pair, attempt + 1))
+                session.status = (
+                    f"Block {block}, {done} of {self.blocks * len(both_ways)} trials, "
+                    f"{late} too late, {self.money(tokens)} won"
+                )
+            yield from _until_read(self.rest(block, tokens))
+
+    def build(self, pair: Pair, wins: dict[str, float]) -> Trial:
+        trial = Trial()
+        start = trial.state("cross", show=[_CROSS], mark=_MARKS["cross"])
+        start.timeout(self.cross_ms, to="information")
+        prospects = [*self.prospect("left", *pair[:2]), *self.prospect("right", *pair[2:])]
+        information = trial.state("information", show=prospects, mark=_MARKS["information"])
+        information.timeout(self.information_ms, to="fixate")
+        fixate = trial.state("fixate", show=[_CROSS], mark=_MARKS["fixate"])
+        boxes = [s for x in _SIDES.values() for s in (_box(x), Cross(x_deg=x, colour=_INK))]
+        choose = trial.state("choose", show=boxes, mark=_MARKS["choose"])
+        if self.answer == "key":
+            fixate.timeout(self.fixate_ms, to="choose")
+            choose.key("left", to="left").key("right", to="right")
+        else:
+            trial.window("centre", radius_deg=_FIXATION_DEG)
+            fixate.dwell("centre", self.fixate_ms, to="choose")
+            for side, x in _SIDES.items():
+                # The boxes reach to 2° from the centre, where gaze may rest without having chosen.
+                width = abs(x) + _BOX_DEG / 2 - _FIXATION_DEG
+                middle = np.copysign(_FIXATION_DEG + width / 2, x)
+                trial.window(side, x_deg=middle, width_deg=width, height_deg=_BOX_DEG)
+                choose.dwell(side, 50, to=side)  # so that a blink's sweep chooses nothing
+        choose.timeout(self.choose_ms, to="late")
+        for side, won in wins.items():
+            news = f"You just won {counted(int(won), 'coin')}"
+            feedback = [Text(text=news if won else "Sorry! Better luck next time", colour=_INK)]
+            trial.end(side, show=feedback, mark=_MARKS[side], wait_ms=self.feedback_ms)
+        trial.end("late", mark=_MARKS["late"])
+        return trial
+
+    def prospect(self, side: str, p: float, tokens: float) -> list[Shape]:
+        x = _SIDES[side]
+        if self.version == 1:
+            stacked, number, colour = int(tokens), f"{100 * p:g}%", "#c8960c"
+        else:
+            stacked, number, colour = round(10 * p), counted(int(tokens), "coin"), "#505a66"
+        stack = [
+            Rectangle(x_deg=x, y_deg=0.8 * k - 2, width_deg=3, height_deg=0.6, colour=colour)
+            for k in range(stacked)
+        ]
+        return [*stack, Text(text=number, x_deg=x, y_deg=-3.8, height_deg=1.8, colour=_INK)]
+
+    def money(self, tokens: float) -> str:
+        return f"{self.currency}{tokens * self.token_value:,.2f}"
+
+    def instructions(self) -> str:
+        shown = {
+            1: "The stack shows the coins that you can win,\nand the number your chance.",
+            2: "The number shows the coins that you can win.\nEach bar is a 10% chance.",
+        }
+        how = {
+            "saccade": "Then look at the cross. When two boxes appear,\nlook at the centre of the "
+            "one that you choose.",
+            "key": "When two boxes appear, choose one\nwith the left or right arrow key.",
+        }
+        return (
+            f"Win as much as you can. A coin is worth {self.money(1)}.\n\nFirst you see what is in "
+            f"two mystery boxes.\n{shown[self.version]}\n\n{how[self.answer]}\n\nThe chances are "
+            "true, and no choice affects a later one.\n\nPress the space bar to begin."
+        )
+
+    def rest(self, block: int, tokens: float) -> str:
+        if block == self.blocks:
+            return f"You won {self.money(tokens)} in all. Thank you!\n\nPress the space bar to end."
+        return (
+            f"That was block {block} of {self.blocks}. So far you have won {self.money(tokens)}."
+            "\n\nTake a rest. Press the space bar to go on."
+        )
+
+
+def _box(x: float) -> Shape:
+    return Rectangle(x_deg=x, width_deg=_BOX_DEG, height_deg=_BOX_DEG, line_deg=0.12, colour=_INK)
+
+
+def _until_read(text: str) -> Trials:
+    trial = Trial()
+    trial.state("message", show=[Text(text=text, colour=_INK)]).key("space", to="read")
+    trial.end("read")
+    while (yield trial).interrupted:
+        pass
+
+
+def _prefer(pair: Pair, rng: np.random.Generator) -> str:
+    """The simulated subject has the paper's group curve, and is late on one trial in fifty."""
+    p1, m1, p2, m2 = pair
+    ratio = 2 * (p1 * m1 - p2 * m2) / (p1 * m1 + p2 * m2)
+    lead = ratio + 0.25 * np.sign(p1 - p2) + 0.36 / 0.6745 * rng.normal()
+    if (p1 - p2) * (m1 - m2) >= 0:  # a control, with nothing to trade off
+        lead = ratio
+    return "late" if rng.random() < 0.02 else "left" if lead > 0 else "right"

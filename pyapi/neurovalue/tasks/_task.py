@@ -1,0 +1,102 @@
+"""A task: a generator of trials, which hears how each one went and records rows for its table."""
+
+import math
+import re
+from collections.abc import Callable, Generator, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+
+import numpy as np
+
+from neurovalue.errors import InputError
+from neurovalue.results import result
+from neurovalue.statemachine.builder import INTERRUPTED, Trial
+from neurovalue.statemachine.shapes import hex_colour
+
+Cell = str | int | float | None
+ADDED_COLUMNS = ("subject", "session", "gaze")
+
+
+@result
+class Visit:
+    """One stay in a state. Times are on the clock of the gaze samples."""
+
+    state: str
+    cause_ms: float
+    """When what led here began: gaze came into the window or left it, or the key went down."""
+    entered_ms: float
+    onset_ms: float
+    """NaN if the trial was over before this state's screen appeared, as it is for an end."""
+
+
+@result
+class Outcome:
+    """How a trial went."""
+
+    end: str
+    """The end's name, or "interrupted" if the task was paused first."""
+    visits: tuple[Visit, ...]
+
+    @property
+    def interrupted(self) -> bool:
+        return self.end == INTERRUPTED
+
+    def last(self, state: str) -> Visit:
+        """The latest stay in a state. If there was none, its times are NaN."""
+        never = Visit(state=state, cause_ms=math.nan, entered_ms=math.nan, onset_ms=math.nan)
+        return next((visit for visit in reversed(self.visits) if visit.state == state), never)
+
+
+@dataclass(kw_only=True)
+class Session:
+    """What the rig gives a task's function."""
+
+    rng: np.random.Generator
+    """Draw everything random from this, so that a seed repeats the session."""
+    width_deg: float
+    height_deg: float
+    rehearsal: bool
+    """Before a session, the function runs once on made-up outcomes, to find its mistakes."""
+    status: str = ""
+    """A line for the operator, which the task may set."""
+    _rows: list[dict[str, Cell]] = field(default_factory=list, repr=False)
+
+    def record(self, **cells: object) -> None:
+        """Add a row to the table. The rig puts subject and session first, and gaze last."""
+        row: dict[str, Cell] = {}
+        for name, given in cells.items():
+            cell = given.item() if isinstance(given, np.generic) else given
+            if name in ADDED_COLUMNS:
+                raise InputError(f"The rig adds the column {name!r} itself. Choose another name.")
+            if not isinstance(cell, Cell):
+                raise InputError(f"The column {name!r} takes a number or text, not {given!r}.")
+            unknown = isinstance(cell, float) and not math.isfinite(cell)
+            row[name] = None if unknown else int(cell) if isinstance(cell, bool) else cell
+        self._rows.append(row)
+
+
+Trials = Generator[Trial, Outcome, None]
+
+
+@dataclass(frozen=True)
+class Task:
+    """`trials(session)` yields each `Trial`, and is sent its `Outcome`.
+
+    It is called twice, first for the rehearsal, so it must keep its state in local variables.
+    `settings` are kept in the log.
+    """
+
+    name: str
+    trials: Callable[[Session], Trials]
+    _: KW_ONLY
+    background: str = "black"
+    table: str = "trials.csv"
+    settings: Mapping[str, object] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "background", hex_colour(self.background))
+        if not isinstance(self.name, str) or not re.fullmatch(r"\w[\w -]*", self.name):
+            raise InputError(f"A task's name takes letters, digits and dashes, not {self.name!r}.")
+        if not isinstance(self.table, str) or not re.fullmatch(r"\w[\w-]*\.csv", self.table):
+            raise InputError(f'table must be a plain name like "trials.csv", not {self.table!r}.')
+        if not callable(self.trials):
+            raise InputError("trials must be a function that takes a Session and yields Trials.")
