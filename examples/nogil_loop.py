@@ -34,6 +34,4 @@ machine = nv.rig.Machine(trial)
 gaze = rng.normal(0, 0.2, (1000, 2)).astype(np.float32)
 rates = rng.normal(np.outer(np.linspace(0, 1, 1000), slopes), 0.1)
 end, time_ms = nogil_trial.run(machine, decoder, machine.key_code("high"), gaze, rates)
-print(
-    f"The true value reaches 0.75 at 750 ms. The trial: {machine.states[end]} at {time_ms} ms."
-)
+print(f"The true value reaches 0.75 at 750 ms. The trial: {machine.states[end]} at {time_ms} ms.")

@@ -1,4 +1,4 @@
-"""The subject's window: flips, their measured intervals, and the photodiode's patch."""
+"""The two windows, the subject's flips and their measured intervals, and the photodiode's patch."""
 
 import functools
 import itertools
@@ -15,6 +15,7 @@ from neurovalue_hw.errors import DeviceError
 _INVISIBLE = ("dummy", "offscreen")
 _MEASURED_FLIPS = 20
 _DRAW_S = 0.008
+_BELOW_PANELS_PX = 60
 
 
 @functools.cache
@@ -38,13 +39,15 @@ class Display:
         fullscreen: bool,
         patch_corner: str | None,
         patch_px: int,
+        operator_px: tuple[int, int],
     ) -> None:
         self.notices: list[str] = []
         self._period_s, self._paced = 1 / refresh_hz, False
         self._last: float | None = None
+        self._hurry_until = 0.0
         self._intervals: Counter[int] = Counter()  # in tenths of a millisecond
         try:
-            self.surface = self._open(size_px, monitor, fullscreen)
+            self.surface = self._open(size_px, monitor, fullscreen, operator_px)
         except BaseException:
             self.close()
             raise
@@ -68,7 +71,9 @@ class Display:
                 "Check refresh_hz, the monitor's mode, and the desktop's compositor."
             )
 
-    def _open(self, size_px: tuple[int, int], monitor: int, fullscreen: bool) -> pygame.Surface:
+    def _open(
+        self, size_px: tuple[int, int], monitor: int, fullscreen: bool, operator_px: tuple[int, int]
+    ) -> pygame.Surface:
         # Our handlers stop the valve; a full screen must stay up when the operator's has the focus.
         os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
         os.environ.setdefault("SDL_VIDEO_MINIMIZE_ON_FOCUS_LOSS", "0")
@@ -86,18 +91,36 @@ class Display:
                     "monitor {} has {} by {} pixels, but the rig file says {} by {}, so sizes and "
                     "gaze would be wrong".format(monitor, *sizes[monitor], *size_px)
                 )
+            if driver == "x11":  # or the operator's window would wait for a retrace of its own
+                os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
+            self._open_operator(
+                operator_px, [m for m in range(len(sizes)) if m != monitor], fullscreen
+            )
             pygame.display.set_caption("neurovalue: subject")
             flags = pygame.SCALED | (pygame.FULLSCREEN if fullscreen else 0)
             with warnings.catch_warnings(action="ignore"):  # of a slow renderer, which we measure
                 try:
-                    return pygame.display.set_mode(size_px, flags, display=monitor, vsync=1)
+                    surface = pygame.display.set_mode(size_px, flags, display=monitor, vsync=1)
                 except pygame.error:
-                    return pygame.display.set_mode(size_px, flags, display=monitor)
+                    surface = pygame.display.set_mode(size_px, flags, display=monitor)
+            if not fullscreen and monitor == 0:
+                spare_px = sizes[0][0] - pygame.display.get_window_size()[0]
+                pygame.display.set_window_position((max(spare_px, 0), _BELOW_PANELS_PX))
+            return surface
         except pygame.error as cause:
             raise DeviceError(
                 f"The subject's window cannot be opened: {cause}. Check [screen] in the rig file. "
                 "To run without a screen, use --simulate."
             ) from None
+
+    def _open_operator(self, size_px: tuple[int, int], others: list[int], fullscreen: bool) -> None:
+        """Before the subject's window, so that it never covers that."""
+        self.operator_hidden = fullscreen and not others
+        apart = fullscreen and others
+        place = pygame.WINDOWPOS_CENTERED + others[0] if apart else (0, _BELOW_PANELS_PX)
+        self.operator = pygame.Window(
+            "neurovalue: operator", size_px, place, hidden=self.operator_hidden
+        )
 
     def _measure(self) -> float:
         times = []
@@ -115,7 +138,11 @@ class Display:
 
     def may_wait(self) -> bool:
         """Whether there is time to spare. The later a frame is drawn, the newer it is."""
-        return self._last is not None and time.monotonic() < self._last + self._period_s - _DRAW_S
+        now = time.monotonic()
+        return (
+            self._last is not None
+            and self._hurry_until < now < self._last + self._period_s - _DRAW_S
+        )
 
     def flip(self, *, new_screen: bool = False) -> None:
         """The patch changes between black and white with each new screen."""
@@ -127,6 +154,8 @@ class Display:
         now = time.monotonic()
         if self._last is not None:
             self._intervals[round(min(now - self._last, 10) * 10_000)] += 1
+            if now - self._last > 1.1 * self._period_s:
+                self._hurry_until = now + 1
         self._last = now
 
     @property

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 
 import numpy as np
 import pygame
@@ -19,6 +19,7 @@ from neurovalue.statemachine.compiled import key_code
 from neurovalue.statemachine.shapes import Shape
 from neurovalue_hw.display import Display
 from neurovalue_hw.errors import DeviceError
+from neurovalue_hw.records import Reason
 from neurovalue_hw.tracker_graphics import graphics
 
 _OPERATOR_KEYS = ("f1", "f2", "f3", "f4", "escape")
@@ -34,6 +35,7 @@ def open_display(screen: Screen) -> contextlib.closing[Display]:
         fullscreen=screen.fullscreen,
         patch_corner=None if screen.photodiode == "none" else screen.photodiode,
         patch_px=screen.photodiode_px,
+        operator_px=SIZE_PX,
     )
     return contextlib.closing(display)
 
@@ -50,25 +52,13 @@ def check_keys(names: Collection[str]) -> None:
             raise InputError(f"The task waits for the key {name!r}, which {why}.")
 
 
-@contextlib.contextmanager
-def operator_window(screen: Screen) -> Iterator[pygame.Window]:
-    """On another monitor than a full screen, if there is one."""
-    others = [m for m in range(pygame.display.get_num_displays()) if m != screen.monitor]
-    place = pygame.WINDOWPOS_CENTERED + others[0] if others and screen.fullscreen else (0, 0)
-    window = pygame.Window("neurovalue: operator", SIZE_PX, place)
-    try:
-        yield window
-    finally:
-        window.destroy()
-
-
 class Console:
     """Each call of `frame` shows one frame. `stop` ends the session, for the reason given."""
 
     def __init__(
         self,
         conductor: Conductor,
-        windows: tuple[Display, pygame.Window],
+        display: Display,
         rig: Rig,
         *,
         calibration: Calibration | None,
@@ -80,7 +70,7 @@ class Console:
         notices: list[str],
     ) -> None:
         self._conductor, self._devices, self._rig = conductor, conductor.devices, rig
-        self._display, self._window = windows
+        self._display, self._window = display, display.operator
         self._calibration, self._background, self._mouse = calibration, background, mouse
         self._stop, self._stopped, self._notices = stop, stopped, notices
         self._canvas = Canvas(self._display.surface, rig.screen)
@@ -88,11 +78,7 @@ class Console:
         self._shown: tuple[Shape, ...] | None = None
         self._operator_drawn = -math.inf
         self._offset = np.zeros(2)
-        pygame.mouse.set_visible(mouse or not rig.screen.fullscreen or self._has_two_monitors())
-
-    @staticmethod
-    def _has_two_monitors() -> bool:
-        return pygame.display.get_num_displays() > 1
+        pygame.mouse.set_visible(mouse or not display.operator_hidden)
 
     def frame(self) -> None:
         conductor, loop = self._conductor, self._devices.loop
@@ -105,6 +91,9 @@ class Console:
         if conductor.screen is not self._shown:
             self._shown = conductor.screen
             self._canvas.paint(self._background, self._shown)
+        if loop.paused > Reason.NOT_STARTED and self._display.operator_hidden:
+            self._shown = None
+            self._display.surface.blit(self._window.get_surface())
         self._display.flip(new_screen=asker is not None)
         if asker is not None:
             loop.flipped(loop.now_us() + round(1000 * self._rig.screen.lag_ms), asker)

@@ -11,8 +11,8 @@ from neurovalue.statemachine.compiled import ON_WINDOWS
 from neurovalue_hw.display import font
 from neurovalue_hw.records import WHY, Reason
 
-SIZE_PX = (940, 540)
-_PICTURE = pygame.Rect(10, 50, 600, 450)
+SIZE_PX = (880, 500)
+_PICTURE = pygame.Rect(10, 50, 548, 411)
 _PAPER, _INK, _QUIET = "#20252b", "#f0f3f6", "#9aa3ad"
 _GOOD, _BAD, _GAZE = "#1f9d55", "#ffb020", "#ff2fa0"
 _KEYS = "F1 pause or resume     F2 reward     F3 recentre     F4 tracker set-up     Esc stop"
@@ -35,7 +35,7 @@ class Operator:
         self._picture(conductor)
         y = _PICTURE.top
         for text, colour in self._lines(conductor, late_frames, notices):
-            y += self._write(text, (_PICTURE.right + 15, y), colour, 20, wrap_px=305) + 4
+            y += self._write(text, (_PICTURE.right + 15, y), colour, 20, wrap_px=298) + 4
         self._write(_KEYS, (10, SIZE_PX[1] - 26), _QUIET, 22)
 
     def _write(
@@ -81,7 +81,9 @@ class Operator:
             "Late frames": late_frames,
             "Garbled bytes": counts["garbled_bytes"],
         }
-        ends = ", ".join(f"{name} {n}" for name, n in conductor.ends.most_common(4))
+        ends = ", ".join(
+            f"{name} {n}" for name, n in conductor.ends.most_common(5) if name != INTERRUPTED
+        )
         return [
             (f"State: {conductor.state or 'none'}", _INK),
             (f"Finished {conductor.ends.total() - interrupted}, interrupted {interrupted}", _INK),

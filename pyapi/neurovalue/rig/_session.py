@@ -100,7 +100,7 @@ class Sitting:
                 conductor = Conductor(devices, script, log, plan.labels, self._tell)
                 self._began_us = devices.loop.now_us()
                 try:
-                    self._conduct(conductor, stack)
+                    self._conduct(conductor)
                 finally:
                     summary = self._wind_up(conductor)
             log.check()
@@ -138,7 +138,7 @@ class Sitting:
         finally:
             restore()
 
-    def _conduct(self, conductor: Conductor, stack: contextlib.ExitStack) -> None:
+    def _conduct(self, conductor: Conductor) -> None:
         plan, devices, subject = self._plan, self._devices, None
         for notice in (*(self._display.notices if self._display else ()), *devices.notices):
             self._tell(notice)
@@ -148,7 +148,7 @@ class Sitting:
             subject = Subject(devices, Resampler(plan.seed, 1).generator("subject"))
             conductor.on_onset = subject.see
         if self._display:
-            advance = self._live(conductor, self._display, stack)
+            advance = self._live(conductor, self._display)
         else:
             advance = lambda: self._leap(conductor, subject.due_us if subject else math.inf)  # noqa: E731
         devices.loop.set_paused(False)
@@ -165,16 +165,14 @@ class Sitting:
             elif self._seconds() >= 60 * (plan.minutes or math.inf) and not devices.board.busy:
                 self._stop("time limit")
 
-    def _live(
-        self, conductor: Conductor, display: "Display", stack: contextlib.ExitStack
-    ) -> Callable[[], None]:
-        from neurovalue.rig._console import Console, operator_window
+    def _live(self, conductor: Conductor, display: "Display") -> Callable[[], None]:
+        from neurovalue.rig._console import Console
 
         plan = self._plan
         subject, _, gaze = plan.labels
         console = Console(
             conductor,
-            (display, stack.enter_context(operator_window(plan.rig.screen))),
+            display,
             plan.rig,
             calibration=plan.calibration,
             title=f"{plan.task.name}    subject: {subject}    gaze: {gaze}",
