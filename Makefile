@@ -7,7 +7,9 @@ NATIVE := $(shell find fastcore hw -name '*.pyx' -o -name '*.pxd' -o -name '*.h'
 export PIP_COMPILE := 0
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench calibration clean
+.PHONY: setup demo test lint bench calibration clean
+
+setup: $(VENV)/.test
 
 demo: $(VENV)/.built
 	$(BIN)/neurovalue demo

@@ -49,6 +49,7 @@ class _Graphics:
             draw(surface)
         words = font(22).render(text, True, self._ink)
         surface.blit(words, words.get_rect(midbottom=surface.get_rect().move(0, -30).midbottom))
+        self._display.forget_last_flip()
         self._display.flip()
 
     def setup_cal_display(self) -> None:

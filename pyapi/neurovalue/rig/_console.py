@@ -190,7 +190,6 @@ class Console:
 
     def _tracker_keys(self) -> list[pygame.Event]:
         """An animal is rewarded during calibration too, and a stop must get through."""
-        self._display.forget_last_flip()
         presses = self._presses()
         if any(press.key == pygame.K_F2 for press in presses):
             self._attempt(self._reward)
