@@ -19,7 +19,8 @@ def broken(trial, left_at, absence, back_at):
     for step, (_, x, _) in zip(steps, absence, strict=False):
         runs.append(0 if math.isnan(x) else runs[-1] + step)
     gap = max(steps) > max(trial._blink_ms, 50)
-    return gap or hidden > trial._blink_ms or max(runs) > trial._stray_ms
+    too_long = times[-1] - left_at > trial._blink_ms + 2 * trial._stray_ms
+    return gap or too_long or hidden > trial._blink_ms or max(runs) > trial._stray_ms
 
 
 def stay_began(trial, window, samples):
@@ -41,7 +42,8 @@ def fires(trial, guard, onset, samples):
     began = stay_began(trial, window, samples)
     if guard.kind == "leave":
         return began is None
-    return inside(window, x, y) and now - max(began, onset) >= guard.wait_ms
+    least = 0 if guard.kind == "stay" else onset
+    return inside(window, x, y) and now - max(began, least) >= guard.wait_ms
 
 
 def run(trial, inputs):

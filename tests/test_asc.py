@@ -144,7 +144,11 @@ def test_a_file_cut_within_a_number_does_not_invent_one(tmp_path):
     [
         ("", "not an ASC file"),
         (b"SR_RESEARCH_1000FILE\n\0", "is an EDF file"),
-        ("100 1 2 3\n", "line 1: a sample comes before any START"),
+        ("100 1 2 3\n", "line 1: a sample has no START"),
+        ("MSG 1 TRIALID 1\n100\t1.0\t2.0\t3.0\t...\n", "line 2: a sample has no START"),
+        (asc() + "MSG 200 go\nSAMPLES GAZE LEFT\n", "line 20: SAMPLES has no START"),
+        (asc("100 1 2 3 ...\n101 9 1 2 3 ...\n"), "line 9: it has more columns"),
+        (asc("100 1 2 3 ...\n\0\0"), "line 9: it has a zero byte"),
         (asc("100 1 2 3 ...\n101 1 x 3 ...\n"), "line 9: 'x' is not a number"),
         (asc("100 1 2 3 ...\n99 1 2 3 ...\n"), "line 9: its time is before"),
         (asc("100 1 2 3 ...\n", "LEFT\tRIGHT"), "line 8: the sample has too few columns"),

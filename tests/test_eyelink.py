@@ -99,8 +99,14 @@ def test_a_session_from_calibration_to_the_edf_with_a_blink_and_a_loss(
     def leave_set_up(screen):
         if screen == "target":
             assert pygame.display.get_surface().get_at((206, 150))[:3] == (255, 255, 255)
-            for key in (pygame.K_c, pygame.K_F2, pygame.K_UP, pygame.K_ESCAPE):
+            for key in (pygame.K_c, pygame.K_F2, pygame.K_UP):
                 press(key)
+            pylink.keys += pylink.graphics.get_input_key()
+            wait_for(lambda: pylink.graphics.get_input_key() or logged("pulse sent"))
+            press(pygame.K_ESCAPE)
+
+    def logged(event):
+        return (nv.rig.read_log(tmp_path / "o").events.event == event).any()
 
     pylink.on_screen, rig = leave_set_up, rig_file(tmp_path, tracker="silence_ms = 5000")
     task = fixation(2, hold_ms=400)
@@ -115,6 +121,7 @@ def test_a_session_from_calibration_to_the_edf_with_a_blink_and_a_loss(
     assert np.abs(stamps - looks).min() < 1
     edf = next(Path(summary.log).parent.glob("NV*.edf")).read_text().splitlines()
     assert edf[0] == "DISPLAY_COORDS 0 0 1023 767"
+    assert edf[1] == "JUICE_UL 20.00"
     brackets = [line for line in edf if line.startswith("TRIAL")]
     assert brackets == ["TRIALID 1", "TRIAL_RESULT 0", "TRIALID 2", "TRIAL_RESULT 0"]
     assert ("sendCommand", "screen_pixel_coords = 0 0 1023 767") in pylink.calls

@@ -100,6 +100,16 @@ def test_pulses_wait_their_turn_and_stop_at_the_limit():
     assert (board.given_ul, loop.paused) == (30, Reason.VOLUME_LIMIT)
 
 
+def test_a_pause_withholds_the_pulses_that_wait():
+    loop, board = make_loop()
+    advance(loop, 2)
+    for _ in range(20):
+        loop.reward(10)
+    advance(loop, 900)
+    assert (loop.paused, board.given_ul) == (Reason.PULSES_PILED_UP, 10)
+    assert len(of(unpack(loop.drain()), Kind.WITHHELD)) == 19
+
+
 @pytest.fixture
 def wire():
     ours, theirs = socket.socketpair()

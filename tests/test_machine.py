@@ -86,6 +86,23 @@ def test_a_blink_is_forgiven_for_its_grace_and_no_longer(shut_ms, state):
     assert eye.look("offer 1", 0) == state
 
 
+def test_a_flickering_tracker_does_not_prolong_the_grace():
+    eye = Looker()
+    eye.look("offer 1", 450)
+    for _ in range(11):
+        eye.look(AWAY, 38)
+        eye.look(SHUT, 0)
+    assert eye.look("offer 1", 0) == "menu"
+
+
+def test_the_next_mask_takes_400_ms_from_the_gazes_arrival():
+    eye = Looker(flip_ms=17)
+    eye.look("offer 1", 500)
+    eye.look(AWAY, 20)
+    assert eye.look("offer 2", 399) == "menu"
+    assert eye.look("offer 2", 0) == "offer 2"
+
+
 @pytest.mark.parametrize(("gap_ms", "state"), [(299, "offer 1"), (300, "menu")])
 def test_lost_samples_count_like_a_blink(gap_ms, state):
     eye = Looker()
@@ -124,7 +141,8 @@ def trials(draw):
         state = trial.state(name, show=draw(st.sampled_from([None, []])))
         for window in draw(st.permutations(["disc", "box"])):
             if draw(st.booleans()):
-                state.dwell(window, draw(times), to=draw(anywhere))
+                early = draw(st.booleans())
+                state.dwell(window, draw(times), to=draw(anywhere), from_arrival=early)
             if draw(st.booleans()):
                 state.leave(window, to=draw(anywhere))
         if draw(st.booleans()):
@@ -173,6 +191,11 @@ def endless_juice(trial):
     trial.state("drop", pulse_ul=5).leave("dot", to="wait")
 
 
+def juice_at_every_sample(trial):
+    first(trial).timeout(100, to="drop")
+    trial.state("drop", pulse_ul=5).enter("dot", to="drop").timeout(9, to="done")
+
+
 def trap(trial):
     first(trial).key("x", to="trap")
     trial.state("trap").timeout(1, to="trap")
@@ -188,11 +211,12 @@ def trap(trial):
         (lambda t: first(t).leave("spot", to="done"), "watches the window 'spot'"),
         (lambda t: t.end("island"), "Nothing leads from the first state, 'wait', to 'island'"),
         (trap, "No guards lead from the state 'trap' to an end"),
+        (juice_at_every_sample, "comes round again at once"),
         (endless_juice, "could pulse without end"),
         (lambda t: t._states.pop("done"), "has no end"),
         (lambda t: first(t).enter("dot", to="done"), "two guards on 'dot'"),
         (lambda t: first(t).timeout(1, to="done").timeout(2, to="done"), "two timeouts"),
-        (lambda t: first(t).timeout(-1, to="done"), "The time in the timeout guard of the state"),
+        (lambda t: first(t).timeout(-1, to="done"), "The time in a guard of the state"),
         (lambda t: t.state("wait"), "Two states"),
         (lambda t: t.end("interrupted"), "No state may be called"),
         (lambda t: t.window("dot", radius_deg=1), "Two windows"),

@@ -84,6 +84,17 @@ def test_a_key_answers_and_times_count_from_the_flip_plus_the_lag(tmp_path, monk
     assert times["onset"] - times["show"] >= 80
 
 
+def test_the_ends_screen_is_up_before_the_tasks_own_code_runs(tmp_path):
+    def trials(session):
+        yield next(fixation().trials(session))
+        if not session.rehearsal:
+            session.record(centre=pygame.display.get_surface().get_at((512, 384)).r)
+
+    options = {"rig": rig_file(tmp_path), "simulate": True, "real_time": True}
+    summary = nv.rig.run(Task("t", trials), out=tmp_path / "o", **options)
+    assert pd.read_csv(summary.table).centre.tolist() == [0]
+
+
 @pytest.mark.parametrize(("key", "why"), [("f2", "the operator"), ("leftt", "not pygame's name")])
 def test_an_impossible_key_is_refused_beforehand(tmp_path, key, why):
     with pytest.raises(nv.InputError, match=why):
@@ -106,7 +117,7 @@ def test_degrees_follow_the_tangent_with_y_upward():
 
 def on_the_valve(task, folder, board, valve="limit_ml = 1"):
     rig = rig_file(folder, board, valve=PATIENT + valve)
-    return nv.rig.run(task, rig=rig, out=folder / "o", simulate=True, real_time=True)
+    return nv.rig.run(task, rig=rig, out=folder / "o", simulate=True, real_time=True, minutes=1)
 
 
 def test_the_board_gives_the_calibrated_pulses_and_codes_up_to_the_limit(tmp_path, board):
@@ -155,7 +166,7 @@ def test_ctrl_c_and_a_kill_leave_the_valve_closed_and_the_trials_whole(tmp_path,
     command = [sys.executable, "-m", "neurovalue", "rig", "run", tmp_path / "task.py"]
     command += ["--simulate", "--real-time", "--rig", rig, "--out", out, "--set", "trials=99"]
     with subprocess.Popen(
-        [*command, "--set", "juice_ul=448"],
+        [*command, "--set", "juice_ul=448", "--set", "wait_ms=1000", "--minutes", "1"],
         stdout=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:

@@ -55,7 +55,7 @@ def test_masks_never_overlap_and_bars_show_the_value():
         frame, fill = trial._states["offer 3"]._show[-2:]
         share = fill.height_deg / (frame.height_deg - 2 * frame.line_deg)
         assert 23 * share == pytest.approx(trial._states["accepted 3"]._pulse_ul)
-        trial = trials.send(Outcome(end="interrupted", visits=()))
+        trial = trials.send(Outcome(end="interrupted", visits=(), states=()))
 
 
 @pytest.mark.parametrize(("version", "answer", "blocks"), [(1, "saccade", 5), (2, "key", 1)])
@@ -85,7 +85,7 @@ def test_risky_choice_is_balanced_timed_recycled_and_paid(tmp_path, version, ans
 def one_choice(**options):
     trials, _ = begin(nv.tasks.risky_choice(pairs=[(0.7, 3, 0.3, 5)], **options))
     next(trials)
-    return trials.send(Outcome(end="read", visits=()))
+    return trials.send(Outcome(end="read", visits=(), states=()))
 
 
 @pytest.mark.parametrize(
@@ -118,6 +118,11 @@ def test_a_seed_repeats_a_session(tmp_path):
     assert not a.equals(c)
 
 
+def misspelt(session):
+    outcome = yield next(fixation().trials(session))
+    outcome.last("hled")
+
+
 def faulty(spoil):
     def run(session):
         for n in range(30):
@@ -138,6 +143,7 @@ def faulty(spoil):
         (faulty(lambda t, s: t.window("w", x_deg=25, radius_deg=1)), "off a screen of 39.0°"),
         (faulty(lambda t, s: s.record(shape=Disc(radius_deg=1))), "takes a number or text"),
         (faulty(lambda t, s: s.record(subject="me")), "adds the column 'subject' itself"),
+        (Task("typo", misspelt), "There is no state 'hled', only look, held"),
         (Task("list", lambda session: [Trial()]), "must yield its trials"),
         (Task("text", lambda session: (t for t in ["trial"])), "Expected a Trial"),
         (fixation(trials=0), "yields no trial"),
@@ -169,3 +175,15 @@ def test_pairs_that_the_screen_would_misstate_are_refused(options, message):
 def test_a_task_without_a_last_trial_ends_at_the_time_limit(tmp_path):
     summary = nv.rig.run(fixation(trials=math.inf), simulate=True, out=tmp_path, minutes=0.1)
     assert (summary.ended, round(summary.seconds)) == ("time limit", 6)
+
+
+def test_a_simulated_subject_gets_through_a_long_chain(tmp_path):
+    def trials(session):
+        trial = Trial()
+        for k in range(30):
+            trial.window(f"w{k}", x_deg=k - 15, radius_deg=0.4)
+            trial.state(f"s{k}").dwell(f"w{k}", 10, to=f"s{k + 1}").key("back", to="s0")
+        trial.end("s30")
+        yield trial
+
+    assert nv.rig.run(Task("chain", trials), simulate=True, out=tmp_path).ended == "finished"

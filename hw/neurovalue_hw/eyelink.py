@@ -47,6 +47,7 @@ class Tracker:
         self._rate_hz, self._eye, self._size_px = rate_hz, eye, size_px
         self._file: str | None = None
         self._recording = False
+        self._deferred: list[tuple[str, int | None]] | None = None
         try:
             self._connection: Any = self.pylink.EyeLink(address)
         except RuntimeError as cause:
@@ -95,10 +96,14 @@ class Tracker:
         self._stop_recording()
         with self._calling("be calibrated") as tracker:
             self.pylink.openGraphicsEx(graphics)
+            self._deferred = []  # the callbacks run while the link is held
             try:
                 tracker.doTrackerSetup()  # given a size, it would move the origin by a pixel
             finally:
+                deferred, self._deferred = self._deferred, None
                 self.pylink.closeGraphics()
+        for message in deferred:
+            self.message(*message)
 
     def record(self) -> None:
         """Start recording unless it runs, check the samples, and hand the queue to the loop."""
@@ -152,6 +157,9 @@ class Tracker:
 
     def message(self, text: str, time_us: int | None = None) -> None:
         """Write to the EDF. With an event's time, the message carries the offset back to it."""
+        if self._deferred is not None:
+            self._deferred.append((text, time_us))
+            return
         plain = "".join(c if " " <= c <= "~" and c != "%" else "?" for c in text)
         with self._calling("take a message") as tracker:
             late_us = 0 if time_us is None else tracker.trackerTimeUsec() - time_us

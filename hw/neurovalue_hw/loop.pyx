@@ -247,6 +247,7 @@ cdef class Loop:
         if not self.paused:
             self.paused = reason
             note(&self.log, self.board.stamp_us, r.PAUSED, reason, 0, 0)
+            self.board.withhold(reason)
             self.interrupt()
 
     cdef void interrupt(self) noexcept nogil:

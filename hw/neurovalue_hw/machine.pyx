@@ -28,13 +28,13 @@ from neurovalue_hw.record cimport (
 
 
 cdef enum:
-    ON_ENTER, ON_LEAVE, ON_DWELL, ON_TIMEOUT, ON_KEY
+    ON_ENTER, ON_LEAVE, ON_STAY, ON_DWELL, ON_TIMEOUT, ON_KEY
 
 cdef enum:
     NOWHERE = -1
     SHORTEST_BREAKING_GAP_US = 50_000  # so that a slow caller's samples count as continuous
 
-_GUARDS = ("enter", "leave", "dwell", "timeout", "key")
+_GUARDS = ("enter", "leave", "stay", "dwell", "timeout", "key")
 
 
 cdef void* zeros(size_t count, size_t size) except NULL:
@@ -48,6 +48,7 @@ cdef class Stepper:
     """Rows of `windows`: x, y, half width, half height, round. Of `states`: shows, pulse_ul, mark,
     ends. Of `guards`, in the order of their states: state, kind, window or key, wait_us, target.
 
+    A "stay" is a dwell that counts from the gaze's arrival, even before the state's onset.
     The trial begins in state 0. The target -1 leaves an end state. Indices are checked here,
     because a log may supply them.
     """
@@ -146,7 +147,12 @@ cdef class Stepper:
                     w.strayed_us += elapsed
                 else:
                     w.hidden_us, w.strayed_us = w.hidden_us + elapsed, 0
-                w.visited = not (gap or w.hidden_us > self.blink_us or w.strayed_us > self.stray_us)
+                w.visited = not (
+                    gap
+                    or w.hidden_us > self.blink_us
+                    or w.strayed_us > self.stray_us
+                    or time_us - w.last_inside_us > self.blink_us + 2 * self.stray_us
+                )
 
     cdef int begin(self, int64_t time_us) noexcept nogil:
         cdef int i
@@ -182,7 +188,7 @@ cdef class Stepper:
                 fires, cause_us = not w.visited, max(w.last_inside_us, self.onset_us)
             else:
                 w = &self.windows[g.subject]
-                cause_us = max(w.since_us, self.onset_us)
+                cause_us = w.since_us if g.kind == ON_STAY else max(w.since_us, self.onset_us)
                 fires = w.inside and time_us - cause_us >= g.wait_us
             if fires:
                 self.enter(g.target, i, time_us, cause_us)

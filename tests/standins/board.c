@@ -12,6 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include <simavr/avr_extint.h>
 #include <simavr/avr_ioport.h>
 #include <simavr/avr_uart.h>
 #include <simavr/sim_avr.h>
@@ -57,8 +58,11 @@ static void watch(char name, int pin, avr_irq_notify_t callback) {
     avr_irq_register_notify(avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ(name), pin), callback, NULL);
 }
 
-static void quieten_uart(void) {
+/* By default, simavr echoes the UART, and polls a low D2 or D3 on every cycle for an interrupt. */
+static void quieten(void) {
     uint32_t flags = 0;
+    avr_extint_set_strict_lvl_trig(avr, 0, 0);
+    avr_extint_set_strict_lvl_trig(avr, 1, 0);
     avr_ioctl(avr, AVR_IOCTL_UART_SET_FLAGS('0'), &flags);
 }
 
@@ -72,7 +76,7 @@ int main(int count, char **arguments) {
     firmware.frequency = 16000000;
     avr_load_firmware(avr, &firmware);
     avr->sleep = no_sleep;
-    quieten_uart();
+    quieten();
     watch('D', 2, on_valve);
     watch('B', 4, on_strobe);
     avr_irq_register_notify(uart(UART_IRQ_OUTPUT), on_byte, NULL);
@@ -96,7 +100,7 @@ int main(int count, char **arguments) {
         if (reset_wanted) {
             reset_wanted = full = 0;
             avr_reset(avr);
-            quieten_uart();
+            quieten();
             on_valve(NULL, port('D') >> 2 & 1, NULL);
         }
         double until_us = wall_us() - zero_us;

@@ -152,9 +152,11 @@ def replay(
     if read.summary:
         _say_summary(read.summary)
     if out:
+        from neurovalue.rig._log import table_text
+
         files = {
-            f"{name}.csv": csv_text([list(table), *table.itertuples(index=False)])
-            for name, table in (("table", read.table), ("events", read.events))
+            "table.csv": table_text(read._rows, list(read.table.columns)),
+            "events.csv": csv_text([list(read.events), *read.events.itertuples(index=False)]),
         }
         if samples:
             files["samples.csv"] = read.samples.to_csv(index=False, lineterminator="\n")

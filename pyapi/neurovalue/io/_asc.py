@@ -22,6 +22,7 @@ _EVENTS = {
 }
 _PORTS = {"INPUT": ("time_ms", "value"), "BUTTON": ("time_ms", "button", "pressed")}
 _EYES = {b"L": "left", b"R": "right"}
+_SAMPLE = re.compile(rb"\d+([.,]\d)?(\s+(\.|-?\d+[.,]\d)){3}(\s|$)")  # and not a calibration's line
 _MESSAGE = re.compile(rb"MSG\s+(\S+)\s*(?:([-+]?\d{1,9})\s+(?=\S))?(.*)")
 
 
@@ -61,6 +62,9 @@ def read_asc(path: str | os.PathLike[str]) -> Recording:
         raise InputError(f"{file} cannot be read: {cause.strerror}. Check the path.") from None
     if raw.startswith(b"SR_RESEARCH"):
         raise InputError(f"{file} is an EDF file. Convert it with SR Research's EDF2ASC.")
+    if b"\0" in raw and b"\0" not in raw[:4]:
+        line_number = raw.count(b"\n", 0, raw.index(b"\0")) + 1
+        raise InputError(f"{file}, line {line_number}: it has a zero byte. Convert the EDF again.")
     lines = _as_utf8(file, raw).split(b"\n")[:-1]
     reader = _Reader()
     try:
@@ -100,9 +104,9 @@ class _Reader:
             self.take(line, at)
 
     def take(self, line: bytes, at: int) -> None:
-        if line[:1].isdigit() and (not self._in_message or self._inside):
-            if not self.blocks:
-                raise BadLine(at, "a sample comes before any START line, so its eye is unknown")
+        if line[:1].isdigit() and (self._inside or not self._in_message or _SAMPLE.match(line)):
+            if not self._inside:
+                raise BadLine(at, "a sample has no START line before it, so its eye is unknown")
             self._block.lines.append(line)
             self._block.line_numbers.append(at)
             self._in_message = False
@@ -147,6 +151,8 @@ class _Reader:
             start_ms = _numbers(words[1:2], 1, at)[0]
             self._block = Block(len(self.blocks) + 1, start_ms, eyes_in(text))
             self.blocks.append(self._block)
+        elif kind in ("END", "SAMPLES", "EVENTS") and not self._inside:
+            raise BadLine(at, f"{kind} has no START line before it")
         elif kind == "END":
             self._block.end_ms = _numbers(words[1:2], 1, at)[0]
         elif kind in ("SAMPLES", "EVENTS"):
@@ -183,6 +189,8 @@ class _Reader:
         if self._unknown:
             lines = counted(len(self._unknown), "line")
             notes.append(f"Left out: {lines} of unknown kind, from line {self._unknown[0]}.")
+        if unnamed := sum(name.startswith("unnamed") for name in samples.columns):
+            notes.append(f"The SAMPLES line does not explain {counted(unnamed, 'unnamed column')}.")
         if self._inside:
             notes.append("The last block has no END line, so the file may be cut short.")
         events = {k: _table(self.rows[k], *_SPAN, *more, "block") for k, more in _EVENTS.items()}

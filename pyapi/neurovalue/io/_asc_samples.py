@@ -53,6 +53,10 @@ def samples_of(block: Block) -> pd.DataFrame:
     by_width = defaultdict(list)
     for i, line in enumerate(block.lines):
         by_width[len(line.split())].append(i)
+    usual = max(by_width, key=lambda width: (len(by_width[width]), -width))
+    for width, rows in by_width.items():
+        if width > usual and b"." not in block.lines[by_width[usual][0]].split():
+            raise BadLine(block.line_numbers[rows[0]], "it has more columns than the other samples")
     table = pd.concat([_alike(block, rows) for rows in by_width.values()]).sort_index()
     times = table["time_ms"].to_numpy(copy=True)
     if (back := np.flatnonzero(np.diff(times) < 0)).size:

@@ -45,11 +45,12 @@ class Conductor:
         self._visits: list[Visit] = []
         self._in_trial = False
         self._next: Ready | None = None
+        self._outcome: Outcome | None = None
         self._prepare(None)
 
     @property
     def finished(self) -> bool:
-        return self._next is None and not self._in_trial and not self.devices.board.busy
+        return not (self._next or self._outcome or self._in_trial or self.devices.board.busy)
 
     def recent_gaze(self, span_ms: float) -> Records:
         records = unpack(self._recent)
@@ -68,6 +69,15 @@ class Conductor:
             try:
                 for record in records[records["kind"] != Kind.SAMPLE].tolist():
                     self._follow(*record)
+            finally:
+                self.log.send()
+
+    def hear_task(self) -> None:
+        """Run the task's own code, which may be slow. So call this after the end's screen is up."""
+        if outcome := self._outcome:
+            self._outcome = None
+            try:
+                self._prepare(outcome)
             finally:
                 self.log.send()
 
@@ -103,7 +113,8 @@ class Conductor:
             end = self.state if kind == Kind.FINISH else INTERRUPTED
             self.ends[end] += 1
             if kind == Kind.FINISH or not self.closing:
-                self._prepare(Outcome(end=end, visits=tuple(self._visits)))
+                names = self.current.tables.state_names
+                self._outcome = Outcome(end=end, visits=tuple(self._visits), states=names)
             self._message(f"!V TRIAL_VAR end {end}")
         elif kind == Kind.IDLE:
             self._in_trial, self.state = False, ""

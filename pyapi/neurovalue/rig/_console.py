@@ -97,13 +97,14 @@ class Console:
         self._display.flip(new_screen=asker is not None)
         if asker is not None:
             loop.flipped(loop.now_us() + round(1000 * self._rig.screen.lag_ms), asker)
-        if time.monotonic() - self._operator_drawn >= _OPERATOR_EVERY_S:
-            self._show_operator()
+        conductor.hear_task()
+        self._show_operator()
 
-    def _show_operator(self) -> None:
-        self._operator_drawn = time.monotonic()
-        self._operator.draw(self._conductor, self._display.late_frames, self._notices)
-        self._window.flip()
+    def _show_operator(self, banner: str = "") -> None:
+        if time.monotonic() - self._operator_drawn >= _OPERATOR_EVERY_S:
+            self._operator_drawn = time.monotonic()
+            self._operator.draw(self._conductor, self._display.late_frames, self._notices, banner)
+            self._window.flip()
 
     def _listen(self) -> None:
         loop = self._devices.loop
@@ -178,7 +179,6 @@ class Console:
             raise InputError("There is no tracker to set up.")
         self._devices.loop.set_paused(True)
         colours = self._background, contrasting(self._background)
-        self._show_operator()
         try:
             tracker.set_up(graphics(tracker.pylink, self._display, colours, self._tracker_keys))
         finally:
@@ -193,4 +193,6 @@ class Console:
         presses = self._presses()
         if any(press.key == pygame.K_F2 for press in presses):
             self._attempt(self._reward)
+        self._conductor.attend()
+        self._show_operator("The tracker's set-up. Esc leaves it.")
         return [pygame.Event(pygame.KEYDOWN, key=pygame.K_ESCAPE)] if self._stopped() else presses

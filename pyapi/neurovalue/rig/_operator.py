@@ -25,11 +25,12 @@ class Operator:
         frame = pygame.Rect((0, 0), rig.screen.size_px).fit(_PICTURE)
         self._canvas = Canvas(surface.subsurface(frame), rig.screen)
 
-    def draw(self, conductor: Conductor, late_frames: int, notices: list[str]) -> None:
+    def draw(self, conductor: Conductor, late_frames: int, notices: list[str], banner: str) -> None:
         self._surface.fill(_PAPER)
         if paused := Reason(conductor.devices.loop.paused):
+            banner = banner or f"Paused: {WHY[paused]}. F1 resumes."
             self._surface.fill(_BAD, (0, 0, SIZE_PX[0], 40))
-            self._write(f"Paused: {WHY[paused]}. F1 resumes.", (10, 10), "black", 28)
+            self._write(banner, (10, 10), "black", 28)
         else:
             self._write(self._title, (10, 10), _INK, 28)
         self._picture(conductor)

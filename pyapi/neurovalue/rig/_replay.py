@@ -45,6 +45,7 @@ class Log:
     """None if the run was killed."""
     notes: tuple[str, ...]
     """Whatever is damaged or missing."""
+    _rows: tuple[_log.Row, ...] = field(repr=False)
 
 
 @result
@@ -124,6 +125,7 @@ def _as_log(contents: _Contents, records: Records) -> Log:
         ),
         summary=contents.summary,
         notes=tuple(contents.notes),
+        _rows=tuple(contents.rows),
     )
 
 

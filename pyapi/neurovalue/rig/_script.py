@@ -121,5 +121,6 @@ def _walk(trial: Trial, rng: np.random.Generator, *, interrupt: bool) -> Outcome
         onset = now if guard else math.nan
         visits.append(Visit(state=name, cause_ms=now, entered_ms=now, onset_ms=onset))
         if guard is None or interrupt:
-            return Outcome(end=INTERRUPTED if guard else name, visits=tuple(visits))
+            end = INTERRUPTED if guard else name
+            return Outcome(end=end, visits=tuple(visits), states=tuple(trial._states))
         name, now = guard.target, now + guard.wait_ms + 200

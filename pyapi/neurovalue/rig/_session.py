@@ -198,6 +198,7 @@ class Sitting:
             flip_us = (loop.now_us() // frame_us + 1) * frame_us + 1000 * screen.lag_ms
             loop.flipped(round(flip_us), conductor.awaits_flip)
             conductor.awaits_flip = None
+        conductor.hear_task()
         if loop.paused == Reason.PULSES_PILED_UP:  # and no operator is there to resume
             self._stop("error")
 
@@ -210,14 +211,17 @@ class Sitting:
         self._stop("error")
         devices.loop.stop()
         seconds, conductor.closing = self._seconds(), True
-        conductor.attend()
-        if devices.tracker:
-            try:
-                devices.tracker.fetch(self._plan.folder / f"{self._plan.edf_name}.edf")
-            except DeviceError as cause:
-                self._tell(str(cause))
-        summary = self._summary(conductor, devices, seconds)
-        conductor.log.add(_log.SUMMARY, summary)
+        try:
+            conductor.attend()
+            conductor.hear_task()
+        finally:
+            if devices.tracker:
+                try:
+                    devices.tracker.fetch(self._plan.folder / f"{self._plan.edf_name}.edf")
+                except DeviceError as cause:
+                    self._tell(str(cause))
+            summary = self._summary(conductor, devices, seconds)
+            conductor.log.add(_log.SUMMARY, summary)
         return summary
 
     def _summary(self, conductor: Conductor, devices: Devices, seconds: float) -> _log.Summary:

@@ -9,7 +9,7 @@ import numpy as np
 from neurovalue.rig._devices import Devices
 from neurovalue.rig._script import Ready
 from neurovalue.statemachine.builder import Guard, Window
-from neurovalue.statemachine.compiled import key_code
+from neurovalue.statemachine.compiled import ON_LOOKING, key_code
 from neurovalue.statemachine.route import Route
 
 _REACTION_MS = (150, 280)
@@ -48,10 +48,10 @@ class Subject:
             loop = self._devices.loop
             return lambda: loop.pressed(loop.now_us(), key_code(wanted.subject))
         held = [guard.subject for guard in rivals if guard.kind == "leave"]
-        if wanted.kind in ("enter", "dwell") or (wanted.kind == "timeout" and held):
+        if wanted.kind in ON_LOOKING or (wanted.kind == "timeout" and held):
             window = windows[wanted.subject or held[0]]
             return partial(self._look, window.x_deg, window.y_deg)
-        shunned = [windows[g.subject] for g in rivals if g.kind in ("enter", "dwell")]
+        shunned = [windows[g.subject] for g in rivals if g.kind in ON_LOOKING]
         return partial(self._look_away, windows.values() if wanted.kind == "leave" else shunned)
 
     def act(self) -> None:

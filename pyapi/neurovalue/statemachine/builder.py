@@ -51,7 +51,7 @@ class State:
         self._wait_ms: float | None = None  # of an end
 
     def _guard(self, kind: str, subject: str, wait_ms: float, to: str) -> Self:
-        where = f"in the {kind} guard of the state {self._name!r}"
+        where = f"in a guard of the state {self._name!r}"
         if kind != "timeout":
             checked_name(f"The {'key' if kind == 'key' else 'window'} {where}", subject)
         wait_ms = real_number(f"The time {where}", wait_ms, 0, _MOST_MS)
@@ -66,9 +66,12 @@ class State:
         """When gaze is not in the window, once the trial's grace for blinks has run out."""
         return self._guard("leave", window, 0, to)
 
-    def dwell(self, window: str, hold_ms: float, *, to: str) -> Self:
-        """When gaze has stayed in the window for this long since the onset."""
-        return self._guard("dwell", window, hold_ms, to)
+    def dwell(self, window: str, hold_ms: float, *, to: str, from_arrival: bool = False) -> Self:
+        """When gaze has stayed in the window for this long since the onset.
+
+        With `from_arrival`, time before the onset counts too: for a target that was there already.
+        """
+        return self._guard("stay" if from_arrival else "dwell", window, hold_ms, to)
 
     def timeout(self, after_ms: float, *, to: str) -> Self:
         """This long after the onset."""

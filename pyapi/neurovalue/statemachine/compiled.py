@@ -2,14 +2,16 @@
 
 import difflib
 import zlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import astuple
+from functools import partial
 
 from neurovalue.errors import InputError
 from neurovalue.results import result
 from neurovalue.statemachine.builder import Guard, State, Trial
 
-ON_WINDOWS = ("enter", "leave", "dwell")
+ON_LOOKING = ("enter", "dwell", "stay")
+ON_WINDOWS = (*ON_LOOKING, "leave")
 
 
 @result
@@ -88,22 +90,32 @@ def _check(trial: Trial) -> None:
 
 
 def _watched(guard: Guard) -> tuple[str, str]:
-    kind = "dwell" if guard.kind == "enter" else guard.kind
+    kind = "dwell" if guard.kind in ON_LOOKING else guard.kind
     return kind, guard.subject.casefold() if kind == "key" else guard.subject
 
 
 def _check_pulses(states: Mapping[str, State]) -> None:
-    """Timeouts and leave guards fire with nobody in the chair, so they may not loop on juice."""
-    alone = {
-        name: [guard.target for guard in state._guards if guard.kind in ("timeout", "leave")]
-        for name, state in states.items()
-    }
-    for name, state in states.items():
-        if state._pulse_ul and name in _reached(alone[name], alone):
-            raise InputError(
-                f"The state {name!r} gives juice, and comes round again by timeouts and leave "
-                "guards alone, so the valve could pulse without end. Put a dwell in that circle."
-            )
+    """Juice may not come round with nobody in the chair, nor at every sample of a steady gaze."""
+
+    def check(fires: Callable[[Guard], bool], how: str) -> None:
+        steps = {name: [g.target for g in s._guards if fires(g)] for name, s in states.items()}
+        for name in paying:
+            if name in _reached(steps[name], steps):
+                raise InputError(
+                    f"The state {name!r} gives juice, and comes round again {how}, so the valve "
+                    "could pulse without end. Put a dwell in that circle."
+                )
+
+    paying = [name for name, state in states.items() if state._pulse_ul and not _ends(state)]
+    if paying:
+        check(lambda g: g.kind in ("timeout", "leave"), "by timeouts and leave guards alone")
+        for window in {g.subject for s in states.values() for g in s._guards}:
+            check(partial(_at_once, window), "at once")
+
+
+def _at_once(window: str, guard: Guard) -> bool:
+    looking = guard.kind in ON_LOOKING and guard.subject == window
+    return (looking or guard.kind == "timeout") and (guard.kind == "stay" or not guard.wait_ms)
 
 
 def _known(sentence: str, name: str, names: Collection[str]) -> None:

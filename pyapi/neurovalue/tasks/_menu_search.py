@@ -96,7 +96,8 @@ class _Design:
         for k, ((x, y), value) in enumerate(zip(places, values, strict=True), 1):
             offer, accepted = f"offer {k}", f"accepted {k}"
             trial.window(offer, x_deg=x, y_deg=y, radius_deg=radius)
-            menu.dwell(offer, self.reveal_ms, to=offer)
+            # After a rejection, gaze reaches the next mask before the last one is back.
+            menu.dwell(offer, self.reveal_ms, to=offer, from_arrival=True)
             revealed = [*masks[: k - 1], *masks[k:], *_bar(x, y, 1.5 * radius, value)]
             looking = trial.state(offer, show=revealed, mark=_REVEAL + k)
             looking.dwell(offer, self.accept_ms, to=accepted).leave(offer, to="menu")

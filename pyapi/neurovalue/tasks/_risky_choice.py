@@ -153,7 +153,7 @@ class _Design:
                 width = abs(x) + _BOX_DEG / 2 - _FIXATION_DEG
                 middle = np.copysign(_FIXATION_DEG + width / 2, x)
                 trial.window(side, x_deg=middle, width_deg=width, height_deg=_BOX_DEG)
-                choose.dwell(side, 50, to=side)  # so that a blink's sweep chooses nothing
+                choose.dwell(side, 50, to=side)  # so that gaze passing through chooses nothing
         choose.timeout(self.choose_ms, to="late")
         for side, won in wins.items():
             news = f"You just won {counted(int(won), 'coin')}"

@@ -35,6 +35,8 @@ class Outcome:
     end: str
     """The end's name, or "interrupted" if the task was paused first."""
     visits: tuple[Visit, ...]
+    states: tuple[str, ...]
+    """All that the trial has."""
 
     @property
     def interrupted(self) -> bool:
@@ -42,6 +44,8 @@ class Outcome:
 
     def last(self, state: str) -> Visit:
         """The latest stay in a state. If there was none, its times are NaN."""
+        if state not in self.states:
+            raise InputError(f"There is no state {state!r}, only {', '.join(self.states)}.")
         never = Visit(state=state, cause_ms=math.nan, entered_ms=math.nan, onset_ms=math.nan)
         return next((visit for visit in reversed(self.visits) if visit.state == state), never)
 
