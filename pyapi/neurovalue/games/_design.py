@@ -1,0 +1,82 @@
+"""Starting cells for which the skill game pays like the luck game."""
+
+import itertools
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurovalue.checks import whole_number
+from neurovalue.games._dial import luck_scores
+from neurovalue.games._nim import SIDE, WIN_POINTS, Cell, score_table
+from neurovalue.results import Floats, result
+
+USUAL_ACCURACY = 0.8
+NEAR_POINTS = 0.05
+_KINDS = tuple(itertools.combinations(range(1, SIDE), 2))  # off the diagonal and the edges
+_MOST_GAMES = 20  # every choice is tried
+
+
+@result
+class Design:
+    """From `design_starts`."""
+
+    starts: tuple[Cell, ...]
+    subject_first: tuple[bool, ...]
+    skill_mean: float
+    luck_mean: float
+    skill_scores: Mapping[int, float]
+    """{score: probability}, over all the games."""
+
+    @property
+    def matched(self) -> bool:
+        """Whether the means are within 0.05 points. If not, no cells can do it."""
+        return abs(self.skill_mean - self.luck_mean) <= NEAR_POINTS
+
+
+def design_starts(
+    games: int = 12, *, accuracy: float = USUAL_ACCURACY, cap: int | None = None
+) -> Design:
+    """Choose the cells for a player of this `accuracy`, who moves first in every other game.
+
+    Cells are off the diagonal and the edges, so the first mover can win. Of all choices with a mean
+    within 0.05 of luck's (or else the nearest), it takes those with the fewest repeats, and of
+    these the one whose scores are distributed most like luck's.
+    """
+    games = whole_number("games", games, 1, _MOST_GAMES)
+    table = score_table(accuracy, cap)[:, [SIDE * left + down for left, down in _KINDS]]
+    counts = [_all_counts(n) for n in ((games + 1) // 2, games // 2)]
+    shares = [count @ chances / games for count, chances in zip(counts, table, strict=True)]
+    points = np.arange(WIN_POINTS + 1)
+    luck: Floats = np.array([luck_scores().get(score, 0) for score in points])
+    gap = np.abs(np.add.outer(shares[0] @ points, shares[1] @ points) - luck @ points)
+    a, b = np.nonzero(gap <= max(NEAR_POINTS, gap.min() + 1e-12))
+    repeats = (counts[0] ** 2).sum(axis=1)[a] + (counts[1] ** 2).sum(axis=1)[b]
+    a, b = a[repeats == repeats.min()], b[repeats == repeats.min()]
+    mixed = shares[0][a] + shares[1][b]
+    best = np.abs((mixed - luck).cumsum(axis=1)).sum(axis=1).round(10).argmin()
+    own, computers = _spread(counts[0][a[best]]), _spread(counts[1][b[best]])[::-1]
+    turns = itertools.chain(*itertools.zip_longest(own, computers))
+    return Design(
+        starts=tuple(cell for cell in turns if cell),
+        subject_first=tuple(game % 2 == 0 for game in range(games)),
+        skill_mean=float(mixed[best] @ points),
+        luck_mean=float(round(luck @ points, 12)),
+        skill_scores={score: p for score, p in enumerate(mixed[best].tolist()) if p},
+    )
+
+
+def _all_counts(games: int) -> NDArray[np.intp]:
+    """Every way (ways, kinds) to share the games among the kinds of cell."""
+    kinds = range(len(_KINDS))
+    choices = itertools.combinations_with_replacement(kinds, games)
+    return np.array([[choice.count(kind) for kind in kinds] for choice in choices])
+
+
+def _spread(counts: NDArray[np.intp]) -> list[Cell]:
+    """Repeats lie far apart, and are mirrored in the diagonal, which changes no score."""
+    places = [((k + 0.5) / n, kind, k) for kind, n in enumerate(counts.tolist()) for k in range(n)]
+    return [
+        _KINDS[kind] if (kind + k) % 2 else (_KINDS[kind][1], _KINDS[kind][0])
+        for _, kind, k in sorted(places)
+    ]

@@ -1,0 +1,153 @@
+"""The skill game."""
+
+import functools
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from neurovalue.checks import real_number, whole_number
+from neurovalue.errors import InputError
+from neurovalue.games._whole import whole_array
+from neurovalue.resampling import Resampler, Rng
+from neurovalue.results import Floats, result
+from neurovalue_core import nim
+
+Cell = tuple[int, int]
+SIDE, WIN_POINTS, COMPUTER_ACCURACY = 5, 10, 0.85
+_MOST_MOVES = 2 * (SIDE - 1)
+
+
+@result
+class NimSolution:
+    """From `solve_nim`."""
+
+    wins: NDArray[np.bool_]
+    """(...): whether the player to move can force a win."""
+    after: NDArray[np.int64]
+    """(..., piles): what a winning move leaves, or the same piles where there is none."""
+
+
+def solve_nim(piles: ArrayLike) -> NimSolution:
+    """Solve positions (..., piles), where whoever takes the last item wins. A cell is two piles."""
+    given = whole_array("piles", piles, 0, 2**53 - 1)
+    if not given.ndim or not given.shape[-1]:
+        raise InputError("piles must have at least one pile along its last axis.")
+    rows = given.reshape(-1, given.shape[-1])
+    after, wins = np.empty_like(rows), np.empty(len(rows), np.uint8)
+    nim.solve(rows, after, wins)
+    return NimSolution(
+        wins=wins.view(np.bool_).reshape(given.shape[:-1]), after=after.reshape(given.shape)
+    )
+
+
+def legal_moves(cell: Cell) -> list[Cell]:
+    left, down = cell
+    return [*((k, down) for k in range(left)), *((left, k) for k in range(down))]
+
+
+def win_score(moves: int, cap: int | None) -> int:
+    """After so many moves of both players."""
+    return min(WIN_POINTS - moves, WIN_POINTS if cap is None else cap)
+
+
+def check_cap(cap: int | None) -> int | None:
+    return None if cap is None else whole_number("cap", cap, 1, WIN_POINTS)
+
+
+def _numbers(name: str, cells: ArrayLike, axes: int) -> NDArray[np.int64]:
+    array = whole_array(name, cells, 0, SIDE - 1)
+    if array.ndim != axes or array.shape[-1] != 2 or not array.size:
+        form = "a cell" if axes == 1 else "a list of cells"
+        raise InputError(f"{name} must be {form}, as (steps left, steps down).")
+    if not array.any(axis=-1).all():
+        raise InputError(f"{name} has (0, 0), which is the goal: the game would be over.")
+    return array @ np.array([SIDE, 1])
+
+
+@functools.lru_cache(64)
+def policies(accuracy: float) -> Floats:
+    """(2, 25, 25): the subject's chance of each move from each cell, and then the computer's."""
+    return np.stack([nim.policy(accuracy, False), nim.policy(COMPUTER_ACCURACY, True)])
+
+
+def moves_from(cell: Cell, policy: Floats) -> dict[Cell, float]:
+    chances = policy[SIDE * cell[0] + cell[1]].tolist()
+    return {divmod(to, SIDE): chance for to, chance in enumerate(chances) if chance}
+
+
+def computer_moves(cell: Cell) -> dict[Cell, float]:
+    """{cell: probability} of the computer's move.
+
+    It takes the goal when it can. From another winning cell it goes to the diagonal 85% of the
+    time, and else one step that is not the winning move. From the diagonal it moves at random.
+    """
+    return moves_from(divmod(int(_numbers("cell", cell, 1)), SIDE), policies(1.0)[1])
+
+
+def score_table(accuracy: float, cap: int | None) -> Floats:
+    """The chance (2, 25, 11) of each score, by first mover (0 is the subject) and cell."""
+    wins = nim.wins_by_length(policies(real_number("accuracy", accuracy, 0, 1)))
+    table = wins @ np.eye(WIN_POINTS + 1)[_pay(cap)]
+    lost = 1 - table.sum(axis=-1)
+    table[..., 0] = np.where(lost > 1e-14, lost, 0)
+    return table
+
+
+def _pay(cap: int | None) -> NDArray[np.int8]:
+    return np.array([win_score(n, check_cap(cap)) for n in range(_MOST_MOVES + 1)], np.int8)
+
+
+def skill_scores(
+    start: Cell, *, subject_first: bool, accuracy: float = 1.0, cap: int | None = None
+) -> dict[int, float]:
+    """The exact {score: probability} of a game against the computer.
+
+    A win scores 10 less both players' moves, or `cap` if that is lower. The subject takes the goal
+    when it can, finds any other winning move with the chance `accuracy`, and else moves at random.
+    """
+    chances = score_table(accuracy, cap)[int(not subject_first), _numbers("start", start, 1)]
+    return {score: chance for score, chance in enumerate(chances.tolist()) if chance}
+
+
+@dataclass(frozen=True)
+class _PlayJob:
+    accuracy: float
+    starts: NDArray[np.int64]
+    movers: NDArray[np.int64]
+    pay: NDArray[np.int8]
+    uses_blas: ClassVar[bool] = False
+
+    @property
+    def cost_us(self) -> float:
+        return 0.01 + 0.02 * len(self.starts)
+
+    def allocate(self, n: int) -> NDArray[np.int8]:
+        return np.empty((n, len(self.starts)), np.int8)
+
+    def fill(self, key: int, first: int, out: NDArray[np.int8]) -> None:
+        nim.play(policies(self.accuracy), self.starts, self.movers, self.pay, key, first, out)
+
+
+def play_skill(
+    starts: ArrayLike,
+    *,
+    subject_first: ArrayLike,
+    accuracy: float = 1.0,
+    cap: int | None = None,
+    n_resamples: int = 1000,
+    rng: Rng = None,
+    workers: int | None = None,
+) -> NDArray[np.int8]:
+    """The scores (resamples, games) of games from `starts` (games, 2), as in `skill_scores`.
+
+    `subject_first` is one flag, or one for each game.
+    """
+    cells = _numbers("starts", starts, 2)
+    first = whole_array("subject_first", subject_first, 0, 1)
+    if first.shape not in ((), cells.shape):
+        raise InputError(f"subject_first must be one flag or {len(cells)}, not {first.shape}.")
+    movers = 1 - np.broadcast_to(first, cells.shape)
+    job = _PlayJob(real_number("accuracy", accuracy, 0, 1), cells, movers, _pay(cap))
+    return Resampler.create(rng, workers).run(job, n_resamples, "skill games")

@@ -1,0 +1,136 @@
+"""A whole skill-and-luck study with known effects."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from neurovalue.checks import real_number, whole_number
+from neurovalue.games import dial_score, play_skill
+from neurovalue.games._design import USUAL_ACCURACY
+from neurovalue.games.protocol import EVENT_COLUMNS, SECONDS, Played, Round, event_rows, rounds
+from neurovalue.resampling import Resampler, Rng
+from neurovalue.results import Floats, result
+from neurovalue.simulate.players import LIKELY, RATINGS, TRAITS, Players, Whole
+
+_ACCURACY_SD = 0.15
+_MEDIAN_S = {"plays": 7.0, "disunl": 5.0, "subtract": 3.5, "likely": 2.5}  # of the untimed screens
+
+
+@result
+class SkillLuck:
+    """The outcome of `skill_luck`."""
+
+    trials: pd.DataFrame
+    """The table for `social`."""
+    events: pd.DataFrame
+    """The scanned people's BIDS events, after a column `subject`."""
+    truth: Mapping[str, object]
+    """The parameters and the seed, and each outcome's true coefficients."""
+
+
+def skill_luck(
+    *,
+    triads: int = 36,
+    trials: int = 24,
+    merit: float = -3.5,
+    signalling: float = 0.6,
+    person_sd: float = 1.5,
+    spread: float = 0.0,
+    accuracy: float = USUAL_ACCURACY,
+    cap: int | None = None,
+    rng: Rng = None,
+) -> SkillLuck:
+    """Simulate `triads` of three people, of whom the first is scanned.
+
+    In the log-odds of subtracting, `merit` is the effect of a skill game, and `signalling` its
+    further effect for each point of the best other score. The defaults are the paper's estimates.
+    `person_sd` is the spread of people's intercepts, and `spread` that of their merit effects; their
+    signalling effects spread a quarter as much. Their `accuracy` at Nim varies about the one given.
+    """
+    resampler, triads = Resampler.create(rng, 1), whole_number("triads", triads, 1, 100_000)
+    players = Players(
+        merit=real_number("merit", merit, -50, 50),
+        signalling=real_number("signalling", signalling, -50, 50),
+        person_sd=real_number("person_sd", person_sd, 0, 50),
+        spread=real_number("spread", spread, 0, 50),
+    )
+    plan = rounds(trials, 3, skill_first=True, accuracy=accuracy, cap=cap)
+    draws, people = resampler.generator("people"), 3 * triads
+    score = _scores(plan, draws.normal(accuracy, _ACCURACY_SD, people), cap, draws)
+    by_triad = score.reshape(triads, 3, trials)
+    other1, other2 = (by_triad[:, seats].ravel() for seats in ([1, 0, 0], [2, 2, 1]))
+    person = np.repeat(np.arange(people), trials)
+    skill = np.tile([int(each.skill) for each in plan], people)
+    traits = draws.normal(size=(people, TRAITS))[person]
+    answers = players.answer(traits, skill, score.ravel(), np.maximum(other1, other2), draws)
+    table = pd.DataFrame(
+        {
+            "subject": person + 1,
+            "session": person // 3 + 1,
+            "scanned": (person % 3 == 0).astype(int),
+            "trial": np.tile(np.arange(1, trials + 1), people),
+            "skill": skill,
+            "score": score.ravel(),
+            "other1": other1,
+            "other2": other2,
+            **answers._asdict(),
+        }
+    )
+    truth: dict[str, object] = {"seed": resampler.seed, "triads": triads, "trials": trials}
+    truth |= {**vars(players), "accuracy": accuracy, "cap": cap}
+    truth["coefficients"] = {**RATINGS, "subtracts": players.subtracting, "likely": LIKELY}
+    events = _events(table[table["scanned"] == 1], plan, resampler.generator("times"))
+    return SkillLuck(trials=table, events=events, truth=truth)
+
+
+def _scores(
+    plan: Sequence[Round], accuracies: Floats, cap: int | None, rng: np.random.Generator
+) -> Whole:
+    """(people, trials). Each has a dial of their own."""
+    score = dial_score(1, rng.integers(1, 13, (len(accuracies), len(plan))))
+    games = [i for i, each in enumerate(plan) if each.skill]
+    levels = accuracies.clip(0, 1).round(2)
+    for level in np.unique(levels):
+        who = np.flatnonzero(levels == level)
+        score[np.ix_(who, games)] = play_skill(
+            [each.start for each in plan if each.start],
+            subject_first=[plan[i].subject_first for i in games],
+            accuracy=level,
+            cap=cap,
+            n_resamples=len(who),
+            rng=rng,
+            workers=1,
+        )
+    return score
+
+
+def _events(scanned: pd.DataFrame, plan: Sequence[Round], rng: np.random.Generator) -> pd.DataFrame:
+    rows: list[tuple[object, ...]] = []
+    relative = scanned["score"] - scanned[["other1", "other2"]].max(axis=1)
+    columns = (
+        scanned["subject"],
+        scanned["trial"],
+        scanned["score"],
+        relative,
+        scanned["subtracted"],
+    )
+    paces = rng.lognormal(np.log(list(_MEDIAN_S.values())), 0.3, (len(scanned), len(_MEDIAN_S)))
+    now = 0.0
+    for (subject, trial, *numbers), pace in zip(
+        zip(*columns, strict=True), paces.tolist(), strict=True
+    ):
+        each, spans = plan[trial - 1], {}
+        plays, *answering = zip(_MEDIAN_S, pace, strict=True)
+        now = SECONDS["break"] if trial == 1 else now
+        for name, seconds in (
+            *[("visual", SECONDS["visual"])] * each.visual,
+            plays,
+            ("score", SECONDS["result" if each.skill else "spin"] + SECONDS["own"]),
+            ("rscore", SECONDS["all"]),
+            *answering,
+        ):
+            spans[name] = now, (now := now + seconds)
+        now += SECONDS["long break" if each.ends_block else "break"]
+        rows += [(subject, *row) for row in event_rows(Played(trial, each.skill, *numbers), spans)]
+    return pd.DataFrame(rows, columns=["subject", *EVENT_COLUMNS])

@@ -1,0 +1,75 @@
+"""Random-effects GLS, through linearmodels."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from neurovalue.errors import InputError
+from neurovalue.results import Floats
+from neurovalue.stats._panel import ZERO_VARIANCE, Panel, RandomEffectsFit, jackknife_se
+
+
+class MissingExtra(InputError):
+    """No data could mend this."""
+
+
+def random_effects_gls(formula: str, table: pd.DataFrame, *, group: str) -> RandomEffectsFit:
+    """A linear model with a random intercept for each `group`.
+
+    The variances are Swamy and Arora's, in linearmodels' variant, which for groups of unequal size
+    uses the harmonic mean of their sizes. Rows with a missing value are left out, with a flag.
+    """
+    return fit_gls(Panel.from_formula(formula, table, group))
+
+
+def fit_gls(panel: Panel) -> RandomEffectsFit:
+    try:
+        from linearmodels.panel import RandomEffects
+    except ImportError:
+        raise MissingExtra(
+            'This needs the extra "social". In neurovalue\'s folder, run: pip install ".[social]"'
+        ) from None
+    group, terms, n = panel.group, list(panel.terms), len(panel.y)
+    if panel.groups <= len(terms) or n - panel.groups < len(terms):
+        raise InputError(
+            f"To estimate both variances, {len(terms)} terms need more than {len(terms)} groups, "
+            f"and as many rows again. There are {n:,} rows in {panel.groups:,} groups."
+        )
+    means = np.add.reduceat(np.column_stack([panel.x, panel.y]), panel.starts[:-1])
+    means /= np.diff(panel.starts)[:, None]
+    within = np.column_stack([panel.x, panel.y]) - means[group]
+    misfit = within[:, -1] - within[:, :-1] @ np.linalg.lstsq(within[:, :-1], within[:, -1])[0]
+    if not np.abs(misfit).max() > 1e-10 * np.abs(panel.y).max():
+        raise InputError("Within groups, the outcome is constant or fits exactly, with no error.")
+    index = pd.MultiIndex.from_arrays([group, np.arange(n) - panel.starts[group]])
+    scale = np.abs(panel.x).max(axis=0)  # linearmodels judges the rank without scaling
+    fit = RandomEffects(
+        pd.Series(panel.y, index), pd.DataFrame(panel.x / scale, index, terms)
+    ).fit()
+    cov = fit.cov.to_numpy() / np.outer(scale, scale)
+    variance = float(fit.variance_decomposition["Effects"])
+    shrunk = np.column_stack([panel.x, panel.y]) - (fit.theta.to_numpy() * means)[group]
+    return RandomEffectsFit(
+        coef=panel.series(fit.params.to_numpy() / scale),
+        se=panel.series(np.sqrt(cov.diagonal())),
+        robust_se=panel.series(_robust_se(panel, shrunk[:, :-1], shrunk[:, -1])),
+        cov=pd.DataFrame(cov, terms, terms),
+        sigma_u=math.sqrt(variance),
+        n=n,
+        groups=panel.groups,
+        flags=(*panel.flags, *[ZERO_VARIANCE] * (variance == 0)),
+    )
+
+
+def _robust_se(panel: Panel, x: Floats, y: Floats) -> Floats:
+    """The jackknife over groups, with the variances held."""
+    q, upper = np.linalg.qr(x)
+    scores = np.add.reduceat(q * (y - q @ (q.T @ y))[:, None], panel.starts[:-1])
+    rest = np.eye(len(upper)) - np.array(
+        [part.T @ part for part in np.split(q, panel.starts[1:-1])]
+    )
+    if np.linalg.eigvalsh(rest).min() < 1e-10:  # one group alone decides some term
+        return np.full(len(upper), np.nan)
+    shifts = np.linalg.solve(rest, scores[..., None])[..., 0]
+    return jackknife_se(np.asarray(np.linalg.solve(upper, shifts.T).T, np.float64))

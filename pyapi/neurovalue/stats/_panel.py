@@ -1,0 +1,144 @@
+"""What the two random-effects models share: their data, their checks and their results."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import linalg, special
+
+from neurovalue.errors import InputError
+from neurovalue.results import Floats, result
+from neurovalue.wording import counted
+
+INTERCEPT = "Intercept"
+ZERO_VARIANCE = (
+    "The variance between groups is estimated as zero, so this is the fit without random effects."
+)
+_RANK_TOLERANCE = 1e-9
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Rows sorted by group, with linearly independent columns."""
+
+    terms: tuple[str, ...]
+    x: Floats
+    y: Floats
+    starts: NDArray[np.intp]
+    """(groups + 1,)."""
+    flags: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls, terms: Sequence[str], x: Floats, y: Floats, group: NDArray[np.intp], *flags: str
+    ) -> Self:
+        order, sizes = np.argsort(group, kind="stable"), np.bincount(group)
+        sizes = sizes[sizes > 0]
+        if len(sizes) < 2 or sizes.max() < 2:
+            raise InputError(
+                "A random effect needs at least two groups, and some group with two rows, but "
+                f"there are {counted(len(y), 'row')} in {counted(len(sizes), 'group')}."
+            )
+        if len(y) <= len(terms):
+            raise InputError(f"{counted(len(y), 'row')} cannot fit {counted(len(terms), 'term')}.")
+        upper = np.linalg.qr(x, "r")
+        tied = np.abs(upper.diagonal()) <= _RANK_TOLERANCE * np.linalg.norm(upper, axis=0)
+        if tied.any():
+            raise InputError(
+                f"The term {terms[tied.argmax()]} is constant, or follows from the terms before it."
+            )
+        starts = np.concatenate([[0], np.cumsum(sizes)]).astype(np.intp)
+        return cls(tuple(terms), np.ascontiguousarray(x[order]), y[order], starts, flags)
+
+    @classmethod
+    def from_formula(cls, formula: str, table: pd.DataFrame, group: str) -> Self:
+        import formulaic
+
+        if not isinstance(table, pd.DataFrame) or not isinstance(formula, str):
+            raise InputError('Give a formula such as "y ~ a * b", and then a pandas DataFrame.')
+        if group not in table.columns:
+            raise InputError(f"The table has no column {group!r}, which was named as the group.")
+        known = table[table[group].notna()].reset_index(drop=True)
+        try:
+            outcome, design = formulaic.model_matrix(formula, known, context={})
+            x, y = np.asarray(design, np.float64), np.asarray(outcome, np.float64)
+        except (formulaic.errors.FormulaicError, ValueError, TypeError) as cause:
+            reason = str(cause).splitlines()[0] if "~" in formula else "it has no ~"
+            raise InputError(f"The formula {formula!r} cannot be used: {reason}") from None
+        if y.shape[1] != 1 or not x.shape[1]:
+            raise InputError(f"{formula!r} needs one outcome, of numbers, and at least one term.")
+        if not (np.isfinite(x).all() and np.isfinite(y).all()):
+            raise InputError(f"Some value in the formula {formula!r} is infinite.")
+        lost = len(table) - len(y)
+        flags = [f"{counted(lost, 'row')} with a missing value left out."] * bool(lost)
+        codes = pd.factorize(known[group].loc[design.index], sort=True)[0]
+        return cls.of(list(design.columns), x, y[:, 0], codes.astype(np.intp), *flags)
+
+    @property
+    def groups(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def group(self) -> NDArray[np.intp]:
+        return np.repeat(np.arange(self.groups), np.diff(self.starts))
+
+    def series(self, numbers: Floats) -> "pd.Series[float]":
+        return pd.Series(numbers, list(self.terms))
+
+
+@result
+class ChiSquare:
+    statistic: float = math.nan
+    df: int = 0
+    pvalue: float = math.nan
+
+
+def chi_square(statistic: float, df: int) -> ChiSquare:
+    return ChiSquare(statistic=statistic, df=df, pvalue=float(special.chdtrc(df, statistic)))
+
+
+@result
+class RandomEffectsFit:
+    """From `random_effects_gls`. Whatever could not be estimated is NaN, and `flags` says why."""
+
+    coef: "pd.Series[float]"
+    se: "pd.Series[float]"
+    """These assume that groups differ in their intercepts alone."""
+    robust_se: "pd.Series[float]"
+    """By leaving out each group in turn. They hold when slopes differ too."""
+    cov: pd.DataFrame
+    sigma_u: float
+    n: int
+    groups: int
+    flags: tuple[str, ...]
+
+    @property
+    def pvalues(self) -> "pd.Series[float]":
+        """Wald tests, from `se`."""
+        return pd.Series(2 * special.ndtr(-np.abs(self.coef / self.se)), self.coef.index)
+
+    @property
+    def robust_pvalues(self) -> "pd.Series[float]":
+        """From `robust_se`, on a t distribution with one degree of freedom fewer than groups."""
+        t = np.abs(self.coef / self.robust_se)
+        return pd.Series(2 * special.stdtr(self.groups - 1, -t), self.coef.index)
+
+    def wald(self, terms: Sequence[str] | None = None) -> ChiSquare:
+        """The joint test that these terms are 0. By default, all but the intercept."""
+        names = [t for t in self.coef.index if t != INTERCEPT] if terms is None else list(terms)
+        if not names or set(names) - set(self.coef.index):
+            raise InputError(f"Give a list of some of the terms {', '.join(self.coef.index)}.")
+        coef, cov = self.coef[names].to_numpy(), self.cov.loc[names, names].to_numpy()
+        if np.isnan(cov).any():
+            return ChiSquare(df=len(names))
+        z, scale = coef / np.sqrt(cov.diagonal()), np.sqrt(cov.diagonal())
+        return chi_square(float(z @ linalg.solve(cov / np.outer(scale, scale), z)), len(names))
+
+
+def jackknife_se(estimates: Floats) -> Floats:
+    """From the estimates (groups, ...) without each group. NaN if one of those has none."""
+    return np.asarray(np.sqrt((len(estimates) - 1) * estimates.var(axis=0)), np.float64)

@@ -1,0 +1,268 @@
+"""The logit with a random intercept for each group."""
+
+import dataclasses
+import functools
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import optimize, special
+
+from neurovalue.errors import InputError
+from neurovalue.resampling import Resampler, Rng, single_threaded_blas
+from neurovalue.results import Floats, result
+from neurovalue.stats._logistic import _limits
+from neurovalue.stats._panel import (
+    INTERCEPT,
+    ZERO_VARIANCE,
+    ChiSquare,
+    Panel,
+    RandomEffectsFit,
+    chi_square,
+    jackknife_se,
+)
+from neurovalue.wording import counted
+from neurovalue_core.quadrature import Likelihood
+
+_NODES = (8, 16, 32, 64, 128, 256)
+_SETTLED = 1e-3  # standard errors
+_ZERO_SIGMA = 1e-5
+_MOST_LEFT_OUT = 100
+
+
+@functools.cache
+def normal_rule(nodes: int) -> tuple[Floats, Floats]:
+    """Gauss-Hermite nodes and weights for the standard normal."""
+    z, weights = special.roots_hermitenorm(nodes)
+    return z, weights / weights.sum()
+
+
+@dataclass(frozen=True)
+class Refit:
+    """The problem in orthonormal coordinates, with its solution: coefficients, and then sigma."""
+
+    x: Floats
+    y: NDArray[np.uint8]
+    starts: NDArray[np.intp]
+    to_coef: Floats
+    nodes: int
+    theta: Floats
+    jackknife: bool = False
+    uses_blas: ClassVar[bool] = False
+
+    def likelihood(self) -> Likelihood:
+        z, weights = normal_rule(self.nodes)
+        return Likelihood(self.x, self.y, self.starts, z, np.log(weights))
+
+    @property
+    def cost_us(self) -> float:
+        return 20 + 2e-3 * self.x.size * self.nodes
+
+    def allocate(self, n: int) -> Floats:
+        return np.empty((n, len(self.theta)))
+
+    def fill(self, key: int, first: int, out: Floats) -> None:
+        start = self.theta.copy()
+        start[-1] = max(start[-1], 0.3)  # at 0 the slope in sigma is 0, whatever the data
+        self.likelihood().refit(start, self.jackknife, key, first, out)
+        out[:] = np.einsum("rj,ij->ri", out, self.to_coef)
+        out[:, -1] = np.abs(out[:, -1])
+
+
+@result
+class GroupBootstrap:
+    """From `RandomEffectsLogit.bootstrap`. The terms are followed by sigma_u."""
+
+    interval: pd.DataFrame
+    """95% percentile limits, `low` and `high`. NaN where failed resamples could move one."""
+    distribution: pd.DataFrame
+    """A row for each resample, of NaN if it has no finite fit."""
+
+
+@result
+class RandomEffectsLogit(RandomEffectsFit):
+    """From `random_effects_logit`."""
+
+    loglik: float
+    nodes: int
+    marginal_effects: pd.DataFrame
+    """The change in probability for a unit of each term alone, averaged over the rows: `at_zero`
+    for a group whose effect is 0, and `integrated` over all groups."""
+    _refit: Refit | None = dataclasses.field(repr=False)
+
+    def likelihood_ratio(self, reduced: "RandomEffectsLogit") -> ChiSquare:
+        """The test against a fit to the same rows with some of the terms left out."""
+        if not set(reduced.coef.index) < set(self.coef.index) or reduced.n != self.n:
+            raise InputError("The reduced model must have the same rows, and some of the terms.")
+        gain = float(np.maximum(2 * (self.loglik - reduced.loglik), 0))
+        return chi_square(gain, len(self.coef) - len(reduced.coef))
+
+    def bootstrap(
+        self, *, n_resamples: int = 1000, rng: Rng = None, workers: int | None = None
+    ) -> GroupBootstrap:
+        """Refit to groups drawn with replacement."""
+        return bootstrap(self, Resampler.create(rng, workers), n_resamples, "group bootstrap")
+
+
+def bootstrap(
+    fit: RandomEffectsLogit, resampler: Resampler, n_resamples: int, purpose: str
+) -> GroupBootstrap:
+    if fit._refit is None:
+        raise InputError(f"There is no fit to bootstrap. {fit.flags[-1]}")
+    draws, names = resampler.run(fit._refit, n_resamples, purpose), [*fit.coef.index, "sigma_u"]
+    return GroupBootstrap(
+        interval=pd.DataFrame(map(_limits, draws.T), names, ["low", "high"]),
+        distribution=pd.DataFrame(draws, columns=names),
+    )
+
+
+def random_effects_logit(formula: str, table: pd.DataFrame, *, group: str) -> RandomEffectsLogit:
+    """A logit for an outcome of 0 or 1, with a normal intercept for each `group`.
+
+    The likelihood is integrated by adaptive Gauss-Hermite quadrature, with the nodes doubled until
+    no estimate moves by 0.001 standard errors. Rows with a missing value are left out, with a flag.
+    """
+    with single_threaded_blas():
+        return fit_logit(Panel.from_formula(formula, table, group))
+
+
+def fit_logit(panel: Panel, *, robust: bool = True) -> RandomEffectsLogit:
+    if (odd := (panel.y != 0) & (panel.y != 1)).any():
+        raise InputError(f"Every outcome must be 0 or 1, not {panel.y[odd][0]:g}.")
+    (n, p), flags = panel.x.shape, list(panel.flags)
+    shares = np.add.reduceat(panel.y, panel.starts[:-1]) / np.diff(panel.starts)
+    if panel.y.min() == panel.y.max():
+        return _without_fit(panel, f"Every outcome is {panel.y[0]:g}, so nothing can be estimated.")
+    if np.isin(shares, (0, 1)).all():
+        return _without_fit(panel, "No group has both outcomes, so their variance is infinite.")
+    q, upper = np.linalg.qr(panel.x)
+    to_coef = np.eye(p + 1)
+    to_coef[:p, :p] = np.linalg.inv(upper) * math.sqrt(n)
+    x = np.ascontiguousarray(q * math.sqrt(n))
+    first = Refit(x, panel.y.astype(np.uint8), panel.starts, to_coef, 0, np.eye(p + 1)[-1])
+    refit, settled = _solve(first, panel.groups)
+    if refit is None:
+        return _without_fit(panel, _why_not(panel))
+    loglik, _, information = refit.likelihood().at(refit.theta)
+    cov = (to_coef @ np.linalg.inv(information) @ to_coef.T)[:p, :p]
+    coef, sigma = (to_coef @ refit.theta)[:p], float(refit.theta[-1])
+    if (never := int((shares == 0).sum())) + (always := int((shares == 1).sum())):
+        flags.append(
+            f"Of {counted(panel.groups, 'group')}, {never:,} had only the outcome 0, and "
+            f"{always:,} only 1. They stay in the fit, and inform mostly the variance."
+        )
+    if sigma < _ZERO_SIGMA:
+        flags.append(ZERO_VARIANCE)
+    if not settled:
+        flags.append(f"The estimates had not settled at {refit.nodes} nodes, so they are rough.")
+    robust_se = _robust_se(refit, panel.groups)[:p] if robust else np.full(p, np.nan)
+    if robust and np.isnan(robust_se).any():
+        flags.append("There is no fit without some one group, and so no robust standard error.")
+    return RandomEffectsLogit(
+        coef=panel.series(coef),
+        se=panel.series(np.sqrt(cov.diagonal())),
+        robust_se=panel.series(robust_se),
+        cov=pd.DataFrame(cov, list(panel.terms), list(panel.terms)),
+        sigma_u=sigma * (sigma >= _ZERO_SIGMA),
+        n=n,
+        groups=panel.groups,
+        flags=tuple(flags),
+        loglik=loglik,
+        nodes=refit.nodes,
+        marginal_effects=_marginal_effects(panel, coef, sigma),
+        _refit=refit,
+    )
+
+
+def _solve(start: Refit, groups: int) -> tuple[Refit | None, bool]:
+    """The fit, and whether half its nodes gave the same."""
+    found = None
+    for nodes in _NODES:
+        theta = (found or start).theta.copy()
+        theta[-1] = max(theta[-1], 0.3)
+        tried = dataclasses.replace(start, nodes=nodes, theta=theta)
+        likelihood = tried.likelihood()
+        if not likelihood.fit(theta, np.ones(groups, np.int32)):
+            found = None
+            continue
+        theta[-1] = abs(theta[-1])
+        if found:
+            change = theta - found.theta
+            if change @ likelihood.at(theta)[2] @ change < _SETTLED**2:
+                return tried, True
+        found = tried
+    return found, False
+
+
+def _robust_se(refit: Refit, groups: int) -> Floats:
+    if groups <= _MOST_LEFT_OUT:
+        out = refit.allocate(groups)
+        dataclasses.replace(refit, jackknife=True).fill(0, 0, out)
+        return jackknife_se(out)
+    # With this many groups, one Newton step from the full fit is as good as a refit.
+    likelihood, shifts = refit.likelihood(), []
+    information = likelihood.at(refit.theta)[2]
+    for first, last in zip(refit.starts, refit.starts[1:], strict=False):
+        own = {"x": refit.x[first:last], "y": refit.y[first:last]}
+        alone = dataclasses.replace(refit, starts=np.array([0, last - first], np.intp), **own)  # type: ignore[arg-type]
+        _, score, share = alone.likelihood().at(refit.theta)
+        shifts.append(refit.to_coef @ np.linalg.lstsq(information - share, score)[0])
+    return jackknife_se(np.array(shifts))
+
+
+def chance(eta: Floats, sigma: float) -> Floats:
+    """The probability at these log-odds, integrated over the groups' effects."""
+    z, weights = _effects(sigma)
+    return np.asarray(special.expit(eta[..., None] + z) @ weights, np.float64)
+
+
+def _effects(sigma: float) -> tuple[Floats, Floats]:
+    """The trapezoid rule, whose step follows the logistic curve however wide the normal is."""
+    z = np.linspace(-6, 6, 2 * math.ceil(6 * max(sigma, 1.2)) + 1)
+    weights = np.exp(-z * z / 2)
+    return sigma * z, weights / weights.sum()
+
+
+def _marginal_effects(panel: Panel, coef: Floats, sigma: float) -> pd.DataFrame:
+    eta = panel.x @ coef
+
+    def mean_slope(effect: float) -> float:
+        p = special.expit(eta + effect)
+        return float(np.mean(p * (1 - p)))
+
+    slopes = mean_slope(0), sum(w * mean_slope(u) for u, w in zip(*_effects(sigma), strict=True))
+    effects = pd.DataFrame(np.outer(coef, slopes), list(panel.terms), ["at_zero", "integrated"])
+    return effects.drop(INTERCEPT, errors="ignore")
+
+
+def _why_not(panel: Panel) -> str:
+    """A direction in which no row gets less likely, and some get more, shows separation."""
+    signed = panel.x / np.abs(panel.x).max(axis=0) * (2 * panel.y - 1)[:, None]
+    signed = np.unique(signed, axis=0)
+    best = optimize.linprog(-signed.sum(axis=0), -signed, np.zeros(len(signed)), bounds=(-1, 1))
+    if best.x is None or best.fun is None or -best.fun < 1e-6:
+        return "The likelihood has no maximum: within each group, the terms separate the outcomes."
+    used = [t for t, size in zip(panel.terms, best.x, strict=True) if abs(size) > 1e-6]
+    named = ", ".join(term for term in used if term != INTERCEPT)
+    return f"Separation: some outcomes are predicted perfectly by {named}, so no fit is finite."
+
+
+def _without_fit(panel: Panel, why: str) -> RandomEffectsLogit:
+    unknown, terms = np.full(len(panel.terms), np.nan), list(panel.terms)
+    return RandomEffectsLogit(
+        coef=panel.series(unknown),
+        se=panel.series(unknown),
+        robust_se=panel.series(unknown),
+        cov=pd.DataFrame(np.nan, terms, terms),
+        sigma_u=math.nan,
+        n=len(panel.y),
+        groups=panel.groups,
+        flags=(*panel.flags, why),
+        loglik=math.nan,
+        nodes=0,
+        marginal_effects=_marginal_effects(panel, unknown, 0),
+        _refit=None,
+    )
