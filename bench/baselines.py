@@ -1,6 +1,9 @@
 """What the kernels are measured against: the usual code, and the fastest in NumPy and SciPy."""
 
+import warnings
+
 import numpy as np
+import statsmodels.api as sm
 from scipy import special, stats
 from scipy.linalg import blas, lapack
 from sklearn.linear_model import LogisticRegression
@@ -195,3 +198,63 @@ def logistic_expert(X, y, n, rng):
                 break
             gradient = signed @ misses(b, counts) - penalty * b
     return out
+
+
+def probit_usual(ratio, chose, n, rng):
+    """One person's refits (n, 2): the point of equivalence and the threshold."""
+    design = sm.add_constant(ratio)
+    fit = sm.Probit(chose, design).fit(disp=0)
+    chances = fit.predict()
+    with warnings.catch_warnings(action="ignore"):  # of separated resamples
+        a, b = np.transpose(
+            [
+                sm.Probit(1.0 * (rng.random(len(chose)) < chances), design)
+                .fit(fit.params, disp=0)
+                .params
+                for _ in range(n)
+            ]
+        )
+    return np.column_stack([-a / b, special.ndtri(0.75) / b])
+
+
+def _probit_steps(eta, trials, yes, powers):
+    """Newton's step (2, fits) from the linear predictors (fits, cells), and its gain."""
+    p, density = special.ndtr(eta.clip(-7, 7, out=eta)), np.exp(-0.5 * eta * eta - 0.9189385332)
+    up, down = density / p, density / (1 - p)
+    for_yes, for_no = yes * up, (trials - yes) * down
+    ga, gb = powers[:2] @ (for_yes - for_no).T
+    aa, ab, bb = powers @ (for_yes * (up + eta) + for_no * (down - eta)).T
+    step = np.array([bb * ga - ab * gb, aa * gb - ab * ga]) / (aa * bb - ab * ab)
+    return step, step[0] * ga + step[1] * gb
+
+
+def probit_expert(ratio, chose, n, rng):
+    """The same, with the deviance: counts by cell, a warm start, and only unfinished fits go on.
+
+    It stops where the kernel does. A batch of one person stays in the cache, and beats one of all.
+    """
+    x, cell = np.unique(ratio, return_inverse=True)
+    trials, yes, powers = np.bincount(cell), np.bincount(cell, chose), x ** np.arange(3)[:, None]
+    start = np.zeros((2, 1))
+    for _ in range(30):
+        step, gain = _probit_steps(start.T @ powers[:2], trials, yes[None], powers)
+        start += step
+        if gain[0] < 1e-8:
+            break
+    eta = start.T @ powers[:2]
+    counts = np.arange(trials.max())[:, None, None]
+    below = special.bdtr(np.minimum(counts, trials), trials, special.ndtr(eta))
+    drawn = (rng.random((n, len(x))) > below).sum(axis=0, dtype=np.int8)
+    yes = drawn.astype(float)
+    fits, active = start + _probit_steps(eta, trials, yes, powers)[0], np.arange(n)
+    for _ in range(12):
+        step, gain = _probit_steps(fits[:, active].T @ powers[:2], trials, yes[active], powers)
+        fits[:, active] += step
+        if not len(active := active[gain > 1e-5]):
+            break
+    p = special.ndtr((fits.T @ powers[:2]).clip(-7, 7))
+    share = np.minimum(np.arange(trials.max() + 1)[:, None] / trials, 1)
+    best = -trials * (special.entr(share) + special.entr(1 - share))
+    loglik = yes * np.log(p) + (trials - yes) * np.log(1 - p)
+    deviance = 2 * (best[drawn, np.arange(len(x))] - loglik).sum(axis=1)
+    return np.column_stack([-fits[0] / fits[1], special.ndtri(0.75) / fits[1], deviance])

@@ -73,10 +73,16 @@ def test_a_thousand_neurons(benchmark, report, tmp_path):
     assert peak < 2000
 
 
-@pytest.mark.parametrize("name", ["search", "power"])
+@pytest.mark.parametrize("name", ["search", "power", "risk", "power risky-choice"])
 def test_the_other_commands(name, benchmark, report, tmp_path):
-    nv.simulate.menu_search(neurons=1, rng=1).looks.to_csv(tmp_path / "looks.csv", index=False)
-    files = [tmp_path / "looks.csv"] if name == "search" else []
-    peak = benchmark.pedantic(program, [name, *files, "--out", tmp_path / "out"], rounds=3)
+    tables = {
+        "search": lambda: nv.simulate.menu_search(neurons=1, rng=1).looks,
+        "risk": lambda: nv.simulate.risky_choice(people=50, patients=50, rng=1).trials,
+    }
+    arguments = [*name.split(), "--out", tmp_path / "out"]
+    if name in tables:
+        arguments.append(tmp_path / "table.csv")
+        tables[name]().to_csv(arguments[-1], index=False)
+    peak = benchmark.pedantic(program, arguments, rounds=3)
     report(f"{name}: {benchmark.stats.stats.median:.1f} s, {peak:.0f} MB (target 500 MB)")
     assert peak < 500

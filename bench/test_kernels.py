@@ -10,9 +10,13 @@ from scipy.linalg import blas
 
 import baselines
 import neurovalue as nv
+from neurovalue import choice
+from neurovalue.choice._observers import Population
+from neurovalue.choice._pairs import ev_ratio
 from neurovalue.neural._linearized import linearize
 from neurovalue.resampling import single_threaded_blas, usable_cores
 from neurovalue.simulate.spikes import SpikeModel
+from neurovalue.tasks.pairs import EXPERIMENTAL
 
 TARGETS = {
     "null": 3,
@@ -21,7 +25,9 @@ TARGETS = {
     "decode_one": 2.5,
     "decoy": 2.5,
     "logistic": 4,
+    "probit": 3,
 }
+USUAL_TARGETS = {"probit": 100}
 TWO_WORKERS_TARGET = 1.7
 ROUNDS = 9
 
@@ -32,6 +38,9 @@ VALUE, COUNT = rng.random(1500), rng.poisson(4, 1500)
 WORST, SECOND, BEST = np.sort(rng.random((3, 17_000)), axis=0)
 TERMS = np.c_[BEST, BEST - SECOND, WORST, BEST * WORST, (BEST - SECOND) * WORST]
 CHOSE_BEST = 1.0 * (rng.logistic(size=17_000) < TERMS @ [1, 4, 0.5, 0.2, 0.2] - 0.5)
+RATIO = ev_ratio(np.array(EXPERIMENTAL)).repeat(10)
+CHANCES = Population().chances(Population().draw(100, 0, 1, rng), RATIO)
+PEOPLE = 1.0 * (rng.random(CHANCES.shape) < CHANCES)
 ONE = {"rng": 1, "workers": 1}
 
 
@@ -72,6 +81,16 @@ def workload(name):
             lambda n: nv.stats.logistic_bootstrap(TERMS, CHOSE_BEST, n_resamples=n, **ONE),
             lambda n: baselines.logistic_expert(TERMS, CHOSE_BEST, n, rng),
             lambda n: baselines.logistic_usual(TERMS, CHOSE_BEST, n, rng),
+        )
+    if name == "probit":
+        # A step has no curve to draw from, so the kernel would be spared that person's refits.
+        fitted = [row for row in PEOPLE if choice.fit_probit(RATIO, row, **ONE).slope > 0]
+        people = [fitted[k % len(fitted)] for k in range(100)]
+        return (
+            1000,
+            lambda n: [choice.fit_probit(RATIO, row, n_resamples=n, **ONE) for row in people],
+            lambda n: [baselines.probit_expert(RATIO, row, n, rng) for row in people],
+            lambda n: [baselines.probit_usual(RATIO, row, n, rng) for row in people],
         )
     draws = baselines.AliasDraws(RATES, 28)
     if name == "poisson":
@@ -118,6 +137,7 @@ def test_speed_over_the_baselines(name, benchmark, report):
         f"(target {TARGETS[name]}), {usuals / best:,.0f}x the usual"
     )
     assert experts / best >= TARGETS[name]
+    assert usuals / best >= USUAL_TARGETS.get(name, 1)
 
 
 @pytest.mark.skipif(usable_cores() < 2, reason="needs two cores")
@@ -161,6 +181,13 @@ def test_the_baselines_do_the_same_work():
     refits = nv.stats.logistic_bootstrap(TERMS, CHOSE_BEST, rng=1).distribution
     for baseline, n in ((baselines.logistic_expert, 500), (baselines.logistic_usual, 60)):
         assert stats.ks_2samp(refits, baseline(TERMS, CHOSE_BEST, n, rng)).pvalue.min() > 1e-4
+
+
+def test_the_probit_baselines_do_the_same_work():
+    chose = 1.0 * (rng.random(len(RATIO)) < stats.norm.cdf(2 * RATIO + 0.5))
+    refits = choice.fit_probit(RATIO, chose, n_resamples=4000, rng=1).distribution
+    for baseline, n in ((baselines.probit_expert, 4000), (baselines.probit_usual, 300)):
+        assert stats.ks_2samp(refits, baseline(RATIO, chose, n, rng)[:, :2]).pvalue.min() > 1e-4
 
 
 @pytest.mark.parametrize("name", ["null", "logistic"])

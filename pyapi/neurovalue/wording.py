@@ -15,12 +15,24 @@ def fixed(x: float, decimals: int) -> str:
     return "n/a" if math.isnan(x) else f"{x:z.{decimals}f}".replace("-", "\N{MINUS SIGN}")
 
 
+def limits(ends: tuple[float, float]) -> str:
+    """An interval, of which an end without a limit is NaN."""
+    low, high = ends
+    if math.isnan(low):
+        return "without limits" if math.isnan(high) else f"up to {number(high)}"
+    return f"from {number(low)} up" if math.isnan(high) else f"{number(low)} to {number(high)}"
+
+
+def people(n: int) -> str:
+    return "1 person" if n == 1 else f"{n:,} people"
+
+
 def percent(share: float) -> str:
     if math.isnan(share):
         return "n/a"
     if 0 < share < 0.00095:
         return f"{100 * share:.1g}%" if share > 1e-6 else "0.0%"
-    return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
+    return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:z.0%}".replace("-", "\N{MINUS SIGN}")
 
 
 def pvalue(p: float) -> str:

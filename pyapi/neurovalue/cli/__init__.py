@@ -10,10 +10,10 @@ from typing import Annotated
 import typer
 
 import neurovalue
-from neurovalue.cli import rig, simulate
+from neurovalue.cli import power, rig, simulate
 from neurovalue.cli.demo import demo
 from neurovalue.cli.geometry import geometry
-from neurovalue.cli.power import power
+from neurovalue.cli.risk import risk
 from neurovalue.cli.search import search
 from neurovalue.errors import InputError
 from neurovalue.wording import printable
@@ -21,8 +21,9 @@ from neurovalue.wording import printable
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(geometry)
 app.command()(search)
-app.command()(power)
+app.command()(risk)
 app.command()(demo)
+app.add_typer(power.app, name="power")
 app.add_typer(simulate.app, name="simulate")
 app.add_typer(rig.app, name="rig")
 

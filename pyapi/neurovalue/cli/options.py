@@ -1,7 +1,7 @@
 """The options that the analysis commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -36,6 +36,24 @@ Where = Annotated[
         metavar="NAME=VALUE",
         help="Keep the matching rows. Repeat it for further values, or for further columns.",
     ),
+]
+Pairs = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Your own pairs of prospects, with the columns p1,m1,p2,m2."),
+]
+
+
+def in_panel(panel: str, text: str, metavar: str = "X") -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel)
+
+
+_PROBIT = "Probit observers"
+Bias = Annotated[float, in_panel(_PROBIT, "The mean point of equivalence. Below 0 is risk-averse.")]
+BiasSd = Annotated[float, in_panel(_PROBIT, "Its standard deviation between people.")]
+Threshold = Annotated[float, in_panel(_PROBIT, "The median 75% threshold.")]
+ThresholdSd = Annotated[float, in_panel(_PROBIT, "The standard deviation of its logarithm.")]
+TrueLapse = Annotated[
+    float, typer.Option(metavar="X", help="The share of trials that people answer at random.")
 ]
 
 

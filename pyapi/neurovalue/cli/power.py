@@ -8,18 +8,26 @@ import typer
 
 import neurovalue as nv
 from neurovalue.cli import options
-from neurovalue.cli.terminal import progress_bars, say, say_how_read, say_path
+from neurovalue.cli.risk_power import risky_choice
+from neurovalue.cli.terminal import progress_bars, say_how_read, say_path, say_plan, say_table
+from neurovalue.errors import InputError
 from neurovalue.io.folder import check_writable
 
 if TYPE_CHECKING:
     from neurovalue.studies import PowerResult
 
 
+app = typer.Typer(subcommand_metavar="[risky-choice ...]")
+app.command()(risky_choice)
+
+
 def _assumed(text: str, otherwise: str, metavar: str = "X") -> Any:
     return typer.Option(metavar=metavar, help=f"{text} By default the pilot's, or {otherwise}.")
 
 
+@app.callback(invoke_without_command=True)
 def power(
+    context: typer.Context,
     pilot: Annotated[
         list[Path] | None,
         typer.Option(metavar="FILE", help="A table for `geometry` to plan from. Repeatable."),
@@ -48,7 +56,16 @@ def power(
     resamples: Annotated[int, typer.Option(metavar="N", help="Simulated studies.")] = 1000,
     workers: options.Workers = None,
 ) -> None:
-    """Find the neurons and trials needed to detect a bend in the code for value."""
+    """Find the neurons and trials needed to detect a bend in the code for value.
+
+    To plan a study of risky choice instead, use `power risky-choice`.
+    """
+    if context.invoked_subcommand:
+        for name in context.params:
+            source = context.get_parameter_source(name)
+            if source and source.name == "COMMANDLINE":
+                raise InputError(f"Put --{name} after {context.invoked_subcommand}, if it applies.")
+        return
     from neurovalue.studies._power.pipeline import NEURONS, TRIALS
 
     columns, wanted = options.column_names(column), options.conditions(where)
@@ -73,10 +90,7 @@ def power(
         )
         progress("report", 0, 0)
         report = nv.report.write(result, out)
-    say(result.verdict.headline, bold=True)
-    say(f"{result.verdict.explanation} Seed {result.settings.seed}.")
-    for caution in result.verdict.cautions:
-        say(f"Caution: {caution}")
+    say_plan(result.verdict, result.settings.seed)
     if result.pilot:
         say_how_read(result.pilot.dropped, result.pilot.notes)
     _print_table(result)
@@ -93,7 +107,4 @@ def _print_table(result: "PowerResult") -> None:
         rows.append(
             [f"{neurons:,}", enough, *(f"{curve[result.trials.index(n)]:.0%}" for n in shown)]
         )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    print("\n" + " " * (sum(widths[:2]) + 4) + "Power with this many trials")
-    for row in rows:
-        print("  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)))
+    say_table(rows, "Power with this many trials", 2)

@@ -3,13 +3,14 @@
 import contextlib
 import shutil
 import textwrap
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from neurovalue.wording import counted, printable
 
 if TYPE_CHECKING:
+    from neurovalue.studies._power.result import Verdict
     from neurovalue.tables import Dropped
 
 
@@ -64,3 +65,17 @@ def say_how_read(dropped: "Iterable[Dropped]", notes: Iterable[str]) -> None:
 def say_path(label: str, path: Path) -> None:
     """On one line of its own, so that it can be copied."""
     print(f"\n{label}: {printable(str(path.absolute()))}")
+
+
+def say_plan(verdict: "Verdict", seed: int) -> None:
+    say(verdict.headline, bold=True)
+    say(f"{verdict.explanation} Seed {seed}.")
+    for caution in verdict.cautions:
+        say(f"Caution: {caution}")
+
+
+def say_table(rows: Sequence[Sequence[str]], title: str, over_column: int) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    print("\n" + " " * (sum(widths[:over_column]) + 2 * over_column) + title)
+    for row in rows:
+        print("  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)))

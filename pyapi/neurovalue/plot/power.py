@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
@@ -18,6 +19,12 @@ def _logarithmic(axis: Axis, decades: float) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
+def power_axes(panel: Axes, target: float, decades: float) -> None:
+    panel.axhline(100 * target, color=GREY, ls="--", lw=0.8, zorder=0)
+    panel.set(ylabel="Power (%)", ylim=(0, 102), yticks=range(0, 101, 20))
+    _logarithmic(panel.xaxis, decades)
+
+
 def power(result: PowerResult) -> Figure:
     figure, (curves, needed) = grid(1, 2, 2.1)
     colours = colormaps["viridis"](np.linspace(0.85, 0, len(result.neurons)))
@@ -25,11 +32,9 @@ def power(result: PowerResult) -> Figure:
     for k, (neurons, curve) in enumerate(zip(result.neurons, result.power, strict=True)):
         label = None if k % every else f"{neurons:,}"
         curves.semilogx(result.trials, 100 * curve, color=colours[k], label=label)
-    curves.axhline(100 * result.settings.target, color=GREY, ls="--", lw=0.8, zorder=0)
+    power_axes(curves, result.settings.target, 3)
     curves.set(title="The chance of the verdict “curved”", xlabel="Trials for each neuron")
-    curves.set(ylabel="Power (%)", ylim=(0, 102), yticks=range(0, 101, 20))
     curves.legend(title="Neurons", loc="best")
-    _logarithmic(curves.xaxis, 3)
     title, known = (
         f"Needed for {100 * result.settings.target:g}% power",
         np.isfinite(result.trials_needed),

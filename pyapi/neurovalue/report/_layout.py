@@ -23,6 +23,8 @@ class Layout(Generic[_Result]):
     drawings: Callable[[_Result], Drawings]
     """Those that one result allows."""
     tables: Mapping[str, Callable[[_Result], Rows]]
+    extras: Callable[[_Result], Mapping[str, object]] | None = None
+    """What else its template needs."""
 
 
 def cells(e: Estimate) -> tuple[float, ...]:

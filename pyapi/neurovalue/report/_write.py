@@ -12,7 +12,14 @@ from neurovalue import wording
 from neurovalue.errors import InputError
 from neurovalue.io.folder import check_writable, csv_text, publish
 from neurovalue.plot.style import as_svg
-from neurovalue.report import _geometry_figures, _geometry_tables, _power_files, _search_files
+from neurovalue.report import (
+    _geometry_figures,
+    _geometry_tables,
+    _power_files,
+    _risk_files,
+    _risk_power_files,
+    _search_files,
+)
 from neurovalue.report._layout import Layout
 from neurovalue.results import to_json
 from neurovalue.studies._load import StudyResult
@@ -23,6 +30,8 @@ LAYOUTS: dict[str, Layout[Any]] = {
     ),
     "search": _search_files.LAYOUT,
     "power": _power_files.LAYOUT,
+    "risk": _risk_files.LAYOUT,
+    "risk-power": _risk_power_files.LAYOUT,
 }
 
 
@@ -35,10 +44,11 @@ def write(result: StudyResult, folder: str | os.PathLike[str]) -> Path:
         raise InputError(f"write takes a study's result, not {type(result).__name__}.")
     layout, page = LAYOUTS[result.analysis], _environment().get_template(f"{result.analysis}.html")
     drawn = {name: as_svg(draw) for name, draw in layout.drawings(result).items()}
+    extras = layout.extras(result) if layout.extras else {}
     files = {
         **{f"figures/{name}.svg": svg for name, svg in drawn.items()},
         **{f"tables/{name}.csv": csv_text(rows(result)) for name, rows in layout.tables.items()},
-        "report.html": page.render(r=result, figures=drawn),
+        "report.html": page.render(r=result, figures=drawn, **extras),
         "result.json": json.dumps(to_json(result), allow_nan=False, indent=1) + "\n",
     }
     check_writable(Path(folder), result.analysis)
@@ -61,6 +71,8 @@ def _environment() -> jinja2.Environment:
         pvalue=wording.pvalue,
         p_equals=wording.p_equals,
         counted=wording.counted,
+        people=wording.people,
+        limits=wording.limits,
         thousands="{:,}".format,
         base64=lambda text: base64.b64encode(text.encode(errors="replace")).decode(),
         file_name=lambda path: Path(path).name,

@@ -1,5 +1,6 @@
 """Simulated experiments with a known truth, as tables that the studies read unchanged."""
 
 from neurovalue.simulate._menu_search import MenuSearch, menu_search
+from neurovalue.simulate._risky_choice import RiskyChoice, risky_choice
 
-__all__ = ["MenuSearch", "menu_search"]
+__all__ = ["MenuSearch", "RiskyChoice", "menu_search", "risky_choice"]

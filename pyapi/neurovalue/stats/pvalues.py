@@ -30,6 +30,14 @@ def benjamini_hochberg(pvalues: Floats) -> Floats:
     return adjusted
 
 
+def holm(pvalues: Floats) -> Floats:
+    """P-values adjusted for the chance of any false positive among those that are not NaN."""
+    order = np.argsort(pvalues)
+    adjusted, left = np.empty_like(pvalues), np.isfinite(pvalues).sum() - np.arange(len(pvalues))
+    adjusted[order] = np.maximum.accumulate(pvalues[order] * left).clip(0, 1)
+    return adjusted
+
+
 @result
 class Histogram:
     """A null distribution, at a size that does not grow with the resamples."""

@@ -5,7 +5,23 @@ from neurovalue.studies._geometry.result import GeometryResult
 from neurovalue.studies._load import load
 from neurovalue.studies._power.pipeline import power
 from neurovalue.studies._power.result import PowerResult
+from neurovalue.studies._risk.pipeline import risk
+from neurovalue.studies._risk.result import RiskResult
+from neurovalue.studies._risk_power.pipeline import risk_power
+from neurovalue.studies._risk_power.result import RiskPowerResult
 from neurovalue.studies._search.pipeline import search
 from neurovalue.studies._search.result import SearchResult
 
-__all__ = ["GeometryResult", "PowerResult", "SearchResult", "geometry", "load", "power", "search"]
+__all__ = [
+    "GeometryResult",
+    "PowerResult",
+    "RiskPowerResult",
+    "RiskResult",
+    "SearchResult",
+    "geometry",
+    "load",
+    "power",
+    "risk",
+    "risk_power",
+    "search",
+]

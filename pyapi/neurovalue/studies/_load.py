@@ -9,9 +9,11 @@ from neurovalue.errors import InputError
 from neurovalue.results import from_json
 from neurovalue.studies._geometry.result import GeometryResult
 from neurovalue.studies._power.result import PowerResult
+from neurovalue.studies._risk.result import RiskResult
+from neurovalue.studies._risk_power.result import RiskPowerResult
 from neurovalue.studies._search.result import SearchResult
 
-StudyResult = GeometryResult | SearchResult | PowerResult
+StudyResult = GeometryResult | SearchResult | PowerResult | RiskResult | RiskPowerResult
 KINDS = {kind.analysis: kind for kind in typing.get_args(StudyResult)}
 
 

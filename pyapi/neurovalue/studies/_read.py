@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from neurovalue.choice._choice_table import DESIGN_ROLES, PAIR, check_pairs
 from neurovalue.io.delimited import Paths, read_sheets
 from neurovalue.tables import Role, Sheet, Table, Where, bind
+from neurovalue.tasks.pairs import CONTROLS, EXPERIMENTAL
 
 
 def read_table(
@@ -18,3 +20,11 @@ def read_table(
         sheets = read_sheets(table, [*(role.name for role in roles), *columns.values()])
     hashes = {sheet.source: sheet.sha256 for sheet in sheets if sheet.sha256}
     return bind(sheets, roles, columns, where), hashes
+
+
+def read_pairs(pairs: pd.DataFrame | Paths | None) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The user's pairs of prospects, or ours, and the SHA-256 of any file."""
+    if pairs is None:
+        return pd.DataFrame([*EXPERIMENTAL, *CONTROLS], columns=PAIR), {}
+    table, hashes = read_table(pairs, DESIGN_ROLES, {}, {})
+    return pd.DataFrame(check_pairs(table), columns=PAIR), hashes

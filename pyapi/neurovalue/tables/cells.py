@@ -79,13 +79,13 @@ class Column:
         codes, texts = self.distinct
         self.refuse(int(np.argmax(codes == texts.index(text))), cause)
 
-    def numbers(self) -> Floats:
-        """Finite numbers, and NaN where the cell is missing."""
+    def numbers(self, unit: str = "") -> Floats:
+        """Finite numbers, and NaN where the cell is missing. A cell may end in the `unit`."""
         if self._cells.dtype.kind in "biuf":
             numbers = self._cells.to_numpy(np.float64, na_value=np.nan)
         else:
             codes, texts = self.distinct
-            read = [as_number(text) if text else np.nan for text in texts]
+            read = [as_number(t.removesuffix(unit).rstrip()) if t else np.nan for t in texts]
             if None in read:
                 cause = "is not a number. Correct it, or leave the cell empty if it is missing."
                 self._refuse_text(texts[read.index(None)], cause)

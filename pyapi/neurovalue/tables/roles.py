@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from neurovalue.errors import InputError
 from neurovalue.results import Floats, result
 from neurovalue.tables.cells import Column, as_text
+from neurovalue.tables.probabilities import probabilities
 from neurovalue.tables.sheet import Sheet, normal_name, quoted
 
 Where = Mapping[str, object]
@@ -20,7 +21,7 @@ Where = Mapping[str, object]
 @dataclass(frozen=True)
 class Role:
     name: str
-    kind: Literal["label", "number", "count", "flag"]
+    kind: Literal["label", "number", "count", "flag", "probability"]
     required: bool = True
     stands_in_for: str | None = None
     """A required role that this one can replace. Only one of the two is read."""
@@ -146,6 +147,11 @@ def bind(
     rows = _filter(sheets, found, normal_where(where))
     filtered = sum(len(sheet.frame) - len(kept) for sheet, kept in zip(sheets, rows, strict=True))
     labels, numbers, notes, unselected = {}, {}, [], {}
+    chances = [role.name for role in roles if role.kind == "probability"]
+    shares = [
+        probabilities({name: Column(sheet, places[name], kept) for name in chances})
+        for sheet, places, kept in zip(sheets, found, rows, strict=True)
+    ]
     for role in roles:
         if role.name not in found[0]:
             continue
@@ -159,7 +165,11 @@ def bind(
                 unselected[role.name] = tuple(sorted(absent, key=_natural))
         else:
             read = {"number": Column.numbers, "count": Column.counts, "flag": Column.flags}
-            numbers[role.name] = np.concatenate([read[role.kind](part) for part in parts])
+            numbers[role.name] = np.concatenate(
+                [share[role.name] for share in shares]
+                if role.name in chances
+                else [read[role.kind](part) for part in parts]
+            )
             empty = bool(np.isnan(numbers[role.name]).all())
         if empty and (role.required or role.stands_in_for):
             raise InputError(f"{sheets[0].source}: the column for {role.name} is empty.")

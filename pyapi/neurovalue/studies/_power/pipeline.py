@@ -13,7 +13,7 @@ from neurovalue.neural._pilot import measure_pilot
 from neurovalue.neural._power import BENT, NONLINEAR, PowerJob
 from neurovalue.neural._spike_table import ROLES, arrange
 from neurovalue.resampling import Progress, Resampler, Rng, check_resamples
-from neurovalue.results import Floats
+from neurovalue.studies._planning import size_needed, sizes
 from neurovalue.studies._power.result import PilotData, PowerResult, Settings
 from neurovalue.studies._power.verdict import verdict
 from neurovalue.studies._provenance import Run
@@ -24,7 +24,6 @@ NEURONS = (10, 20, 50, 100, 200, 500, 1000)
 TRIALS = (50, 100, 200, 500, 1000, 2000, 5000)
 DEFAULTS = {"bend": 0.2, "explained": 0.01, "together": 1, "correlation": 0.0}
 _CURVE_TRIALS = [round(float(f"{10 ** (k / 10):.2g}")) for k in range(13, 51)]  # 20 to 100,000
-_MOST_SIZES = 50
 _PILOT_RESAMPLES = 1000
 _MOST_SHARE = 0.99
 _IDEAL = 0.9  # ideal designs measure this much or more
@@ -57,7 +56,7 @@ def power(
     simulated for each number of `neurons` and of `trials`.
     """
     run, resampler = Run(), Resampler.create(rng, workers, progress)
-    rows, shown = _sizes("neurons", neurons, 2, 100_000), _sizes("trials", trials, 20, 10**7)
+    rows, shown = sizes("neurons", neurons, 2, 100_000), sizes("trials", trials, 20, 10**7)
     target, n_resamples = real_number("target", target, 0.1, 0.999), check_resamples(n_resamples)
     columns, where = normal_columns(columns, ROLES), normal_where(where)
     measured, inputs = None, dict[str, str]()
@@ -118,7 +117,7 @@ def power(
     both, nonlinear, bent = (
         np.mean(outcomes & found == found, axis=0) for found in (NONLINEAR + BENT, NONLINEAR, BENT)
     )
-    needed = np.array([_trials_needed(grid.astype(np.float64), curve, target) for curve in both])
+    needed = np.array([size_needed(grid.astype(np.float64), curve, target) for curve in both])
     return PowerResult(
         verdict=verdict(settings, measured, rows, needed, int(grid[-1])),
         settings=settings,
@@ -133,14 +132,6 @@ def power(
     )
 
 
-def _sizes(name: str, given: int | Iterable[int], least: int, most: int) -> tuple[int, ...]:
-    several = given if isinstance(given, Iterable) else [given]
-    sizes = sorted({whole_number(name, size, least, most) for size in several})
-    if not 0 < len(sizes) <= _MOST_SIZES:
-        raise InputError(f"Give from 1 to {_MOST_SIZES} numbers of {name}, not {len(sizes)}.")
-    return tuple(sizes)
-
-
 def _from_pilot(pilot: PilotData, name: str) -> float:
     estimate: float = getattr(pilot, name)
     if name in ("bend", "explained") and not estimate > 0:
@@ -150,15 +141,3 @@ def _from_pilot(pilot: PilotData, name: str) -> float:
             f"with --{name}."
         )
     return estimate if name == "together" else min(max(estimate, 0.0), _MOST_SHARE)
-
-
-def _trials_needed(trials: Floats, curve: Floats, target: float) -> float:
-    """Where the curve last rises through the target, rounded up to two significant digits."""
-    if curve[-1] < target:
-        return math.nan
-    if not len(short := np.flatnonzero(curve < target)):
-        return float(trials[0])
-    around = slice(short[-1], short[-1] + 2)
-    exact = math.exp(np.interp(target, curve[around], np.log(trials[around])))
-    step = 10 ** (len(str(int(exact))) - 2)
-    return float(math.ceil(exact / step - 1e-9) * step)

@@ -1,0 +1,102 @@
+"""People's own estimates, summarised and compared by ranks.
+
+A point of equivalence is a ratio. A few are wild or infinite, and they would rule a mean.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from neurovalue.choice._pairs import Mask, risk_premium
+from neurovalue.results import Floats, result
+from neurovalue.stats.pvalues import holm
+from neurovalue.stats.ranks import Ranked, finite, known, median_test, shift_test
+
+POINT, THRESHOLD = range(2)
+"""The columns of `scores`."""
+
+
+@result
+class Median(Ranked):
+    quartiles: tuple[float, float] = (math.nan, math.nan)
+
+
+@result
+class Group:
+    people: int
+    point_of_equivalence: Median
+    """Its p-value is the sign test of bias."""
+    risk_premium: float
+    """At the median."""
+    threshold: Median
+
+
+@result
+class Contrast:
+    """One group against the reference. With several, the p-values are adjusted by Holm's method."""
+
+    group: str
+    reference: str
+    point_of_equivalence: Ranked
+    """The typical difference between one person from each."""
+    threshold_ratio: Ranked
+    """Their typical ratio, tested against 1."""
+
+
+@result
+class Split:
+    groups: Mapping[str, Group]
+    """The reference is first."""
+    contrasts: tuple[Contrast, ...]
+
+
+def _median(numbers: Floats, *, tested: bool) -> Median:
+    test, ordered = median_test(numbers), known(numbers)
+    low, high = np.quantile(ordered, [0.25, 0.75]).tolist() if len(ordered) else [math.nan] * 2
+    test = test if tested else replace(test, pvalue=math.nan, above=math.nan)
+    return Median(**vars(test), quartiles=(finite(low), finite(high)))
+
+
+def summarise(scores: Floats) -> Group:
+    point = _median(scores[:, POINT], tested=True)
+    return Group(
+        people=len(scores),
+        point_of_equivalence=point,
+        risk_premium=risk_premium(point.estimate),
+        threshold=_median(scores[:, THRESHOLD], tested=False),
+    )
+
+
+def compare(scores: Floats, groups: Mapping[str, Mask]) -> Split | None:
+    """Each group against the first."""
+    if not groups:
+        return None
+    reference, *others = groups
+    with np.errstate(divide="ignore"):
+        logs = np.log(scores[:, THRESHOLD])
+    points, ratios = (
+        [shift_test(numbers[groups[name]], numbers[groups[reference]]) for name in others]
+        for numbers in (scores[:, POINT], logs)
+    )
+    contrasts = (
+        Contrast(group=name, reference=reference, point_of_equivalence=a, threshold_ratio=b)
+        for name, a, b in zip(
+            others, _adjusted(points), _adjusted([*map(_exp, ratios)]), strict=True
+        )
+    )
+    return Split(
+        groups={name: summarise(scores[members]) for name, members in groups.items()},
+        contrasts=tuple(contrasts),
+    )
+
+
+def _exp(log: Ranked) -> Ranked:
+    estimate, low, high = map(math.exp, (log.estimate, *log.interval))
+    return replace(log, estimate=estimate, interval=(low, high))
+
+
+def _adjusted(tests: list[Ranked]) -> list[Ranked]:
+    pvalues = holm(np.array([test.pvalue for test in tests])).tolist()
+    return [replace(test, pvalue=p) for test, p in zip(tests, pvalues, strict=True)]

@@ -1,0 +1,82 @@
+"""Simulated risky-choice studies, analysed as `risk` analyses real ones."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from neurovalue.choice._groups import POINT, THRESHOLD
+from neurovalue.choice._observers import SHOWINGS, Population
+from neurovalue.choice._probit import scores
+from neurovalue.resampling import replicate_generator
+from neurovalue.results import Floats
+from neurovalue.stats.pvalues import ALPHA
+from neurovalue.stats.ranks import finite, known, shift_pvalue, sign_pvalue
+
+TESTS = ("bias", "shift", "factor")
+_PEOPLE_FOR_ERRORS = 5000
+
+
+@dataclass(frozen=True)
+class StudyJob:
+    """A replicate is (blocks, people, TESTS): whether each is significant.
+
+    A smaller study is the first people of a larger one.
+    """
+
+    population: Population
+    ratio: Floats
+    """Of each trade-off in the design."""
+    shift: float
+    factor: float
+    blocks: tuple[int, ...]
+    people: tuple[int, ...]
+    uses_blas: ClassVar[bool] = False
+
+    @property
+    def cost_us(self) -> float:
+        return len(self.blocks) * (150 * len(self.people) + 10 * self.people[-1])
+
+    def allocate(self, n: int) -> Floats:
+        return np.empty((n, len(self.blocks), len(self.people), len(TESTS)), np.bool_)
+
+    def fill(self, key: int, first: int, out: Floats) -> None:
+        for replicate, study in enumerate(out, first):
+            rng = replicate_generator(key, replicate)
+            shifted, scaled = np.repeat([[0, 1, 0], [0, 0, 1]], self.people[-1], axis=1)
+            truth = self.population.draw(
+                len(scaled), self.shift * shifted, self.factor**scaled, rng
+            )
+            for blocks, rows in zip(self.blocks, study, strict=True):
+                found = measure(self.population, truth, self.ratio, blocks, rng)
+                usual, biased, vaguer = found.reshape(3, -1, 2).transpose(0, 2, 1)
+                for n, row in zip(self.people, rows, strict=True):
+                    points = known(usual[POINT, :n])
+                    row[:] = (
+                        sign_pvalue(points) <= ALPHA,
+                        shift_pvalue(known(biased[POINT, :n]), points) <= ALPHA,
+                        shift_pvalue(known(vaguer[THRESHOLD, :n]), known(usual[THRESHOLD, :n]))
+                        <= ALPHA,
+                    )
+
+
+def measure(
+    population: Population, truth: Floats, ratio: Floats, blocks: int, rng: np.random.Generator
+) -> Floats:
+    """The `scores` (people, 2) from one session each."""
+    x, repeats = np.unique(ratio, return_counts=True)
+    trials = np.tile(SHOWINGS * blocks * repeats, (len(truth), 1))
+    return scores(x, trials, rng.binomial(trials, population.chances(truth, x)))
+
+
+def typical_errors(
+    population: Population, ratio: Floats, blocks: int, rng: np.random.Generator
+) -> tuple[float, float]:
+    """The median error of one person's point of equivalence, and of the threshold as a factor."""
+    truth = population.draw(_PEOPLE_FOR_ERRORS, 0, 1, rng)
+    found = measure(population, truth, ratio, blocks, rng)
+    with np.errstate(divide="ignore"):
+        factor = np.exp(np.abs(np.log(found[:, THRESHOLD] / truth[:, THRESHOLD])))
+    errors = np.abs(found[:, POINT] - truth[:, POINT]), factor
+    point, threshold = (finite(np.median(np.where(np.isnan(e), np.inf, e))) for e in errors)
+    return point, threshold

@@ -1,0 +1,217 @@
+"""One person's bias and threshold, by probit maximum likelihood."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from neurovalue.checks import finite_array, real_number, refuse_entry, same_length
+from neurovalue.choice._pairs import risk_premium
+from neurovalue.errors import InputError
+from neurovalue.resampling import Resampler, Rng, check_resamples
+from neurovalue.results import Floats, in_memory_only, result
+from neurovalue.stats.pvalues import sampled_pvalue
+from neurovalue.stats.ranks import finite
+from neurovalue.wording import number, p_equals, percent
+from neurovalue_core import probit
+
+Lapse = float | Literal["fit"]
+"""The share of trials that are answered at random."""
+
+Z75 = float(special.ndtri(0.75))
+MOST_FITTED_LAPSE = 0.2
+MISFIT_ALPHA = 0.01
+_DROP = float(special.chdtri(1, 0.05)) / 2
+_INTERCEPT, _SLOPE, _FLOOR, _DEVIANCE, _POINT = range(5)
+
+
+@result
+class ProbitFit:
+    """The outcome of `fit_probit`. What could not be estimated is NaN: see `flags`."""
+
+    trials: int
+    likelier_rate: float
+    """The share of trials in which the likelier prospect was chosen."""
+    point_of_equivalence: float
+    """The EV-ratio at which both prospects are chosen equally often. Below 0 is risk-averse."""
+    point_of_equivalence_interval: tuple[float, float]
+    """95%, by profile likelihood. An end without a limit is NaN."""
+    threshold: float
+    """The rise in EV-ratio that takes the choices from 50% to 75%, lapses aside."""
+    threshold_interval: tuple[float, float]
+    risk_premium: float
+    """How much more expected value the riskier prospect needs, as a share of the likelier's."""
+    intercept: float
+    slope: float
+    lapse: float
+    deviance: float
+    fit_pvalue: float
+    """How often choices drawn from the curve fit their own curve as badly as these do."""
+    flags: tuple[str, ...]
+    distribution: Floats = in_memory_only()
+    """(resamples, 2): the point of equivalence and threshold of those draws, as from `scores`."""
+
+
+def normal_lapse(lapse: object) -> Lapse:
+    if isinstance(lapse, str):
+        if lapse.strip().casefold() == "fit":
+            return "fit"
+        raise InputError(f"lapse must be a share from 0 to 0.5, or the word fit, not {lapse!r}.")
+    return real_number("lapse, a share,", lapse, 0, 0.5)
+
+
+def _floors(lapse: Lapse) -> tuple[float, float]:
+    return (0.0, MOST_FITTED_LAPSE / 2) if lapse == "fit" else (lapse / 2, lapse / 2)
+
+
+def _scores(fits: Floats) -> Floats:
+    slope, both = fits[:, _SLOPE], np.full((len(fits), 2), np.inf)
+    both[:, 0] = fits[:, _POINT]
+    np.divide(Z75, slope, out=both[:, 1], where=~(slope <= 0))
+    return both
+
+
+def scores(ratio: Floats, trials: ArrayLike, yes: ArrayLike, lapse: Lapse = 0.0) -> Floats:
+    """The point of equivalence and threshold (people, 2) for counts (people, ratios), for ranking.
+
+    A step has the threshold 0, and a curve that does not rise an infinite one. Someone who nearly
+    always takes one kind of prospect, with no sign of where that would change, has an infinite
+    point. Leaving such people out would rob a group of its extremes.
+    """
+    shown, chosen = (np.ascontiguousarray(counts, np.float64) for counts in (trials, yes))
+    return _scores(probit.fit(ratio, shown, chosen, *_floors(lapse)))
+
+
+def curve(ratio: Floats, intercept: Floats | float, slope: Floats | float, lapse: float) -> Floats:
+    """The chance of choosing the likelier prospect."""
+    return np.asarray(lapse / 2 + (1 - lapse) * special.ndtr(intercept + slope * ratio))
+
+
+@dataclass(frozen=True)
+class _RefitJob:
+    ratio: Floats
+    trials: Floats
+    start: Floats
+    floors: tuple[float, float]
+    uses_blas: ClassVar[bool] = False
+
+    @property
+    def cost_us(self) -> float:
+        return len(self.ratio) * (5 if self.floors[1] else 0.05)
+
+    def allocate(self, n: int) -> Floats:
+        return np.empty((n, len(self.start)))
+
+    def fill(self, key: int, first: int, out: Floats) -> None:
+        probit.refit(self.ratio, self.trials, self.start, *self.floors, key, first, out)
+
+
+def fit_person(
+    ratio: Floats, likelier: Floats, lapse: Lapse, resampler: Resampler, n_resamples: int
+) -> ProbitFit:
+    """Fit any number of trials. The EV-ratios that are equal must be exactly so."""
+    x = np.unique(ratio)
+    cell, floors = x.searchsorted(ratio), _floors(lapse)
+    trials, yes = (np.bincount(cell, w).astype(np.float64) for w in (None, likelier))
+    fit, ends, refits = np.full(5, np.nan), (math.nan,) * 4, np.empty((0, 5))
+    if len(x) > 1:
+        fit = probit.fit(x, trials[None], yes[None], *floors)[0]
+        ends = probit.limits(x, trials, yes, *floors, _DROP)
+    intercept, slope, floor, deviance, point = fit.tolist()
+    pvalue = math.nan
+    if math.isfinite(slope):
+        refits = resampler.run(_RefitJob(x, trials, fit, floors), n_resamples, "probit refits")
+        if len(ratio) >= 2 * len(x):  # the deviance of single trials says nothing of the fit
+            pvalue = sampled_pvalue(refits[:, _DEVIANCE], deviance)
+    rate = float(yes.sum()) / len(ratio) if len(ratio) else math.nan
+    flags = _flags(x, rate, fit, ends, pvalue, lapse)
+    least, most = (Z75 / end if end else math.nan for end in (ends[3], ends[2]))
+    return ProbitFit(
+        trials=len(ratio),
+        likelier_rate=rate,
+        point_of_equivalence=finite(point),
+        point_of_equivalence_interval=(finite(ends[0]), finite(ends[1])),
+        threshold=Z75 / slope if 0 < slope < math.inf else math.nan,
+        threshold_interval=(least if least or most > 0 else math.nan, most),
+        risk_premium=risk_premium(point),
+        intercept=intercept,
+        slope=finite(slope),
+        lapse=2 * floor,
+        deviance=deviance,
+        fit_pvalue=pvalue,
+        flags=tuple(flags),
+        distribution=_scores(refits),
+    )
+
+
+def _flags(
+    x: Floats, rate: float, fit: Floats, ends: tuple[float, ...], pvalue: float, lapse: Lapse
+) -> Iterator[str]:
+    _, slope, floor, _, point = fit.tolist()
+    if len(x) < 2:
+        yield "Too few trials: a curve needs choices at two or more EV-ratios."
+        return
+    if math.isnan(slope):
+        yield (
+            f"Unidentified: the {'likelier' if point < 0 else 'riskier'} prospect was chosen in "
+            f"{percent(rate if point < 0 else 1 - rate)} of trials. The point of equivalence lies "
+            "beyond the pairs tested, and the threshold cannot be measured."
+        )
+    elif slope == math.inf:
+        yield (
+            "Separation: the choices switch in one step, so the threshold is too small for these "
+            "trials to measure. The point of equivalence is put at the step."
+        )
+    elif slope <= 0:
+        how = "clearly less" if math.isnan(ends[2]) else "no more"
+        yield (
+            f"Reversed slope: the likelier prospect was chosen {how} often where it was worth "
+            "more, so there is no point of equivalence or threshold. Check that the task was "
+            "understood, and that the choice labels are the right way round."
+        )
+    else:
+        if not x[0] <= point <= x[-1]:
+            yield (
+                f"Extrapolation: the point of equivalence lies outside the EV-ratios tested "
+                f"({number(x[0])} to {number(x[-1])}), so it rests on the curve's assumed shape."
+            )
+        if not ends[2]:
+            yield (
+                "Unidentified: these choices may not depend on the EV-ratio at all, so the "
+                "threshold has no upper limit, and neither estimate means much."
+            )
+    if lapse == "fit" and 2 * floor >= MOST_FITTED_LAPSE:
+        yield f"Lapse rate: it reached its limit of {percent(MOST_FITTED_LAPSE)}, and may be more."
+    if pvalue <= MISFIT_ALPHA:
+        yield (
+            f"Poor fit: the choices stray from the curve by more than chance ({p_equals(pvalue)}). "
+            "Lapses, or a rule other than the EV-ratio, can do that. The intervals may be off."
+        )
+
+
+def fit_probit(
+    ev_ratio: ArrayLike,
+    chose_likelier: ArrayLike,
+    *,
+    lapse: Lapse = 0.0,
+    n_resamples: int = 1000,
+    rng: Rng = None,
+    workers: int | None = None,
+) -> ProbitFit:
+    """Fit one person's choices (trials,), each 0 or 1, on their EV-ratios (trials,).
+
+    The EV-ratio is the likelier prospect's expected value less the other's, over their mean.
+    `lapse` is the share of trials answered at random, or "fit" to estimate it, from 0 to 0.2.
+    The fit is checked by refitting `n_resamples` sets of choices drawn from the fitted curve.
+    """
+    ratio = finite_array("ev_ratio", ev_ratio, ("trials",))
+    chose = finite_array("chose_likelier", chose_likelier, ("trials",))
+    same_length(ev_ratio=ratio, chose_likelier=chose)
+    refuse_entry("ev_ratio", ratio, np.abs(ratio) > 2, "An EV-ratio lies from -2 to 2.")
+    refuse_entry("chose_likelier", chose, (chose != 0) & (chose != 1), "Each must be 0 or 1.")
+    resampler, n = Resampler.create(rng, workers), check_resamples(n_resamples)
+    return fit_person(ratio.round(12), chose, normal_lapse(lapse), resampler, n)

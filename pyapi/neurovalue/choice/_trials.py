@@ -1,0 +1,105 @@
+"""A checked table as the paper sees it: controls, and trade-offs with the likelier first."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from neurovalue.choice._choice_table import PAIR, by_subject, check_gains, pair_codes
+from neurovalue.choice._pairs import better, ev_ratio, likelier_first
+from neurovalue.errors import InputError
+from neurovalue.results import Floats, result
+from neurovalue.stats.bins import bin_index, quantile_edges
+from neurovalue.stats.means import group_means
+from neurovalue.stats.pvalues import ALPHA
+from neurovalue.tables import Labels, Table
+from neurovalue.tables.codes import Codes, first_rows
+
+LEAST_CONTROLS = 10
+"""With fewer, one or two slips fail the test, which then says little."""
+_MOST_CONDITIONS = 60
+_BINS = 14
+
+
+@result
+class Controls:
+    """One person's trials in which one prospect was plainly better."""
+
+    trials: int
+    correct: int
+    pvalue: float
+    """Of the one-sided binomial test against guessing."""
+    passed: bool | None
+    """None if there are too few to fail."""
+
+
+@dataclass(frozen=True)
+class Trials:
+    """The arrays have an entry for each trade-off, in the order of the table."""
+
+    table: Table
+    subjects: tuple[str, ...]
+    version: Labels
+    cohort: Labels
+    controls: tuple[Controls, ...]
+    """These three have an entry for each subject."""
+    subject: Codes
+    pairs: Floats
+    ratio: Floats
+    likelier: Floats
+    """1 if the likelier prospect was chosen."""
+    condition: Codes
+    """The pair, in order of EV-ratio. If the pairs are too many, the bin of EV-ratio."""
+    binned: bool
+
+    def counts(self, cell: Codes) -> tuple[Floats, Floats]:
+        """The trials and the choices of the likelier prospect, each (subjects, cells)."""
+        shape = len(self.subjects), int(cell.max()) + 1
+        index, size = self.subject * shape[1] + cell, shape[0] * shape[1]
+        trials, yes = (np.bincount(index, w, size) for w in (None, self.likelier))
+        return trials.reshape(shape).astype(np.float64), yes.reshape(shape).astype(np.float64)
+
+    def by_condition(self, numbers: Floats) -> Floats:
+        return group_means(numbers, self.condition)
+
+
+def describe(table: Table) -> Trials:
+    check_gains(table)
+    version, cohort = by_subject(table, "version"), by_subject(table, "cohort")
+    same = better(np.column_stack([table.numbers[role] for role in PAIR])) == 0
+    table = table.drop(same, "their two prospects are the same")
+    pairs, first = np.column_stack([table.numbers[role] for role in PAIR]), table.numbers["first"]
+    subjects, plain = table.labels["subject"], better(pairs)
+    if not (trade := np.isnan(plain)).any():
+        raise InputError(
+            f"{table.source}: in every trial one prospect is at least as likely and pays at least "
+            "as much, so there is no trade-off to analyse. Check the columns, and any --where."
+        )
+    given, correct = (
+        np.bincount(subjects.codes[rows], minlength=len(subjects.names)).tolist()
+        for rows in (~trade, plain == 2 * first - 1)
+    )
+    ordered = likelier_first(pairs[trade])
+    ratio = ev_ratio(ordered)
+    condition = pair_codes([ratio, *ordered.T])
+    if binned := len(first_rows(condition)) > _MOST_CONDITIONS:
+        condition = bin_index(ratio, quantile_edges(np.sort(ratio), _BINS))
+    return Trials(
+        table=table,
+        subjects=subjects.names,
+        version=version,
+        cohort=cohort,
+        controls=tuple(map(judge_controls, given, correct)),
+        subject=subjects.codes[trade],
+        pairs=ordered,
+        ratio=ratio,
+        likelier=np.where(pairs[:, 0] > pairs[:, 2], first, 1 - first)[trade],
+        condition=condition,
+        binned=binned,
+    )
+
+
+def judge_controls(trials: int, correct: int) -> Controls:
+    pvalue = float(special.bdtr(trials - correct, trials, 0.5)) if trials else np.nan
+    passed = True if pvalue <= ALPHA else False if trials >= LEAST_CONTROLS else None
+    return Controls(trials=trials, correct=correct, pvalue=pvalue, passed=passed)

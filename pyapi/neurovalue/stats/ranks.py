@@ -1,0 +1,123 @@
+"""Medians and shifts, tested by ranks. An infinite number keeps its rank, and NaN is left out."""
+
+import bisect
+import math
+
+import numpy as np
+from scipy import special
+
+from neurovalue.results import Floats, result
+from neurovalue.stats.pvalues import ALPHA
+
+_FAR = 1e9  # stands in for infinity, so that two infinite numbers differ by 0
+_MOST_DIFFERENCES = 4_000_000
+
+
+@result
+class Ranked:
+    """A median or a shift, with a two-sided test against 0. What is not finite is NaN."""
+
+    estimate: float = math.nan
+    interval: tuple[float, float] = (math.nan, math.nan)
+    """The 95% interval: all that the test would not reject. An end without a limit is NaN."""
+    pvalue: float = math.nan
+    above: float = math.nan
+    """The share of the numbers, or of all differences between the groups, that are above 0."""
+    n: int = 0
+    """The units that it rests on."""
+
+
+def known(numbers: Floats) -> Floats:
+    """Those that are not NaN, in order, with a stand-in for infinity."""
+    return np.sort(numbers[~np.isnan(numbers)]).clip(-_FAR, _FAR)
+
+
+def finite(number: float) -> float:
+    """The number, or NaN if it is infinite or comes of the stand-in for that."""
+    return float(number) if abs(number) < _FAR / 10 else math.nan
+
+
+def sign_pvalue(numbers: Floats) -> float:
+    below, above = np.count_nonzero(numbers < -1e-9), np.count_nonzero(numbers > 1e-9)
+    return min(2 * float(special.bdtr(min(below, above), below + above, 0.5)), 1.0)
+
+
+def median_test(numbers: Floats) -> Ranked:
+    """The median, with the sign test and its exact interval, which needs six numbers."""
+    ordered = known(numbers)
+    if not (n := len(ordered)):
+        return Ranked()
+    beyond = int(np.count_nonzero(special.bdtr(np.arange(n), n, 0.5) <= ALPHA / 2))
+    low, high = (ordered[beyond - 1], ordered[-beyond]) if beyond else (math.nan, math.nan)
+    return Ranked(
+        estimate=finite(float(np.median(ordered))),
+        interval=(finite(low), finite(high)),
+        pvalue=sign_pvalue(ordered) if beyond else math.nan,
+        above=float(1 + np.sign(ordered).mean()) / 2,
+        n=n,
+    )
+
+
+def _placements(numbers: Floats, among: Floats) -> Floats:
+    return (among.searchsorted(numbers, "left") + among.searchsorted(numbers, "right")) / 2
+
+
+def shift_pvalue(first: Floats, second: Floats) -> float:
+    """The larger p-value of Mann and Whitney's test, and Brunner and Munzel's, for `known` numbers.
+
+    The first is lenient where the smaller group varies more, and the second in small groups.
+    SciPy's forms take twenty times as long, which planning a study cannot afford.
+    """
+    n, m = len(first), len(second)
+    if min(n, m) < 2:
+        return math.nan
+    ours, theirs = _placements(first, second), _placements(second, first)
+    wins = float(ours.sum())
+    if (excess := abs(wins - n * m / 2)) <= 0.5:
+        return 1.0
+    both = np.sort(np.concatenate([first, second]))
+    ranks = _placements(both, both) - (n + m) / 2
+    pooled = n * m * float(ranks @ ranks) / ((n + m) * (n + m - 1))
+    pvalue = 2 * float(special.ndtr(-(excess - 0.5) / math.sqrt(pooled)))
+    ours, theirs = ours - wins / n, theirs - (n * m - wins) / m
+    a, b = n * float(ours @ ours) / (n - 1), m * float(theirs @ theirs) / (m - 1)
+    if not a + b:
+        return pvalue
+    df = (a + b) ** 2 / (a * a / (n - 1) + b * b / (m - 1))
+    return max(pvalue, 2 * float(special.stdtr(df, -excess / math.sqrt(a + b))))
+
+
+def shift_test(first: Floats, second: Floats) -> Ranked:
+    """The median difference between one of `first` and one of `second` (Hodges and Lehmann)."""
+    first, second = known(first), known(second)
+    n = len(first) + len(second)
+    if not (len(first) and len(second)):
+        return Ranked(n=n)
+    every = math.ceil(math.sqrt(len(first) * len(second) / _MOST_DIFFERENCES))
+    differences = np.subtract.outer(first[every // 2 :: every], second[every // 2 :: every])
+    middle, steps = float(np.median(differences)), np.unique(differences)
+
+    def end(outward: Floats, nudge: float) -> float:
+        def rejected(shift: float) -> bool:
+            moved = np.where(np.abs(first) < _FAR, first - shift - nudge, first)
+            return shift_pvalue(np.sort(moved), second) <= ALPHA
+
+        place = bisect.bisect_left(outward.tolist(), True, key=rejected)
+        return finite(outward[place]) if place < len(outward) else math.nan
+
+    return Ranked(
+        estimate=finite(middle),
+        interval=(end(steps[steps <= middle][::-1], -1e-9), end(steps[steps >= middle], 1e-9)),
+        pvalue=shift_pvalue(first, second),
+        above=float(_placements(first, second).mean()) / len(second),
+        n=n,
+    )
+
+
+def spearman(first: Floats, second: Floats) -> tuple[float, int]:
+    """The rank correlation of the pairs without a NaN, and their number."""
+    both = ~(np.isnan(first) | np.isnan(second))
+    n = int(both.sum())
+    a, b = (_placements(side[both], np.sort(side[both])) - n / 2 for side in (first, second))
+    spread = math.sqrt(float(a @ a) * float(b @ b))
+    return float(a @ b) / spread if spread else math.nan, n

@@ -1,0 +1,173 @@
+"""The order of the `risk` study's steps."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from neurovalue.choice._choice_table import ROLES, check_choices, normal_labels
+from neurovalue.choice._gambles import Gambles
+from neurovalue.choice._groups import compare, summarise
+from neurovalue.choice._pairs import Mask
+from neurovalue.choice._perceived import Influence, Perceived, influence, perceived
+from neurovalue.choice._probit import Lapse, normal_lapse, scores
+from neurovalue.choice._prospect import ProspectTheory, fit_prospects
+from neurovalue.choice._published import Frequencies, published
+from neurovalue.choice._reliability import reliability
+from neurovalue.choice._trials import Trials, describe
+from neurovalue.choice._value import normal_fixed, normal_weighting
+from neurovalue.errors import InputError
+from neurovalue.io.delimited import Paths
+from neurovalue.resampling import Progress, Resampler, Rng, check_resamples, single_threaded_blas
+from neurovalue.studies._provenance import Run
+from neurovalue.studies._read import read_table
+from neurovalue.studies._risk.flags import flags
+from neurovalue.studies._risk.readings import readings
+from neurovalue.studies._risk.result import Conditions, Data, RiskResult, Settings
+from neurovalue.studies._risk.subjects import describe_subjects
+from neurovalue.studies._risk.verdict import verdict
+from neurovalue.tables import Labels, Where, normal_columns, normal_where
+from neurovalue.tables.cells import as_text
+from neurovalue.tables.sheet import quoted
+
+_MOST_GROUPS = 12
+_CONTROL_WORDS = ("control", "ctrl", "healthy", "hc")
+
+
+def risk(
+    table: pd.DataFrame | Paths,
+    *,
+    columns: Mapping[str, str] | None = None,
+    where: Where | None = None,
+    choice_labels: Sequence[object] | None = None,
+    lapse: Lapse = 0.0,
+    reference: str | None = None,
+    keep_failed: bool = False,
+    weighting: str = "prelec",
+    exponent: float | None = None,
+    gamma: float | None = None,
+    n_resamples: int = 1000,
+    rng: Rng = None,
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> RiskResult:
+    """Run all of `neurovalue risk` on a DataFrame, a file or a list of files.
+
+    The table has a row for each trial, with the columns subject, p1, m1, p2, m2 and choice (1 or 2,
+    or the `choice_labels`), and optionally trial, block, version and cohort. `lapse` is the share
+    of trials answered at random, or "fit". Other cohorts are compared with the `reference`. With
+    `keep_failed`, people who fail the control trials stay in the group. An `exponent` or `gamma`
+    that is given is held in prospect theory's fits. The other options are as for `geometry`.
+    """
+    run, resampler = Run(), Resampler.create(rng, workers, progress)
+    lapse, weighting = normal_lapse(lapse), normal_weighting(weighting)
+    settings = Settings(
+        seed=resampler.seed,
+        resamples=check_resamples(n_resamples),
+        lapse=None if lapse == "fit" else lapse,
+        weighting=weighting,
+        fixed=normal_fixed(weighting, exponent=exponent, gamma=gamma),
+        reference=None if reference is None else as_text(reference),
+        keep_failed=bool(keep_failed),
+        choice_labels=normal_labels(choice_labels),
+        columns=normal_columns(columns, ROLES),
+        where=normal_where(where),
+    )
+    bound, inputs = read_table(table, ROLES, settings.columns, settings.where)
+    trials = describe(check_choices(bound, settings.choice_labels))
+    ratio, cell = np.unique(trials.ratio, return_inverse=True)
+    shown, yes = trials.counts(cell)
+    allowed = np.array([keep_failed or c.passed is not False for c in trials.controls], np.bool_)
+    included = allowed & shown.any(axis=1)
+    versions = _groups("version", trials.version, included, None)
+    cohorts = _groups(
+        "cohort", trials.cohort, included, _reference(trials.cohort, included, settings)
+    )
+    conditions = Conditions(
+        ev_ratio=trials.by_condition(trials.ratio),
+        pairs=np.column_stack([trials.by_condition(c) for c in trials.pairs.T]).round(9),
+        binned=trials.binned,
+    )
+    times, chosen = trials.counts(trials.condition)
+    frequencies = Frequencies(conditions.ev_ratio, times, chosen / np.where(times, times, np.nan))
+    with single_threaded_blas():
+        ranked = scores(ratio, shown, yes, lapse)
+        subjects = describe_subjects(
+            trials, frequencies, ranked, included, cohorts, lapse, resampler, settings.resamples
+        )
+        halves = reliability(ratio, shown[included], yes[included], lapse, resampler)
+        as_published = published(frequencies, included, versions, cohorts)
+        theory, replotted, moved = _prospects(trials, included, versions, settings, resampler)
+    group = summarise(ranked[included])
+    by_cohort, by_version = compare(ranked, cohorts), compare(ranked, versions)
+    return RiskResult(
+        verdict=verdict(subjects, group, by_cohort, by_version, as_published, theory),
+        flags=flags(subjects, conditions, group, by_cohort, as_published, halves, theory),
+        settings=settings,
+        data=Data(
+            rows_read=trials.table.rows_read,
+            rows_used=len(trials.table),
+            control_trials=len(trials.table) - len(trials.ratio),
+            dropped=trials.table.dropped,
+            notes=trials.table.notes,
+        ),
+        conditions=conditions,
+        group=group,
+        cohorts=by_cohort,
+        versions=by_version,
+        reliability=halves,
+        published=as_published,
+        subjects=subjects,
+        prospect=theory,
+        perceived=replotted,
+        influence=moved,
+        readings=readings(replotted),
+        provenance=run.provenance(inputs, resampler.workers),
+    )
+
+
+def _reference(cohort: Labels, included: Mask, settings: Settings) -> str | None:
+    present = [name for k, name in enumerate(cohort.names) if included[cohort.codes == k].any()]
+    if settings.reference is None:
+        return next((name for name in present if name.casefold().startswith(_CONTROL_WORDS)), None)
+    alike = [name for name in present if name.casefold() == settings.reference.casefold()]
+    if not alike:
+        listed = f"The cohorts are {', '.join(map(quoted, present[:_MOST_GROUPS]))}."
+        raise InputError(
+            f"--reference is {quoted(settings.reference)}, but nobody in the analysis is of that "
+            f"cohort. {listed if present else 'Name the column with --column cohort=NAME.'}"
+        )
+    return settings.reference if settings.reference in alike else alike[0]
+
+
+def _groups(role: str, labels: Labels, included: Mask, first: str | None) -> dict[str, Mask]:
+    """The included people of each label, if there are two or more such groups."""
+    members = {name: included & (labels.codes == k) for k, name in enumerate(labels.names)}
+    names = sorted((name for name in members if members[name].any()), key=lambda n: n != first)
+    if len(names) > _MOST_GROUPS:
+        raise InputError(
+            f"The column for {role} has {len(names):,} labels, and at most {_MOST_GROUPS} can be "
+            "compared. Merge some, keep some with --where, or rename the column if it is not that."
+        )
+    return {name: members[name] for name in names} if len(names) > 1 else {}
+
+
+def _prospects(
+    trials: Trials,
+    included: Mask,
+    versions: Mapping[str, Mask],
+    settings: Settings,
+    resampler: Resampler,
+) -> tuple[ProspectTheory | None, Perceived | None, tuple[Influence, ...]]:
+    rows = included[trials.subject]
+    if len(np.unique(trials.ratio[rows])) < 2:
+        return None, None, ()
+    subject, pairs = trials.subject[rows], trials.pairs[rows]
+    gambles = Gambles.of(
+        trials.subjects, subject, pairs, np.zeros((len(pairs), 2)), trials.likelier[rows]
+    )
+    theory = fit_prospects(gambles, settings.weighting, settings.fixed, False, resampler)
+    among = {name: members[subject] for name, members in versions.items()}
+    conditions = trials.condition[rows], int(trials.condition.max()) + 1
+    replotted = perceived(gambles, theory, settings.fixed, *conditions, among)
+    return theory, replotted, influence(theory, np.unique(pairs, axis=0))

@@ -1,0 +1,156 @@
+"""The bias, the comparisons and the models, in plain words."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from neurovalue.choice._groups import Contrast, Group, Split
+from neurovalue.choice._prospect import RIVALS, THEORY, ProspectTheory
+from neurovalue.choice._published import Published
+from neurovalue.stats.pvalues import ALPHA
+from neurovalue.stats.ranks import Ranked
+from neurovalue.studies._risk.result import Subject, Verdict
+from neurovalue.wording import fixed, limits, number, p_equals, people, percent
+
+_HEADLINES = {
+    "averse": "{} is risk-averse, and favours the likelier prospect.",
+    "seeking": "{} is risk-seeking, and favours the larger prize.",
+    "none": "{} shows no clear bias toward either prospect.",
+    "untested": "{}'s bias could not be tested.",
+}
+_LEVELS = {"pooled": "pooled", "person": "by person", "shrunk": "by person with shrinkage"}
+
+
+def verdict(
+    subjects: Sequence[Subject],
+    group: Group,
+    cohorts: Split | None,
+    versions: Split | None,
+    published: Published,
+    theory: ProspectTheory | None,
+) -> Verdict:
+    if len(subjects) == 1:
+        finding, explanation = _of_one(subjects[0])
+        headline = _HEADLINES[finding].format("This person")
+        headline += " But see the flags." if subjects[0].flags else ""
+    else:
+        finding, explanation = _of_group(group, bool(cohorts))
+        headline = _HEADLINES[finding].format("The typical person")
+    if cohorts and any(not math.isnan(c.point_of_equivalence.pvalue) for c in cohorts.contrasts):
+        headline = " ".join(_differences(cohorts)) or "The cohorts do not clearly differ."
+    return Verdict(
+        finding=finding,
+        headline=headline,
+        explanation=explanation,
+        comparisons=(*_compared("Cohort", cohorts), *_compared("Version", versions)),
+        published=_published(published),
+        prospect=_prospect(theory),
+    )
+
+
+def _estimate(value: float, interval: tuple[float, float], pvalue: float = math.nan) -> str:
+    said = "beyond measure" if math.isnan(value) else number(value)
+    if all(map(math.isnan, (*interval, pvalue))):
+        return said
+    return f"{said} (95% interval {limits(interval)}" + (
+        ")" if math.isnan(pvalue) else f", {p_equals(pvalue)})"
+    )
+
+
+def _ranked(test: Ranked) -> str:
+    return _estimate(test.estimate, test.interval, test.pvalue)
+
+
+def _premium(premium: float) -> str:
+    if math.isnan(premium):
+        return ""
+    return (
+        f" There the riskier prospect has {percent(abs(premium))} "
+        f"{'more' if premium >= 0 else 'less'} expected value than the likelier."
+    )
+
+
+def _of_one(s: Subject) -> tuple[str, str]:
+    return s.finding, (
+        "The point of equivalence is "
+        f"{_estimate(s.point_of_equivalence, s.point_of_equivalence_interval)}."
+        f"{_premium(s.risk_premium)} The 75% threshold is "
+        f"{_estimate(s.threshold, s.threshold_interval)}. Both are EV-ratios."
+    )
+
+
+def _of_group(group: Group, mixed: bool) -> tuple[str, str]:
+    point = group.point_of_equivalence
+    if not point.n:
+        return "untested", "Nobody in the group has a usable curve. Each person's page says why."
+    said = (
+        f"Among {people(group.people)}{' of all cohorts' * mixed}, the median point of equivalence "
+        f"is {_ranked(point)}.{_premium(group.risk_premium)} The median 75% threshold is "
+        f"{_ranked(group.threshold)}. Both are EV-ratios."
+    )
+    if math.isnan(point.pvalue):
+        return "untested", f"{said} A test of the group needs six people."
+    return "none" if point.pvalue > ALPHA else "averse" if point.above < 0.5 else "seeking", said
+
+
+def _differences(cohorts: Split) -> Iterator[str]:
+    for c in cohorts.contrasts:
+        point, ratio, found = c.point_of_equivalence, c.threshold_ratio, []
+        if point.pvalue <= ALPHA:
+            found.append(f"{'less' if point.above > 0.5 else 'more'} risk-averse")
+        if ratio.pvalue <= ALPHA:
+            found.append(f"{'less' if ratio.above > 0.5 else 'more'} sensitive to expected value")
+        if found:
+            yield f"Cohort {c.group} is {' and '.join(found)} than cohort {c.reference}."
+
+
+def _compared(kind: str, split: Split | None) -> Iterator[str]:
+    def named(name: str) -> str:
+        return f"{name} ({people(split.groups[name].people)})" if split else name
+
+    def said(c: Contrast) -> str:
+        return (
+            f"{kind} {named(c.group)} against {named(c.reference)}: the difference in the point of "
+            f"equivalence is {_ranked(c.point_of_equivalence)}, and the ratio of thresholds is "
+            f"{_ranked(c.threshold_ratio)}."
+        )
+
+    for contrast in split.contrasts if split else ():
+        untested = math.isnan(contrast.point_of_equivalence.pvalue)
+        yield said(contrast) + " A test needs at least two people in each." * untested
+
+
+def _published(p: Published) -> str:
+    if math.isnan(p.point_of_equivalence):
+        return "As published, there is no rising line through the z-transformed frequencies."
+    said = (
+        f"As published, the {'group curve' if p.people > 1 else 'z-transformed line'} has its "
+        f"point of equivalence at {number(p.point_of_equivalence)} and a threshold of "
+        f"{number(p.threshold)}."
+    )
+    if math.isnan((bias := p.mean_point_of_equivalence).pvalue):
+        return said
+    return (
+        f"{said} The mean of people's own points is "
+        f"{_estimate(bias.mean, bias.interval, bias.pvalue)}, and of their thresholds "
+        f"{_estimate(p.mean_threshold.mean, p.mean_threshold.interval)}."
+    )
+
+
+def _prospect(theory: ProspectTheory | None) -> str:
+    if not theory:
+        return "Prospect theory was not fitted, for want of usable trials."
+    level = theory.held_out[-1].level
+    scores = {score.model: score for score in theory.held_out if score.level == level}
+    ours, plain, biased = (scores[name] for name in (THEORY, *RIVALS))
+    said = (
+        f"On held-out trials, prospect theory predicts {percent(ours.accuracy)} of choices, and "
+        f"expected value {percent(plain.accuracy)}, or {percent(biased.accuracy)} with a constant "
+        "bias."
+    )
+    if not plain.theory_advantage or math.isnan((gain := plain.theory_advantage).pvalue):
+        return said
+    return (
+        f"{said} Fitted {_LEVELS[level]}, its log-likelihood less expected value's is "
+        f"{fixed(gain.mean, 3)} a trial (95% interval {fixed(gain.interval[0], 3)} to "
+        f"{fixed(gain.interval[1], 3)}, {p_equals(gain.pvalue)})."
+    )

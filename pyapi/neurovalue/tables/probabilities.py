@@ -1,0 +1,42 @@
+"""Probabilities as people type them: 0.7, 70% or 70."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurovalue.results import Floats
+from neurovalue.tables.cells import Column
+
+_REMEDY = "Write all of the file's probabilities in one way: as 0.7, as 70% or as 70."
+_DECIMALS = 12  # 1 - 0.7 is the same probability as 0.3
+
+
+def probabilities(columns: Mapping[str, Column]) -> dict[str, Floats]:
+    """One sheet's columns of probabilities, from 0 to 1. Numbers without a % share one scale."""
+    if not columns:
+        return {}
+    parts = list(columns.values())
+    numbers = np.array([column.numbers("%") for column in parts])
+    marked = np.array([_marked(column) for column in parts])
+
+    def refuse_any(bad: NDArray[np.bool_], cause: str) -> None:
+        if bad.any():
+            row, column = np.argwhere(bad.T)[0]
+            parts[column].refuse(row, cause)
+
+    refuse_any((numbers < 0) | (numbers > 100), f"is not a probability. {_REMEDY}")
+    large, small = ~marked & (numbers > 1), ~marked & (numbers > 0) & (numbers <= 1)
+    if small.sum() > large.sum():
+        refuse_any(large, f"is above 1, while most probabilities here are not. {_REMEDY}")
+    if large.any() or (marked.any() and (numbers[small] == 1).all()):
+        refuse_any(small, f"could be a share or a percentage, as others are percentages. {_REMEDY}")
+    if large.any() and np.nanmax(numbers) <= 10:
+        refuse_any(large, "could be out of 10 or out of 100. Write it as a share, or with a %.")
+    shares = np.round(numbers / np.where(marked | large, 100, 1), _DECIMALS)
+    return dict(zip(columns, shares, strict=True))
+
+
+def _marked(column: Column) -> NDArray[np.bool_]:
+    codes, texts = column.distinct
+    return np.array([text.endswith("%") for text in texts])[codes]
