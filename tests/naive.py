@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import optimize, special
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import mutual_info_score
 
@@ -145,19 +146,27 @@ def decoy_accuracy(train, test, members, ridge=0.0):
     return weights, np.mean((np.sign(gaps.round(8)) + 1) / 2)
 
 
-def resampled_rows(key, replicate, n):
-    """One bootstrap resample, from xoshiro256++ in Python's unbounded integers."""
+def words(key, replicate):
+    """One replicate's stream, from xoshiro256++ in Python's unbounded integers."""
 
     def rotate(x, k):
         return (x << k | x >> 64 - k) & MASK
 
     origin = mix(key + mix(replicate + GOLDEN))
     a, b, c, d = (mix(origin + k * GOLDEN) for k in range(1, 5))
-    rows = []
-    while len(rows) < n:
-        bits = rotate(a + d & MASK, 23) + a & MASK
+    while True:
+        yield rotate(a + d & MASK, 23) + a & MASK
         a, b, c, d = a ^ d ^ b, b ^ c ^ a, c ^ a ^ (b << 17 & MASK), rotate(d ^ b, 45)
-        scaled = (half * n for half in divmod(bits, 2**32))
+
+
+def uniforms(key, replicate):
+    return (((bits >> 12) + 0.5) / 2**52 for bits in words(key, replicate))
+
+
+def resampled_rows(key, replicate, n):
+    rows, stream = [], words(key, replicate)
+    while len(rows) < n:
+        scaled = (half * n for half in divmod(next(stream), 2**32))
         rows += [x >> 32 for x in scaled if x % 2**32 >= 2**32 % n]
     return rows[:n]
 
@@ -194,3 +203,52 @@ def trial_facts(looks):
     return facts.eval(
         "chose_best = chosen == best\nreturned = n_looks > n_offers\ngap = best - second"
     )
+
+
+def probit_loglik(x, trials, yes, intercept, slope, floor):
+    """The parameters broadcast against each other."""
+    a, b, floor = (np.asarray(v, float)[..., None] for v in (intercept, slope, floor))
+    up, down = (floor + (1 - 2 * floor) * special.ndtr(side * (a + b * x)) for side in (1, -1))
+    return (special.xlogy(yes, up) + special.xlogy(trials - yes, down)).sum(axis=-1)
+
+
+def probit_best(x, trials, yes, floors, *, point=None, slope=None):
+    """The best log-likelihood of a rising curve, by a grid and then SciPy."""
+    low, high = np.array([-4, np.log(1e-3), floors[0]]), np.array([4, np.log(300), floors[1]])
+    if point is not None:
+        low[0] = high[0] = point
+    if slope is not None:
+        low[:2], high[:2] = (-4 - 4 / slope, np.log(slope)), (4 + 4 / slope, np.log(slope))
+
+    def loglik(point, log_slope, floor):
+        return probit_loglik(x, trials, yes, -point * np.exp(log_slope), np.exp(log_slope), floor)
+
+    axes = [np.unique(np.linspace(*ends)) for ends in zip(low, high, (161, 40, 5), strict=True)]
+    nodes = np.meshgrid(*axes)
+    start = [axis.flat[loglik(*nodes).argmax()] for axis in nodes]
+    polished = optimize.minimize(
+        lambda at: -max(loglik(*at), -1e9),
+        start,
+        bounds=list(zip(low, high, strict=True)),
+        tol=1e-12,
+    )
+    return -polished.fun
+
+
+def prospect_value(gamble, exponent, gamma, loss_aversion, loss_gamma, weighting):
+    """Cumulative prospect theory from its definition, for a list of (amount, probability)."""
+
+    def w(p, g):
+        if p <= 0 or p >= 1 or weighting == "linear":
+            return min(p, 1)
+        if weighting == "prelec":
+            return np.exp(-((-np.log(p)) ** g))
+        return p**g / (p**g + (1 - p) ** g) ** (1 / g)
+
+    total = 0
+    for sign, scale, g in ((1, 1, gamma), (-1, -loss_aversion, loss_gamma)):
+        further = 0
+        for size, p in sorted(((sign * x, p) for x, p in gamble if sign * x > 0), reverse=True):
+            total += scale * size**exponent * (w(round(further + p, 12), g) - w(further, g))
+            further += p
+    return total

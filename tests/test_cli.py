@@ -1,12 +1,15 @@
 """The program and the examples, run as a user runs them."""
 
+import inspect
 import json
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 import naive
 import neurovalue as nv
+from neurovalue.cli import app, power, simulate
 from program import python, run
 
 EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.py"))
@@ -82,7 +85,59 @@ def test_the_options_of_search_reach_its_study(tmp_path):
     }
 
 
-@pytest.mark.parametrize("command", ["geometry", "search", "power", "simulate menu-search"])
+def test_own_pairs_from_the_simulator_to_the_analysis(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("p.csv").write_text("p1;m1;p2;m2\n60%;1;40%;4\n30%;3;70%;1\n80%;2;20%;3\n50%;4;50%;2\n")
+    command = "simulate risky-choice --pairs p.csv --people 2 --patients 2 --versions 1 --out s"
+    assert CliRunner().invoke(app, [*command.split(), "--seed", "1"]).exit_code == 0
+    assert json.loads(Path("s/truth.json").read_text())["patients"] == 2
+    command = (
+        "risk s/trials.csv --lapse 0.02 --reference PATIENT --keep-failed --gamma 0.7 --seed 4"
+    )
+    command += " --weighting tversky-kahneman --choice-labels 1.0,2 --resamples 49 --where block=1"
+    done = CliRunner().invoke(app, command.split())
+    assert "Cohort control (2 people) against patient" in " ".join(done.stdout.split())
+    result = nv.studies.load("results/risk")
+    assert result.conditions.ev_ratio == pytest.approx([-0.909, -0.25, 0.909], abs=1e-3)
+    assert vars(result.settings) == {
+        "seed": 4,
+        "resamples": 49,
+        "lapse": 0.02,
+        "weighting": "tversky-kahneman",
+        "fixed": {"gamma": 0.7},
+        "reference": "PATIENT",
+        "keep_failed": True,
+        "choice_labels": ("1.0", "2"),
+        "columns": {},
+        "where": {"block": ("1",)},
+    }
+
+
+def test_power_plans_for_neurons_unless_risky_choice_follows(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for command, words in (
+        ("power --neurons 50 --resamples 9", "neurons"),
+        ("power risky-choice --shift 0.5 --blocks 3 --resamples 9", "shift in bias of 0.5"),
+    ):
+        assert words in CliRunner().invoke(app, command.split()).stdout
+    misplaced = CliRunner().invoke(app, ["power", "--seed", "1", "risky-choice"])
+    assert "Put --seed after risky-choice" in str(misplaced.exception)
+
+
+@pytest.mark.parametrize(
+    ("command", "function"),
+    [
+        (simulate.risky_choice, nv.simulate.risky_choice),
+        (power.risky_choice, nv.studies.risk_power),
+    ],
+)
+def test_a_command_and_its_function_share_their_defaults(command, function):
+    for name, parameter in inspect.signature(command).parameters.items():
+        if name in function.__kwdefaults__ and parameter.default is not None:
+            assert parameter.default == function.__kwdefaults__[name], name
+
+
+@pytest.mark.parametrize("command", ["geometry", "search", "power", "simulate menu-search", "risk"])
 def test_help_imports_nothing_heavy(command, tmp_path):
     done = python("-X", "importtime", "-m", "neurovalue", *command.split(), "--help", cwd=tmp_path)
     assert "--seed" in done.stdout

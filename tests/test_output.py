@@ -28,11 +28,16 @@ def folders(tmp_path_factory):
     table["neuron"] = table.neuron.map(lambda n: NAMES.get(n, n))
     looks = nv.simulate.menu_search(sessions=4, trials=150, neurons=1, rng=1).looks
     looks["subject"] = looks["session"] = looks.session.map(NAMES)
+    trials = nv.simulate.risky_choice(people=4, patients=4, blocks=2, rng=1).trials
+    trials["subject"] = trials.subject.replace({f"sim{k}": name for k, name in NAMES.items()})
+    trials["cohort"] = trials.cohort.map({"control": NAMES[1], "patient": NAMES[3]})
     out, options = tmp_path_factory.mktemp("results"), {"n_resamples": 99, "rng": 1}
     for result in (
         nv.studies.geometry(table, bins=8, **options),
         nv.studies.search(looks, **options),
         nv.studies.power(table, bend=0.2, **options),
+        nv.studies.risk(trials, **options),
+        nv.studies.risk_power(blocks=2, n_resamples=20, rng=1),
     ):
         nv.report.write(result, out / result.analysis)
     return out
@@ -66,7 +71,11 @@ def test_the_folder_has_every_file_and_the_report_stands_alone(kind, folders):
 
 def test_tables_agree_with_the_result(folder):
     result = nv.studies.load(folder)
-    tables = {path.stem: pd.read_csv(path) for path in folder.parent.glob("*/tables/*")}
+    tables = {
+        path.stem: pd.read_csv(path)
+        for path in folder.parent.glob("*/tables/*")
+        if "risk" not in path.parts[-3]
+    }
     search, plan = (nv.studies.load(folder.parent / kind) for kind in ("search", "power"))
     assert tables["decoys"]["mean"][0] == pytest.approx(result.decoy.held_out.slope)
     assert tables["equation7"].pooled[:6].tolist() == pytest.approx(search.decoy.chose_best.pooled)
@@ -78,8 +87,26 @@ def test_tables_agree_with_the_result(folder):
     )
 
 
+def test_the_risk_tables_agree_with_the_result(folders):
+    result = nv.studies.load(folders / "risk")
+    tables = {path.stem: pd.read_csv(path) for path in (folders / "risk" / "tables").iterdir()}
+    highs = [s.threshold_interval[1] for s in result.subjects]
+    assert tables["subjects"].threshold_high.tolist() == pytest.approx(highs, nan_ok=True)
+    (row,) = (
+        tables["groups"].query("by == 'cohort' and measure == 'ratio of thresholds'").itertuples()
+    )
+    assert row.estimate == pytest.approx(result.cohorts.contrasts[0].threshold_ratio.estimate)
+    assert tables["frequencies"].frequency[:14].tolist() == pytest.approx(
+        result.published.frequency
+    )
+    assert tables["prospect"].exponent[0] == pytest.approx(result.prospect.pooled.exponent)
+    report = (folders / "risk" / "report.html").read_text(encoding="utf-8")
+    pictures = [ElementTree.fromstring(svg) for svg in re.findall("<svg .*?</svg>", report)]
+    assert len(pictures) == report.count('class="person"') == 8
+
+
 def test_names_stay_text(folder):
-    for kind in KINDS:
+    for kind in KINDS.keys() - {"risk-power"}:  # which has no names
         report = (folder.parent / kind / "report.html").read_text(encoding="utf-8")
         assert "&lt;b id=x&gt;" in report
         assert "<b id=x>" not in report

@@ -17,12 +17,12 @@ def limits(
     drop: float,
 ) -> tuple[float, float, float, float]: ...
 def refit(
-    x: NDArray[np.float64],
-    trials: NDArray[np.float64],
-    start: NDArray[np.float64],
+    ratios: NDArray[np.float64],
+    sizes: NDArray[np.float64],
+    curve: NDArray[np.float64],
     least: float,
     most: float,
     key: int,
     first: int,
-    out: NDArray[np.float64],
+    fits: NDArray[np.float64],
 ) -> None: ...

@@ -11,16 +11,17 @@ where they would change, and NaN if they are not and the curve does not rise.
 
 import numpy as np
 
-from neurovalue_core.memory import aligned_empty
-
 cimport cython
+cimport numpy as cnp
 from libc.math cimport INFINITY, NAN, atan, erfc, exp, fabs, isfinite, log, sqrt, tan
 from libc.stdint cimport int32_t, uint64_t
 
 from neurovalue_core.native cimport nv_open, nv_stream, nv_uniform
 
+cnp.import_array()
+
 cdef enum:
-    INTERCEPT, SLOPE, FLOOR, DEVIANCE, POINT
+    INTERCEPT, SLOPE, FLOOR, DEVIANCE, POINT, COLUMNS
 
 cdef enum:
     REACH = 8  # of the table, on either side of 0
@@ -142,6 +143,13 @@ cdef bint solve(const double* matrix, const double* right, const bint* free,
     return True
 
 
+cdef double* data(cnp.ndarray array) except NULL:
+    """Typed memoryviews would triple this module's time to compile, and slow each small call."""
+    if cnp.PyArray_TYPE(array) != cnp.NPY_DOUBLE or not cnp.PyArray_IS_C_CONTIGUOUS(array):
+        raise TypeError("The probit kernel takes contiguous float64 arrays.")
+    return <double*>cnp.PyArray_DATA(array)
+
+
 @cython.final
 cdef class Cells:
     """One person's counts, and the likelihood's derivatives at the curve last evaluated."""
@@ -155,8 +163,10 @@ cdef class Cells:
     cdef double exact[9]  # minus the Hessian
     cdef double safe[9]  # its part that is never indefinite
 
-    def __init__(self, const double[::1] x, double least, double most):
-        self.size, self.x, self.least, self.most = x.shape[0], &x[0], least, most
+    def __init__(self, x, trials, yes, double least, double most):
+        """The caller keeps the arrays alive."""
+        self.x, self.trials, self.yes = data(x), data(trials), data(yes)
+        self.size, self.least, self.most = len(x), least, most
 
     cdef double evaluate(self, const double* curve, double centre) noexcept nogil:
         """The log-likelihood of a curve (intercept, slope, floor) in x - centre."""
@@ -254,6 +264,8 @@ cdef class Cells:
             if value > best:
                 best, out[FLOOR] = value, floor
                 out[POINT] = (left + self.x[i]) / 2 if i < self.size else INFINITY
+                if 0 < i < self.size and -INFINITY < left < 0 < self.x[i]:
+                    out[POINT] = 0  # or flawless choosers would all share a slight bias
             if i == self.size:
                 break
             n, left = self.trials[i], self.x[i]
@@ -395,36 +407,37 @@ cdef class Cells:
         return tan((near + far) / 2)
 
 
-def fit(const double[::1] x, const double[:, ::1] trials, const double[:, ::1] yes,
-        double least, double most):
+def fit(x, trials, yes, double least, double most):
     """The fits (people, 5) to counts (people, cells), which may be 0 and need not be whole."""
-    cdef Cells cells = Cells(x, least, most)
-    cdef double[:, ::1] out = np.empty((yes.shape[0], 5))
-    cdef Py_ssize_t i, c
-    cdef double value
+    cdef Cells cells = Cells(x, trials, yes, least, most)
+    cdef Py_ssize_t c, people = len(yes)
+    fits = np.empty((people, COLUMNS))
+    cdef double* out = data(fits)
+    cdef double value, chosen
     with nogil:
-        for i in range(yes.shape[0]):
-            cells.trials, cells.yes = &trials[i, 0], &yes[i, 0]
-            value = -cells.fit(&out[i, 0])
+        for _ in range(people):
+            value = -cells.fit(out)
             for c in range(cells.size):
-                value += binomial(yes[i, c], trials[i, c] - yes[i, c], yes[i, c] / trials[i, c])
-            out[i, <int>DEVIANCE] = 2 * value
-    return np.asarray(out)
+                chosen = cells.yes[c]
+                value += binomial(chosen, cells.trials[c] - chosen, chosen / cells.trials[c])
+            out[DEVIANCE] = 2 * value
+            out += <int>COLUMNS
+            cells.trials += cells.size
+            cells.yes += cells.size
+    return fits
 
 
-def limits(const double[::1] x, const double[::1] trials, const double[::1] yes,
-           double least, double most, double drop):
+def limits(x, trials, yes, double least, double most, double drop):
     """The least and greatest point, then slope, of the rising curves near the best log-likelihood.
 
     They are within `drop` of it. All four are NaN if there is no such curve.
     """
-    cdef Cells cells = Cells(x, least, most)
+    cdef Cells cells = Cells(x, trials, yes, least, most)
     cdef double found[5]
     cdef double step[5]
     cdef double out[4]
     cdef double target, point, slope
     cdef bint flat, sheer, low, high
-    cells.trials, cells.yes = &trials[0], &yes[0]
     out[:] = [NAN, NAN, NAN, NAN]
     with nogil:
         target = cells.fit(found) - drop
@@ -445,47 +458,49 @@ def limits(const double[::1] x, const double[::1] trials, const double[::1] yes,
     return out[0], out[1], out[2], out[3]
 
 
-def refit(const double[::1] x, const double[::1] trials, const double[::1] start,
-          double least, double most, uint64_t key, uint64_t first, double[:, ::1] out):
-    """Fill out (replicates, 5) with fits to counts that are drawn from the finite curve `start`.
+def refit(ratios, sizes, curve, double least, double most, uint64_t key, uint64_t first, fits):
+    """Fill `fits` (replicates, 5) for counts that are drawn from a fit with a finite `curve`.
 
     A cell's count inverts its binomial law, by a search that begins at a guide for the draw.
     """
-    cdef Cells cells = Cells(x, least, most)
-    cdef Py_ssize_t c, i, k, n, entries = cells.size, at = 0
-    for c in range(cells.size):
-        entries += <Py_ssize_t>trials[c]
-    cdef unsigned char[::1] memory = aligned_empty(entries * sizeof(Count), np.uint8)
-    cdef Count* law = <Count*>&memory[0]
-    cdef int32_t[:, ::1] guide = np.empty((cells.size, GUIDES), np.int32)
-    cdef double[::1] yes = np.empty(cells.size)
+    drawn, guides = np.empty(len(ratios)), np.empty((len(ratios), GUIDES), np.int32)
+    laws = np.empty((int(sizes.sum()) + len(ratios), sizeof(Count) // sizeof(double)))
+    cdef Cells cells = Cells(ratios, sizes, drawn, least, most)
+    cdef Py_ssize_t c, i, k, n, at = 0, replicates = len(fits)
+    cdef const double* x = cells.x
+    cdef const double* trials = cells.trials
+    cdef const double* start = data(curve)
+    cdef double* yes = data(drawn)
+    cdef double* out = data(fits)
+    cdef Count* law = <Count*>data(laws)
+    cdef int32_t* guide = <int32_t*>cnp.PyArray_DATA(guides)
     cdef double z, chance, ways, below, u, best
     cdef Sums sums
     cdef nv_stream stream
-    cells.trials, cells.yes = &trials[0], &yes[0]
     with nogil:
         for c in range(cells.size):
-            z = start[<int>INTERCEPT] + start[<int>SLOPE] * x[c]
-            chance = start[<int>FLOOR] + (0.5 - start[<int>FLOOR]) * erfc(-z / sqrt(2))
+            z = start[INTERCEPT] + start[SLOPE] * x[c]
+            chance = start[FLOOR] + (0.5 - start[FLOOR]) * erfc(-z / sqrt(2))
             n, ways, below, i = <Py_ssize_t>trials[c], 0, 0, 0
             for k in range(n + 1):
                 below = below + exp(ways + binomial(k, n - k, chance)) if k < n else 1
-                best = binomial(k, n - k, k / trials[c])
-                law[at] = Count(below, k, best, plain_term(z, k, n - k))
+                law[at].below, law[at].yes, law[at].term = below, k, plain_term(z, k, n - k)
+                law[at].best = binomial(k, n - k, k / trials[c])
                 while i < GUIDES and i <= below * <double>GUIDES:
-                    guide[c, i] = at
+                    guide[c * GUIDES + i] = at
                     i += 1
                 ways += log((n - k) / (k + 1.0))
                 at += 1
-        for i in range(out.shape[0]):
+        for i in range(replicates):
             nv_open(&stream, key, first + i, 0)
             best, sums = 0, Sums(0, 0, 0, 0, 0, 0)
             for c in range(cells.size):
                 u = nv_uniform(&stream)
-                at = guide[c, <int>(u * <double>GUIDES)]
+                at = guide[c * GUIDES + <int>(u * <double>GUIDES)]
                 while law[at].below < u:
                     at += 1
                 yes[c] = law[at].yes
                 best += law[at].best
                 add(&sums, x[c], law[at].term)
-            out[i, <int>DEVIANCE] = 2 * (best - cells.refit(&start[0], sums, &out[i, 0]))
+            out[DEVIANCE] = 2 * (best - cells.refit(start, sums, out))
+            out += <int>COLUMNS

@@ -19,7 +19,7 @@ def limits(ends: tuple[float, float]) -> str:
     """An interval, of which an end without a limit is NaN."""
     low, high = ends
     if math.isnan(low):
-        return "without limits" if math.isnan(high) else f"up to {number(high)}"
+        return "n/a" if math.isnan(high) else f"up to {number(high)}"
     return f"from {number(low)} up" if math.isnan(high) else f"{number(low)} to {number(high)}"
 
 

@@ -15,7 +15,6 @@ from neurovalue.choice._value_fit import Model, maximise
 from neurovalue.results import Floats, result
 from neurovalue.stats._logistic import LogisticFit
 from neurovalue.stats.means import group_means
-from neurovalue.stats.ranks import finite
 from neurovalue.tables.codes import Codes
 
 _FACTORS = 2 ** np.linspace(-1, 1, 21)
@@ -109,7 +108,7 @@ def influence(theory: ProspectTheory, pairs: Floats) -> tuple[Influence, ...]:
         chances = special.expit(log_odds(pairs, theory.unit, rows, theory.weighting))
         yes = np.array([np.bincount(cell, row) for row in chances.round(9)])
         fits = scores(ratio, np.tile(np.bincount(cell), (len(values), 1)), yes)
-        point, threshold = np.vectorize(finite)(fits.T)
+        point, threshold = np.where(np.isfinite(fits), fits, np.nan).T
         found.append(
             Influence(
                 parameter=name, values=values, point_of_equivalence=point, threshold=threshold

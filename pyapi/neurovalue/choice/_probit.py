@@ -110,6 +110,18 @@ class _RefitJob:
         probit.refit(self.ratio, self.trials, self.start, *self.floors, key, first, out)
 
 
+def _drop(x: Floats, trials: Floats, fit: Floats) -> float:
+    """How far the log-likelihood may fall within a 95% interval.
+
+    The usual 1.92 is too little where few trials lie on the rising part of the curve. It is widened
+    in the manner of Bartlett's correction, by a factor that we chose by simulation.
+    """
+    chances = (
+        special.ndtr(fit[_INTERCEPT] + fit[_SLOPE] * x) if math.isfinite(fit[_SLOPE]) else 0 * x
+    )
+    return _DROP * (1 + 1 / (3 + float(trials @ (chances * (1 - chances)))))
+
+
 def fit_person(
     ratio: Floats, likelier: Floats, lapse: Lapse, resampler: Resampler, n_resamples: int
 ) -> ProbitFit:
@@ -120,7 +132,7 @@ def fit_person(
     fit, ends, refits = np.full(5, np.nan), (math.nan,) * 4, np.empty((0, 5))
     if len(x) > 1:
         fit = probit.fit(x, trials[None], yes[None], *floors)[0]
-        ends = probit.limits(x, trials, yes, *floors, _DROP)
+        ends = probit.limits(x, trials, yes, *floors, _drop(x, trials, fit))
     intercept, slope, floor, deviance, point = fit.tolist()
     pvalue = math.nan
     if math.isfinite(slope):

@@ -9,11 +9,12 @@ from scipy import special
 from neurovalue.choice._value import EXPONENT, GAMMA, PARAMETERS, natural
 from neurovalue.choice._value_fit import Model, Peak
 from neurovalue.results import Floats, result
-from neurovalue.wording import number
+from neurovalue.wording import fixed, number
 
 LEAST_FOR_JACKKNIFE = 8
 _MOST_CORRELATION = 0.98
 _MOST_ERROR = 1.0  # of a logarithm: the interval then spans a factor of 50
+_AT_THE_END = 0.02  # along a flat ridge the search can stop just short
 _JITTER = 1e-9
 
 
@@ -40,7 +41,7 @@ class ProspectFit(Parameters):
     trials: int
     loglik: float
     intervals: Mapping[str, tuple[float, float]]
-    """At 95%, for the parameters that were estimated."""
+    """At 95%, for the parameters that were estimated. NaN where they would not hold."""
     correlation: float
     """Between the estimates of the exponent and of gamma."""
     flags: tuple[str, ...]
@@ -88,7 +89,9 @@ def estimate(
         margin = special.stdtrit(across[1], 0.975) * np.sqrt(across[0].diagonal())
     endless = list(_endless(model, at, -math.inf if shrunk else loglik))
     vague = np.where(np.array(names) == "bias", errors > 10, errors > _MOST_ERROR)
-    margin = np.where(vague | bool(endless), np.nan, margin.clip(0, 50))
+    flags = endless or ([] if shrunk else list(_unidentified(names, vague, correlations)))
+    # Along a ridge, intervals from one fit's curvature cover only about 80%.
+    margin = np.where(vague | bool(endless if across else flags), np.nan, margin.clip(0, 50))
     ends = natural(model.rows(np.array([at - margin, at + margin])))[:, model.free]
     free = model.free.tolist()
     both = EXPONENT in free and GAMMA in free
@@ -102,7 +105,7 @@ def estimate(
         correlation=float(correlations[free.index(EXPONENT), free.index(GAMMA)])
         if both
         else math.nan,
-        flags=tuple(endless or ([] if shrunk else _unidentified(names, vague, correlations))),
+        flags=tuple(flags),
     )
 
 
@@ -119,8 +122,8 @@ def _endless(model: Model, at: Floats, loglik: float) -> Iterator[str]:
         for k, value, fell, rose in zip(
             model.free,
             natural(model.rows(at))[model.free],
-            at < low + 1e-6,
-            at > high - 1e-6,
+            at < low + _AT_THE_END,
+            at > high - _AT_THE_END,
             strict=True,
         )
         if fell or rose
@@ -143,6 +146,6 @@ def _unidentified(names: list[str], vague: Floats, correlations: Floats) -> Iter
     if sizes[a, b] > _MOST_CORRELATION:
         yield (
             f"Unidentified: the estimates of the {words(names[a])} and the {words(names[b])} "
-            f"correlate at {number(float(correlations[a, b]))}. These pairs can hardly "
+            f"correlate at {fixed(correlations[a, b], 3)}. These pairs can hardly "
             "tell a change in one from a change in the other, so do not interpret either alone."
         )

@@ -93,6 +93,8 @@ def shift_test(first: Floats, second: Floats) -> Ranked:
     n = len(first) + len(second)
     if not (len(first) and len(second)):
         return Ranked(n=n)
+    testable = min(len(first), len(second)) > 1 and math.comb(n, len(first)) > 2 / ALPHA
+    measurable = all(np.mean(np.abs(side) < _FAR) > 0.5 for side in (first, second))
     every = math.ceil(math.sqrt(len(first) * len(second) / _MOST_DIFFERENCES))
     differences = np.subtract.outer(first[every // 2 :: every], second[every // 2 :: every])
     middle, steps = float(np.median(differences)), np.unique(differences)
@@ -106,9 +108,9 @@ def shift_test(first: Floats, second: Floats) -> Ranked:
         return finite(outward[place]) if place < len(outward) else math.nan
 
     return Ranked(
-        estimate=finite(middle),
+        estimate=finite(middle) if measurable else math.nan,
         interval=(end(steps[steps <= middle][::-1], -1e-9), end(steps[steps >= middle], 1e-9)),
-        pvalue=shift_pvalue(first, second),
+        pvalue=shift_pvalue(first, second) if testable else math.nan,
         above=float(_placements(first, second).mean()) / len(second),
         n=n,
     )

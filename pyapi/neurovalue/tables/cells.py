@@ -1,6 +1,7 @@
 """What the cells of one column say: labels, numbers, or yes and no."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NoReturn
@@ -28,7 +29,7 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}", re.ASCII)
 def as_text(cell: Any) -> str:
     """A cell as it would be typed: the float 7.0 is 7, and the text 007 stays 007."""
     if isinstance(cell, str):
-        return cell.strip()
+        return unicodedata.normalize("NFC", cell.strip())
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace").strip()
     if isinstance(cell, float | np.floating) and float(cell).is_integer():

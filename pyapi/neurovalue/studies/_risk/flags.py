@@ -14,6 +14,8 @@ from neurovalue.wording import number, people
 
 _LEAST_RELIABILITY = 0.7
 _MOST_IMBALANCE = 0.25
+_BACKWARD = 0.999  # a p-value of the controls that is far below guessing
+_MOST_STEPS = 0.25
 _MOST_NAMES = 10
 
 
@@ -28,6 +30,12 @@ def flags(
 ) -> tuple[str, ...]:
     included = [s for s in subjects if s.included]
     found = list(subjects[0].flags if len(subjects) == 1 else _of_people(subjects))
+    backward = sum(s.controls.passed is False and s.controls.pvalue > _BACKWARD for s in subjects)
+    if 2 * backward > len(subjects):
+        found.append(
+            "The plainly worse prospect was chosen in most control trials. The choice labels may "
+            "be the wrong way round: see --choice-labels."
+        )
     if not any(s.controls.trials for s in subjects):
         found.append("There are no control trials, so nothing shows that the task was understood.")
     elif untested := [s for s in included if not s.controls.trials]:
@@ -77,6 +85,12 @@ def _of_group(
 ) -> Iterator[str]:
     if unranked := group.people - group.point_of_equivalence.n:
         yield f"The tests of bias lack {people(unranked)}, who had no rising curve."
+    steps = sum(flag.startswith("Separation") for s in included for flag in s.flags)
+    if steps > _MOST_STEPS * len(included):
+        yield (
+            f"The choices of {people(steps)} switch in one step. The pairs are too far apart to "
+            "measure them, so the group's intervals are narrower than they should be."
+        )
     low, high = conditions.ev_ratio[[0, -1]].tolist()
     if math.isnan(point := group.point_of_equivalence.estimate) or not low <= point <= high:
         yield "The typical point of equivalence is not within the EV-ratios tested."
@@ -108,8 +122,9 @@ def _of_cohorts(included: Sequence[Subject], cohorts: Split) -> Iterator[str]:
                 f"The cohorts {names} saw the versions in different shares, so a difference "
                 "between them may be the display's. Compare them in one version, with --where."
             )
-        if contrast.point_of_equivalence.pvalue <= ALPHA >= contrast.threshold_ratio.pvalue:
+        pvalues = contrast.point_of_equivalence.pvalue, contrast.threshold_ratio.pvalue
+        if ALPHA / 2 < min(pvalues) <= ALPHA and not all(p <= ALPHA for p in pvalues):
             yield (
-                f"The cohorts {names} differ in bias, and a strong bias makes a threshold harder "
-                "to measure. Their difference in threshold may partly come of that."
+                f"The difference between the cohorts {names} would not survive a correction for "
+                "testing both bias and threshold."
             )

@@ -31,6 +31,7 @@ from neurovalue.tables.cells import as_text
 from neurovalue.tables.sheet import quoted
 
 _MOST_GROUPS = 12
+_LEAST_FOR_THEORY = 20
 _CONTROL_WORDS = ("control", "ctrl", "healthy", "hc")
 
 
@@ -160,7 +161,7 @@ def _prospects(
     resampler: Resampler,
 ) -> tuple[ProspectTheory | None, Perceived | None, tuple[Influence, ...]]:
     rows = included[trials.subject]
-    if len(np.unique(trials.ratio[rows])) < 2:
+    if rows.sum() < _LEAST_FOR_THEORY or len(np.unique(trials.ratio[rows])) < 2:
         return None, None, ()
     subject, pairs = trials.subject[rows], trials.pairs[rows]
     gambles = Gambles.of(

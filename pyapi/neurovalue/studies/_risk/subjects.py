@@ -50,7 +50,7 @@ def describe_subjects(
                 controls=controls,
                 frequency=frequencies.shares[k],
                 published=lines[k],
-                standings=tuple(_standings(ranked, k, groups)),
+                standings=tuple(_standings(ranked, k, fit, groups)),
             )
         )
     return tuple(subjects)
@@ -80,10 +80,12 @@ def _control_flags(controls: Controls, included: bool) -> Iterator[str]:
 
 
 def _standings(
-    ranked: Floats, person: int, groups: Mapping[str | None, Mask]
+    ranked: Floats, person: int, fit: ProbitFit, groups: Mapping[str | None, Mask]
 ) -> Iterator[Standing]:
+    """A threshold without an upper limit places nobody."""
+    measures = MEASURES[: 1 if np.isnan(fit.threshold_interval[1]) else 2]
     for cohort, members in groups.items():
-        for measure, numbers in zip(MEASURES, ranked.T, strict=False):
+        for measure, numbers in zip(measures, ranked.T, strict=False):
             others = numbers[members & (np.arange(len(numbers)) != person) & ~np.isnan(numbers)]
             if len(others) and not np.isnan(own := numbers[person]):
                 higher = float(np.mean(others > own) + np.mean(others == own) / 2)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from neurovalue.choice._groups import Contrast, Group, Split
+from neurovalue.choice._groups import Group, Split
 from neurovalue.choice._prospect import RIVALS, THEORY, ProspectTheory
 from neurovalue.choice._published import Published
 from neurovalue.stats.pvalues import ALPHA
@@ -49,11 +49,9 @@ def verdict(
 
 def _estimate(value: float, interval: tuple[float, float], pvalue: float = math.nan) -> str:
     said = "beyond measure" if math.isnan(value) else number(value)
-    if all(map(math.isnan, (*interval, pvalue))):
-        return said
-    return f"{said} (95% interval {limits(interval)}" + (
-        ")" if math.isnan(pvalue) else f", {p_equals(pvalue)})"
-    )
+    details = [] if all(map(math.isnan, interval)) else [f"95% interval {limits(interval)}"]
+    details += [] if math.isnan(pvalue) else [p_equals(pvalue)]
+    return f"{said} ({', '.join(details)})" if details else said
 
 
 def _ranked(test: Ranked) -> str:
@@ -70,10 +68,12 @@ def _premium(premium: float) -> str:
 
 
 def _of_one(s: Subject) -> tuple[str, str]:
+    extrapolated = any(flag.startswith("Extrapolation") for flag in s.flags)
+    premium = "" if extrapolated else _premium(s.risk_premium)
     return s.finding, (
         "The point of equivalence is "
         f"{_estimate(s.point_of_equivalence, s.point_of_equivalence_interval)}."
-        f"{_premium(s.risk_premium)} The 75% threshold is "
+        f"{premium} The 75% threshold is "
         f"{_estimate(s.threshold, s.threshold_interval)}. Both are EV-ratios."
     )
 
@@ -88,7 +88,7 @@ def _of_group(group: Group, mixed: bool) -> tuple[str, str]:
         f"{_ranked(group.threshold)}. Both are EV-ratios."
     )
     if math.isnan(point.pvalue):
-        return "untested", f"{said} A test of the group needs six people."
+        return "untested", f"{said} A test of the group needs six people with a usable curve."
     return "none" if point.pvalue > ALPHA else "averse" if point.above < 0.5 else "seeking", said
 
 
@@ -104,19 +104,17 @@ def _differences(cohorts: Split) -> Iterator[str]:
 
 
 def _compared(kind: str, split: Split | None) -> Iterator[str]:
-    def named(name: str) -> str:
-        return f"{name} ({people(split.groups[name].people)})" if split else name
-
-    def said(c: Contrast) -> str:
-        return (
-            f"{kind} {named(c.group)} against {named(c.reference)}: the difference in the point of "
+    if not split:
+        return
+    named = {name: f"{name} ({people(group.people)})" for name, group in split.groups.items()}
+    for c in split.contrasts:
+        yield (
+            f"{kind} {named[c.group]} against {named[c.reference]}: the difference in the point of "
             f"equivalence is {_ranked(c.point_of_equivalence)}, and the ratio of thresholds is "
             f"{_ranked(c.threshold_ratio)}."
+            + " Too few have a usable curve for a test."
+            * math.isnan(c.point_of_equivalence.pvalue)
         )
-
-    for contrast in split.contrasts if split else ():
-        untested = math.isnan(contrast.point_of_equivalence.pvalue)
-        yield said(contrast) + " A test needs at least two people in each." * untested
 
 
 def _published(p: Published) -> str:
