@@ -179,6 +179,8 @@ cdef class Cells:
         for j in range(9):
             self.gradient[j // 3] = self.exact[j] = self.safe[j] = 0
         for i in range(self.size):
+            if not self.trials[i]:
+                continue
             x, yes, no = self.x[i] - centre, self.yes[i], self.trials[i] - self.yes[i]
             z = curve[INTERCEPT] + curve[SLOPE] * x
             if self.most:

@@ -13,6 +13,7 @@ from neurovalue.wording import fixed, number
 
 LEAST_FOR_JACKKNIFE = 8
 _MOST_CORRELATION = 0.98
+_MOST_TRADE_OFF = 0.95  # of the exponent and gamma, which readers are likeliest to interpret
 _MOST_ERROR = 1.0  # of a logarithm: the interval then spans a factor of 50
 _AT_THE_END = 0.02  # along a flat ridge the search can stop just short
 _JITTER = 1e-9
@@ -140,8 +141,8 @@ def _unidentified(names: list[str], vague: Floats, correlations: Floats) -> Iter
         listed = ", ".join(words(name) for name, bad in zip(names, vague, strict=True) if bad)
         yield f"Unidentified: these choices say next to nothing of the {listed}."
     sizes = np.abs(np.triu(correlations, 1))
-    if len(names) > 2 and names[1:3] == ["exponent", "gamma"] and sizes[1, 2] > _MOST_CORRELATION:
-        sizes[1, 2] = np.inf  # the trade-off that readers most need to know of
+    if len(names) > 2 and names[1:3] == ["exponent", "gamma"] and sizes[1, 2] > _MOST_TRADE_OFF:
+        sizes[1, 2] = np.inf
     a, b = np.unravel_index(sizes.argmax(), sizes.shape)
     if sizes[a, b] > _MOST_CORRELATION:
         yield (

@@ -15,7 +15,7 @@ from neurovalue.studies._risk.result import Standing, Subject
 from neurovalue.tables import Labels
 from neurovalue.wording import counted
 
-_FEW_TRIALS = 40
+_LEAST_TRIALS, _FEW_TRIALS = 10, 40
 
 
 def describe_subjects(
@@ -58,7 +58,7 @@ def describe_subjects(
 
 def _finding(fit: ProbitFit, controls: Controls) -> str:
     low, high = fit.point_of_equivalence_interval
-    if controls.passed is False or (np.isnan(low) and np.isnan(high)):
+    if controls.passed is False or fit.trials < _LEAST_TRIALS or (np.isnan(low) and np.isnan(high)):
         return "untested"
     return "averse" if high < 0 else "seeking" if low > 0 else "none"
 
