@@ -1,6 +1,7 @@
 """What the cells of one column say: labels, numbers, or yes and no."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NoReturn
@@ -28,7 +29,7 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}", re.ASCII)
 def as_text(cell: Any) -> str:
     """A cell as it would be typed: the float 7.0 is 7, and the text 007 stays 007."""
     if isinstance(cell, str):
-        return cell.strip()
+        return unicodedata.normalize("NFC", cell.strip())
     if isinstance(cell, bytes):
         return cell.decode(errors="backslashreplace").strip()
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
@@ -79,13 +80,13 @@ class Column:
         codes, texts = self.distinct
         self.refuse(int(np.argmax(codes == texts.index(text))), cause)
 
-    def numbers(self) -> Floats:
-        """Finite numbers, and NaN where the cell is missing."""
+    def numbers(self, unit: str = "") -> Floats:
+        """Finite numbers, and NaN where the cell is missing. A cell may end in the `unit`."""
         if self._cells.dtype.kind in "biuf":
             numbers = self._cells.to_numpy(np.float64, na_value=np.nan)
         else:
             codes, texts = self.distinct
-            read = [as_number(text) if text else np.nan for text in texts]
+            read = [as_number(t.removesuffix(unit).rstrip()) if t else np.nan for t in texts]
             if None in read:
                 cause = "is not a number. Correct it, or leave the cell empty if it is missing."
                 self._refuse_text(texts[read.index(None)], cause)
