@@ -17,7 +17,7 @@ demo: $(VENV)/.built
 test: $(VENV)/.test
 	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
-lint: $(VENV)/.lint
+lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -27,10 +27,12 @@ lint: $(VENV)/.lint
 bench: $(VENV)/.test
 	$(BIN)/python -m pytest bench --benchmark-columns=min,median,rounds
 
-calibration: $(VENV)/.built
+calibration: $(VENV)/.test
 	$(BIN)/python bench/calibration.py
 	$(BIN)/python bench/calibration_decoys.py
 	$(BIN)/python bench/calibration_power.py
+	$(BIN)/python bench/calibration_risk.py
+	$(BIN)/python bench/calibration_social.py
 
 clean:
 	rm -rf $(VENV) build
@@ -44,8 +46,19 @@ $(VENV)/.built: pyproject.toml setup.py $(NATIVE) | $(BIN)/pip
 	touch $@
 
 # An extra's packages are installed by name, so that the kernels are not compiled again.
+define LIST_EXTRA
+import sys, tomllib
+extras = tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]
+waiting = list(extras[sys.argv[1]])
+for name in waiting:
+    if name.startswith("neurovalue["):
+        waiting += [package for extra in name[11:-1].split(",") for package in extras[extra]]
+    else:
+        print(name)
+endef
+export LIST_EXTRA
+
 $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.built
-	$(BIN)/python -c "import tomllib; project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
-		print(*project['optional-dependencies']['$*'], sep='\n')" > $@.txt
+	$(BIN)/python -c "$$LIST_EXTRA" $* > $@.txt
 	$(BIN)/python -m pip install --quiet --requirement $@.txt
 	touch $@

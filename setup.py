@@ -29,7 +29,9 @@ extensions = [
 setup(
     packages=[package for root in ROOTS.values() for package in find_packages(root)],
     package_dir={package: f"{root}/{package}" for package, root in ROOTS.items()},
-    package_data={"": ["py.typed", "*.pyi", "*.pxd", "include/*.h", "templates/*", "firmware/*/*"]},
+    package_data={
+        "": ["py.typed", "*.pyi", "*.pxd", "include/*.h", "templates/*", "static/*", "firmware/*/*"]
+    },
     include_package_data=False,
     ext_modules=cythonize(
         extensions,

@@ -15,6 +15,7 @@ from program import run
 from rig_support import SCREEN, rig_file
 from standins.board import wait_for
 
+SAMPLES = Path(__file__).parent / "samples"
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
@@ -119,6 +120,24 @@ def test_run_takes_a_task_file_and_settings(tmp_path):
     task = EXAMPLES / "saccade_task.py"
     code, said = rig("run", task, "--simulate", "--set", "trials=5", "--out", tmp_path)
     assert (code, "5 rows" in said, "simulated" in said) == (0, True, True)
+
+
+def test_pairs_come_from_a_file(tmp_path):
+    (tmp_path / "pairs.csv").write_text("p1;m1;p2;m2\n70%;3;30%;5\n70%;1;30%;5\n")
+    settings = "--set", f"pairs={tmp_path / 'pairs.csv'}", "--set", "blocks=1"
+    assert rig("run", "risky-choice", "--simulate", *settings, "--out", tmp_path)[0] == 0
+    assert sorted(nv.rig.read_log(tmp_path).table.p1) == [0.3, 0.3, 0.7, 0.7]
+
+
+def test_timing_writes_a_result_that_opens_like_one_of_format_1(tmp_path, monkeypatch):
+    monkeypatch.setattr("neurovalue.studies._timing._SAMPLES", 10_000)
+    code, said = rig("timing", "--seconds", 0.1, "--out", tmp_path)
+    assert (code, "Busy, native loop" in said) == (0, True)
+    for result in map(nv.studies.load, (tmp_path, SAMPLES / "timing-format-1.json")):
+        for each in result.runs().values():
+            assert 0 <= each.min_us <= each.p50_us <= each.p99_us <= each.max_us
+            assert sum(each.histogram) == each.samples == 1000 * result.seconds
+        assert "Latency of the two loops" in nv.report.write(result, tmp_path / "again").read_text()
 
 
 @pytest.mark.parametrize(

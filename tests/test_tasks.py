@@ -79,6 +79,9 @@ def test_risky_choice_is_balanced_timed_recycled_and_paid(tmp_path, version, ans
     chance = table.p1.where(table.choice == 1, table.p2)
     assert abs((table.won > 0).sum() - chance.sum()) < 1.5 * math.sqrt(len(table))
     assert f"${0.2 * table.won.sum():.2f} won" in summary.status
+    result = nv.studies.risk(summary.table, n_resamples=19, rng=1)
+    assert (result.data.rows_read, result.data.dropped) == (34 * blocks, ())
+    assert result.subjects[0].point_of_equivalence == pytest.approx(-0.25, abs=0.6 / blocks**0.5)
     assert table.earnings.iloc[-1] == pytest.approx(0.2 * table.won.sum())
 
 

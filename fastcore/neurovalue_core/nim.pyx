@@ -13,10 +13,12 @@ from neurovalue_core.native cimport nv_open, nv_stream
 
 cdef extern from "stream.h" nogil:
     uint64_t nv_bits(nv_stream* stream)
+    uint64_t nv_mix(uint64_t word)
 
 cdef enum:
     SIDE = 5
     CELLS = 25
+    BATCH = 1024
     MOST_MOVES = 8  # in a game, and also from one cell
 
 
@@ -79,37 +81,89 @@ def wins_by_length(const double[:, :, ::1] policies):
     return table
 
 
+cdef enum:
+    WON, LOST, UNDECIDED, FIRST_STATE  # the others are FIRST_STATE + 25 * mover + cell
+
+cdef struct Moves:
+    # A 32-bit draw picks the target whose range holds it. Its top byte mostly decides that alone.
+    uint8_t by_byte[FIRST_STATE + 2 * CELLS][256]
+    uint8_t target[FIRST_STATE + 2 * CELLS][MOST_MOVES]
+    uint32_t last_draw[FIRST_STATE + 2 * CELLS][MOST_MOVES]
+
+
+cdef void tabulate(const double[:, :, ::1] policies, Moves* moves) noexcept nogil:
+    cdef int mover, cell, to, state, n, byte
+    cdef double total
+    for mover in range(2):
+        for cell in range(1, CELLS):
+            state, n, total = FIRST_STATE + CELLS * mover + cell, 0, 0
+            moves.target[state][0] = LOST
+            for to in range(cell):
+                if policies[mover, cell, to] > 0 and n < MOST_MOVES:
+                    total += policies[mover, cell, to]
+                    moves.target[state][n] = FIRST_STATE + CELLS * (1 - mover) + to if to else mover
+                    moves.last_draw[state][n] = <uint32_t>min(total * 2.0**32, 2.0**32 - 1)
+                    n += 1
+            moves.last_draw[state][max(n - 1, 0)], n = 0xFFFFFFFFu, 0
+            for byte in range(256):
+                while moves.last_draw[state][n] < <uint32_t>byte << 24:
+                    n += 1
+                if moves.last_draw[state][n] >= <uint32_t>byte << 24 | 0xFFFFFF:
+                    moves.by_byte[state][byte] = moves.target[state][n]
+                else:
+                    moves.by_byte[state][byte] = UNDECIDED
+
+
+cdef uint32_t decide(const Moves* moves, uint32_t state, uint64_t word, int made) noexcept nogil:
+    """The move, from its byte and 24 further bits that are hashed from the game's word."""
+    cdef uint32_t draw = <uint32_t>(word >> 8 * made) << 24 | <uint32_t>(nv_mix(word + made) >> 40)
+    cdef int n = 0
+    while moves.last_draw[state][n] < draw:
+        n += 1
+    return moves.target[state][n]
+
+
+cdef void play_out(const Moves* moves, const uint64_t* words, uint32_t* going, Py_ssize_t n,
+                   const int8_t* pay, int8_t* out) noexcept nogil:
+    """`going` has each unfinished game's place << 8 | its state. All of them move in turn."""
+    cdef uint32_t place, before, state
+    cdef Py_ssize_t i, left
+    cdef int made
+    cdef int8_t points
+    for made in range(MOST_MOVES):
+        left, points = 0, pay[made + 1]
+        for i in range(n):
+            place, before = going[i] >> 8, going[i] & 255
+            state = moves.by_byte[before][words[place] >> 8 * made & 255]
+            if state == UNDECIDED:
+                state = decide(moves, before, words[place], made)
+            out[place], going[left] = points & -(state == WON), place << 8 | state
+            left += state >= FIRST_STATE
+        n = left
+
+
 def play(const double[:, :, ::1] policies, const int64_t[::1] starts, const int64_t[::1] movers,
          const int8_t[::1] pay, uint64_t key, uint64_t first, int8_t[:, ::1] out):
-    """Fill out (replicates, games) with player 0's pay (9,) for a win in so many moves, or 0."""
-    cdef uint32_t[2][CELLS][MOST_MOVES] above
-    cdef uint8_t[2][CELLS][MOST_MOVES + 1] target
-    cdef int mover, cell, to, k, n, moves
-    cdef Py_ssize_t replicate, game
-    cdef double total
-    cdef uint32_t draw
+    """Fill out (replicates, games) with player 0's pay (9,) for a win in so many moves, or 0.
+
+    A game takes one random word, a byte for each move. Games are played in batches, a move at a
+    time, so that no branch depends on a game's length.
+    """
+    cdef Moves moves
     cdef nv_stream stream
+    cdef uint64_t[BATCH] words
+    cdef uint32_t[BATCH] going
+    cdef Py_ssize_t replicate, game, n = 0
+    cdef int8_t* scores = &out[0, 0]
     with nogil:
-        for mover in range(2):
-            for cell in range(1, CELLS):
-                n, total = 0, 0
-                for to in range(cell):
-                    if policies[mover, cell, to] > 0 and n < MOST_MOVES:
-                        total += policies[mover, cell, to]
-                        target[mover][cell][n] = to
-                        above[mover][cell][n] = <uint32_t>min(total * 4294967296.0, 4294967295.0)
-                        n += 1
-                for k in range(max(n - 1, 0), MOST_MOVES):
-                    above[mover][cell][k] = 4294967295u
-                if n == 0:
-                    target[mover][cell][0] = 0
+        tabulate(policies, &moves)
         for replicate in range(out.shape[0]):
             nv_open(&stream, key, first + replicate, 0)
             for game in range(out.shape[1]):
-                cell, mover, moves = starts[game], movers[game], 0
-                while cell:
-                    draw, n = nv_bits(&stream) >> 32, 0
-                    for k in range(MOST_MOVES):
-                        n += draw > above[mover][cell][k]
-                    cell, mover, moves = target[mover][cell][n], 1 - mover, moves + 1
-                out[replicate, game] = mover * pay[moves]
+                words[n] = nv_bits(&stream)
+                going[n] = n << 8 | FIRST_STATE + CELLS * movers[game] + starts[game]
+                n += 1
+                if n == BATCH:
+                    play_out(&moves, words, going, n, &pay[0], scores)
+                    scores, n = scores + n, 0
+        play_out(&moves, words, going, n, &pay[0], scores)

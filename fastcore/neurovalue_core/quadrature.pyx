@@ -103,7 +103,7 @@ cdef class Likelihood:
     cdef double add_group(self, Py_ssize_t group, const double* theta, double w) noexcept nogil:
         """Its log-likelihood. Its score is left in `score`, and w times its terms are added up."""
         cdef double[MOST_NODES] z, mass, product, residual, down, up
-        cdef Py_ssize_t i, j, k, l, m = self.m, p = m - 1, nodes = self.nodes.shape[0]
+        cdef Py_ssize_t i, j, k, other, m = self.m, p = m - 1, nodes = self.nodes.shape[0]
         cdef Py_ssize_t first = self.starts[group], n = self.starts[group + 1] - first
         cdef double sigma = theta[p], eta, top, total, load = 1, wrong, sign, c0, c1, c2, q
         cdef double* info = &self.information[0]
@@ -158,8 +158,8 @@ cdef class Likelihood:
                     sums[k] += q * residual[k]
             for i in range(p):
                 q = w * c0 * row[i]
-                for l in range(i + 1):
-                    info[i * m + l] += q * row[l]
+                for other in range(i + 1):
+                    info[i * m + other] += q * row[other]
                 info[p * m + i] += w * c1 * row[i]
             info[p * m + p] += w * c2
         for k in range(nodes):
@@ -172,11 +172,11 @@ cdef class Likelihood:
             self.gradient[i] += w * q
             for k in range(nodes):
                 sums[k] -= q
-            for l in range(i + 1):
+            for other in range(i + 1):
                 q = 0
                 for k in range(nodes):
-                    q += mass[k] * sums[k] * self.by_node[l, k]
-                info[i * m + l] -= w * q
+                    q += mass[k] * sums[k] * self.by_node[other, k]
+                info[i * m + other] -= w * q
         return top + log(total * width)
 
     cdef double evaluate(self, const double* theta, const int32_t* weights) noexcept nogil:

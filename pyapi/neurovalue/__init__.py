@@ -14,6 +14,8 @@ from neurovalue.errors import InputError
 __all__ = [
     "InputError",
     "__version__",
+    "choice",
+    "games",
     "io",
     "neural",
     "report",
@@ -25,7 +27,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from neurovalue import io, neural, report, rig, simulate, stats, studies, tasks
+    from neurovalue import choice, games, io, neural, report, rig, simulate, stats, studies, tasks
 else:
 
     def __getattr__(name: str) -> ModuleType:

@@ -15,6 +15,8 @@ from neurovalue.cli.demo import demo
 from neurovalue.cli.geometry import geometry
 from neurovalue.cli.risk import risk
 from neurovalue.cli.search import search
+from neurovalue.cli.serve import serve
+from neurovalue.cli.social import social
 from neurovalue.errors import InputError
 from neurovalue.wording import printable
 
@@ -22,6 +24,8 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(geometry)
 app.command()(search)
 app.command()(risk)
+app.command()(social)
+app.command()(serve)
 app.command()(demo)
 app.add_typer(power.app, name="power")
 app.add_typer(simulate.app, name="simulate")

@@ -35,6 +35,10 @@ def load_task(name: str, settings: list[str] | None) -> "Task":
         refuse_unknown([name], [*built_in, "a .py file"], "There is no task")
         maker = built_in.get(name)
     given = dict(map(_setting, settings or []))
+    if name == "risky-choice" and isinstance(file := given.get("pairs"), str):
+        from neurovalue.studies._read import read_pairs
+
+        given["pairs"] = read_pairs(file)[0]
     accepted = inspect.signature(maker).parameters if callable(maker) else {}
     refuse_unknown(given, accepted, f"{name} has no setting")
     if absent := [k for k, p in accepted.items() if p.default is p.empty and k not in given]:

@@ -147,3 +147,42 @@ def risky_choice(
     )
     say("Give trials.csv to `neurovalue risk`. The true parameters are in observers.csv.")
     say_path("Folder", out)
+
+
+@app.command()
+def skill_luck(
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="Folder for trials.csv, events.csv and truth.json.")
+    ] = Path("results/skill-luck"),
+    triads: Annotated[int, in_panel("Design", "One person in each is scanned.", "N")] = 36,
+    trials: Annotated[int, in_panel("Design", "For each person.", "N")] = 24,
+    cap: Annotated[int | None, in_panel("Design", "The most that a skill game pays.", "N")] = None,
+    merit: Annotated[float, in_panel("People", "Of skill, on the log-odds of subtracting.")] = -3.5,
+    signalling: Annotated[
+        float, in_panel("People", "The same, for each point of another's.")
+    ] = 0.6,
+    person_sd: Annotated[float, in_panel("People", "How their intercepts differ.")] = 1.5,
+    spread: Annotated[float, in_panel("People", "How their two effects differ.")] = 0.0,
+    accuracy: Annotated[float, in_panel("People", "At Nim, on average.")] = 0.8,
+    seed: options.Seed = None,
+) -> None:
+    """Simulate triads who play games of skill and luck, and subtract from each other."""
+    check_writable(out)
+    made = nv.simulate.skill_luck(
+        triads=triads,
+        trials=trials,
+        merit=merit,
+        signalling=signalling,
+        person_sd=person_sd,
+        spread=spread,
+        accuracy=accuracy,
+        cap=cap,
+        rng=seed,
+    )
+    _publish(out, "skill-luck", made.truth, trials=made.trials, events=made.events)
+    say(
+        f"Simulated {counted(triads, 'triad')} of {counted(trials, 'trial')}, with a merit effect "
+        f"of {merit:g} and a signalling effect of {signalling:g}. Seed {made.truth['seed']}."
+    )
+    say("Give trials.csv to `neurovalue social`.")
+    say_path("Folder", out)

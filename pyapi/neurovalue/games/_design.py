@@ -48,7 +48,7 @@ def design_starts(
     counts = [_all_counts(n) for n in ((games + 1) // 2, games // 2)]
     shares = [count @ chances / games for count, chances in zip(counts, table, strict=True)]
     points = np.arange(WIN_POINTS + 1)
-    luck: Floats = np.array([luck_scores().get(score, 0) for score in points])
+    luck: Floats = np.array([luck_scores().get(score, 0) for score in points.tolist()])
     gap = np.abs(np.add.outer(shares[0] @ points, shares[1] @ points) - luck @ points)
     a, b = np.nonzero(gap <= max(NEAR_POINTS, gap.min() + 1e-12))
     repeats = (counts[0] ** 2).sum(axis=1)[a] + (counts[1] ** 2).sum(axis=1)[b]
@@ -61,7 +61,7 @@ def design_starts(
         starts=tuple(cell for cell in turns if cell),
         subject_first=tuple(game % 2 == 0 for game in range(games)),
         skill_mean=float(mixed[best] @ points),
-        luck_mean=float(round(luck @ points, 12)),
+        luck_mean=round(float(luck @ points), 12),
         skill_scores={score: p for score, p in enumerate(mixed[best].tolist()) if p},
     )
 

@@ -63,7 +63,7 @@ def _numbers(name: str, cells: ArrayLike, axes: int) -> NDArray[np.int64]:
         raise InputError(f"{name} must be {form}, as (steps left, steps down).")
     if not array.any(axis=-1).all():
         raise InputError(f"{name} has (0, 0), which is the goal: the game would be over.")
-    return array @ np.array([SIDE, 1])
+    return np.asarray(array @ [SIDE, 1], np.int64)
 
 
 @functools.lru_cache(64)
@@ -121,7 +121,7 @@ class _PlayJob:
 
     @property
     def cost_us(self) -> float:
-        return 0.01 + 0.02 * len(self.starts)
+        return 0.005 + 0.007 * len(self.starts)
 
     def allocate(self, n: int) -> NDArray[np.int8]:
         return np.empty((n, len(self.starts)), np.int8)

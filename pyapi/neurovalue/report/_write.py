@@ -19,6 +19,8 @@ from neurovalue.report import (
     _risk_files,
     _risk_power_files,
     _search_files,
+    _social_files,
+    _timing_files,
 )
 from neurovalue.report._layout import Layout
 from neurovalue.results import to_json
@@ -32,6 +34,8 @@ LAYOUTS: dict[str, Layout[Any]] = {
     "power": _power_files.LAYOUT,
     "risk": _risk_files.LAYOUT,
     "risk-power": _risk_power_files.LAYOUT,
+    "social": _social_files.LAYOUT,
+    "timing": _timing_files.LAYOUT,
 }
 
 

@@ -2,5 +2,6 @@
 
 from neurovalue.simulate._menu_search import MenuSearch, menu_search
 from neurovalue.simulate._risky_choice import RiskyChoice, risky_choice
+from neurovalue.simulate._skill_luck import SkillLuck, skill_luck
 
-__all__ = ["MenuSearch", "RiskyChoice", "menu_search", "risky_choice"]
+__all__ = ["MenuSearch", "RiskyChoice", "SkillLuck", "menu_search", "risky_choice", "skill_luck"]

@@ -45,8 +45,8 @@ def skill_luck(
 
     In the log-odds of subtracting, `merit` is the effect of a skill game, and `signalling` its
     further effect for each point of the best other score. The defaults are the paper's estimates.
-    `person_sd` is the spread of people's intercepts, and `spread` that of their merit effects; their
-    signalling effects spread a quarter as much. Their `accuracy` at Nim varies about the one given.
+    `person_sd` is the spread of people's intercepts, and `spread` that of their merit effects.
+    Their signalling effects spread a quarter as much. Their `accuracy` at Nim varies a little.
     """
     resampler, triads = Resampler.create(rng, 1), whole_number("triads", triads, 1, 100_000)
     players = Players(
@@ -89,7 +89,7 @@ def _scores(
 ) -> Whole:
     """(people, trials). Each has a dial of their own."""
     score = dial_score(1, rng.integers(1, 13, (len(accuracies), len(plan))))
-    games = [i for i, each in enumerate(plan) if each.skill]
+    games = np.flatnonzero([each.skill for each in plan])
     levels = accuracies.clip(0, 1).round(2)
     for level in np.unique(levels):
         who = np.flatnonzero(levels == level)

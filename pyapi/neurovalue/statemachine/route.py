@@ -10,7 +10,7 @@ _MOST_STEPS = 300
 
 
 class Route:
-    """By the shortest way to each state of the trial's plan, then at random, and at last to an end."""
+    """To each state of the trial's plan, then at random, and at last straight to an end."""
 
     def __init__(self, trial: Trial, rng: np.random.Generator) -> None:
         self._states, self._rng = trial._states, rng

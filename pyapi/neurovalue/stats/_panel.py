@@ -45,7 +45,7 @@ class Panel:
             )
         if len(y) <= len(terms):
             raise InputError(f"{counted(len(y), 'row')} cannot fit {counted(len(terms), 'term')}.")
-        upper = np.linalg.qr(x, "r")
+        upper = np.asarray(np.linalg.qr(x, "r"), np.float64)
         tied = np.abs(upper.diagonal()) <= _RANK_TOLERANCE * np.linalg.norm(upper, axis=0)
         if tied.any():
             raise InputError(
@@ -109,7 +109,7 @@ class RandomEffectsFit:
     se: "pd.Series[float]"
     """These assume that groups differ in their intercepts alone."""
     robust_se: "pd.Series[float]"
-    """By leaving out each group in turn. They hold when slopes differ too."""
+    """By leaving out each group in turn. They also allow for slopes that differ."""
     cov: pd.DataFrame
     sigma_u: float
     n: int

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import optimize, special
+from scipy import special
 
 from neurovalue.errors import InputError
 from neurovalue.resampling import Resampler, Rng, single_threaded_blas
@@ -240,6 +240,8 @@ def _marginal_effects(panel: Panel, coef: Floats, sigma: float) -> pd.DataFrame:
 
 def _why_not(panel: Panel) -> str:
     """A direction in which no row gets less likely, and some get more, shows separation."""
+    from scipy import optimize  # slow to import, and seldom needed
+
     signed = panel.x / np.abs(panel.x).max(axis=0) * (2 * panel.y - 1)[:, None]
     signed = np.unique(signed, axis=0)
     best = optimize.linprog(-signed.sum(axis=0), -signed, np.zeros(len(signed)), bounds=(-1, 1))

@@ -11,6 +11,9 @@ from neurovalue.studies._risk_power.pipeline import risk_power
 from neurovalue.studies._risk_power.result import RiskPowerResult
 from neurovalue.studies._search.pipeline import search
 from neurovalue.studies._search.result import SearchResult
+from neurovalue.studies._social.pipeline import social
+from neurovalue.studies._social.result import SocialResult
+from neurovalue.studies._timing import TimingResult, timing
 
 __all__ = [
     "GeometryResult",
@@ -18,10 +21,14 @@ __all__ = [
     "RiskPowerResult",
     "RiskResult",
     "SearchResult",
+    "SocialResult",
+    "TimingResult",
     "geometry",
     "load",
     "power",
     "risk",
     "risk_power",
     "search",
+    "social",
+    "timing",
 ]

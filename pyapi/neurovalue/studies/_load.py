@@ -12,8 +12,18 @@ from neurovalue.studies._power.result import PowerResult
 from neurovalue.studies._risk.result import RiskResult
 from neurovalue.studies._risk_power.result import RiskPowerResult
 from neurovalue.studies._search.result import SearchResult
+from neurovalue.studies._social.result import SocialResult
+from neurovalue.studies._timing import TimingResult
 
-StudyResult = GeometryResult | SearchResult | PowerResult | RiskResult | RiskPowerResult
+StudyResult = (
+    GeometryResult
+    | SearchResult
+    | PowerResult
+    | RiskResult
+    | RiskPowerResult
+    | SocialResult
+    | TimingResult
+)
 KINDS = {kind.analysis: kind for kind in typing.get_args(StudyResult)}
 
 

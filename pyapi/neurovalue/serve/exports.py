@@ -1,0 +1,94 @@
+"""The experiment's tables: the trials for `social`, the payments, and the scanner's events."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+
+from neurovalue.games.protocol import EVENT_COLUMNS, Played, event_rows
+from neurovalue.io.folder import csv_text
+from neurovalue.serve import rules
+from neurovalue.serve.state import Experiment, Seat, Turn
+from neurovalue.serve.store import Store
+
+_EVENT_OF = {
+    "visual": "visual",
+    **dict.fromkeys(("move", "computer", "dial"), "plays"),
+    **dict.fromkeys(("result", "spin", "own"), "score"),
+    "all": "rscore",
+    **dict.fromkeys(("disappointed", "unlucky"), "disunl"),
+    "subtract": "subtract",
+    "likely": "likely",
+}
+_SIDECAR = {
+    "trial_type": {"Description": "Supplement Table 10 of Vostroknutov et al. (2012)."},
+    "trial": {"Description": "The trial's number, from 1."},
+    "score": {"Description": "Own score in the trial, in points."},
+    "relative_score": {"Description": "Own score less the best other's, in points."},
+    "subtracted": {"Description": "The points that the person chose to subtract."},
+}
+Rows = Iterator[Sequence[object]]
+
+
+def files(store: Store, experiment: Experiment) -> dict[str, str]:
+    found = {
+        "trials.csv": csv_text(_trials(experiment)),
+        "payments.csv": csv_text(_pay(experiment)),
+    }
+    for seat in experiment.seats:
+        if seat.scanned:
+            rows = [EVENT_COLUMNS, *_events(experiment, seat, store.turns(seat.number))]
+            cells = (["n/a" if cell != cell else str(cell) for cell in row] for row in rows)
+            found["events.tsv"] = "".join("\t".join(row) + "\n" for row in cells)
+            found["events.json"] = json.dumps(_SIDECAR, indent=1) + "\n"
+    return found
+
+
+def _trials(experiment: Experiment) -> Rows:
+    """People's trials, once they have decided on a subtraction. Bots appear only as others."""
+    yield (
+        *("subject", "session", "scanned", "trial", "skill", "score", "other1", "other2"),
+        *("disappointed", "unlucky", "subtracted", "likely", "target", "bots"),
+    )
+    settings = experiment.settings
+    for seat in experiment.seats:
+        others = experiment.others(seat)
+        for k, (t, this) in enumerate(zip(seat.trials, settings.rounds, strict=False)):
+            if t.subtracted is not None and not t.by_bot:
+                theirs = [other.trials[k] for other in others]
+                target = next(
+                    (f"other{i}" for i, o in enumerate(others, 1) if o.number == t.target), ""
+                )
+                yield (
+                    *(seat.subject, settings.session, int(seat.scanned), k + 1, int(this.skill)),
+                    *(t.score, *(other.score for other in theirs)),
+                    *(t.disappointed, t.unlucky, t.subtracted, t.likely, target),
+                    sum(other.by_bot for other in theirs),
+                )
+
+
+def _pay(experiment: Experiment) -> Rows:
+    yield "subject", "seat", "points_won", "points_lost", "fee", "payment", "final"
+    for seat in experiment.seats:
+        if seat.subject:
+            points = rules.points_won(seat), rules.points_lost(experiment, seat)
+            total = rules.payment(experiment, seat)
+            yield seat.subject, seat.number, *points, seat.fee, total, int(experiment.finished)
+
+
+def _events(experiment: Experiment, seat: Seat, turns: Sequence[Turn]) -> Rows:
+    zero_ms = next((turn.ended_ms for turn in turns if turn.screen == "trigger"), None)
+    if zero_ms is None:
+        return
+    for k, (trial, this) in enumerate(
+        zip(seat.trials, experiment.settings.rounds, strict=False), 1
+    ):
+        spans: dict[str, tuple[float, float]] = {}
+        for turn in turns:
+            name = _EVENT_OF.get(turn.screen)
+            if name and turn.trial == k and turn.shown_ms is not None and turn.ended_ms is not None:
+                start, end = ((ms - zero_ms) / 1000 for ms in (turn.shown_ms, turn.ended_ms))
+                spans[name] = spans.get(name, (start,))[0], end
+        scores = experiment.scores(k)
+        relative = scores.pop(seat.number) - max(scores.values()) if scores else None
+        numbers = (math.nan if n is None else n for n in (trial.score, relative, trial.subtracted))
+        yield from event_rows(Played(k, this.skill, *numbers), spans)

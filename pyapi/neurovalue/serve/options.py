@@ -1,0 +1,79 @@
+"""Check the experimenter's options, and lay out a new experiment."""
+
+import datetime
+import secrets
+from dataclasses import dataclass
+
+from neurovalue.checks import real_number, whole_number
+from neurovalue.errors import InputError
+from neurovalue.games._design import USUAL_ACCURACY
+from neurovalue.games._nim import check_cap
+from neurovalue.games.protocol import SEATS, SECONDS, rounds
+from neurovalue.serve.bots import let_bots_play
+from neurovalue.serve.state import Experiment, Seat, Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Those of `neurovalue serve`, with the paper's values."""
+
+    session: str = ""
+    subjects: str = ""
+    bots: int = 0
+    no_scanner: bool = False
+    trials: int = 24
+    block: int = 3
+    luck_first: bool = False
+    accuracy: float = USUAL_ACCURACY
+    cap: int | None = None
+    speed: float = 1
+    buttons: str = "1,2,3"
+    trigger: str = "5"
+    point_value: float = 0.25
+    fee: float = 20
+    scanner_fee: float = 40
+    currency: str = "$"
+    hide_payment: bool = False
+    seed: int | None = None
+
+
+def _names(option: str, text: str, count: int) -> list[str]:
+    names = [name.strip() for name in text.split(",")]
+    if len({n.casefold() for n in names if n and n.isprintable()}) != count or len(names) != count:
+        raise InputError(f"{option} takes {count} different names, with commas, not {text!r}.")
+    return names
+
+
+def new_experiment(o: Options) -> Experiment:
+    people = len(SEATS) - whole_number("--bots", o.bots, 0, len(SEATS) - 1)
+    session = o.session.strip() or f"{datetime.datetime.now():%Y%m%d-%H%M%S}"
+    subjects = o.subjects or ",".join(f"{session.replace(',', '')}-{n}" for n in SEATS[:people])
+    names = [*_names("--subjects", subjects, people), *[""] * o.bots]
+    buttons, (trigger,) = _names("--buttons", o.buttons, 3), _names("--trigger", o.trigger, 1)
+    if trigger.casefold() in map(str.casefold, buttons):
+        raise InputError(f"The trigger {trigger!r} is also a button, so every scan would press it.")
+    speed = real_number("--speed", o.speed, 0.1, 1000)
+    fees = real_number("--fee", o.fee, 0), real_number("--scanner-fee", o.scanner_fee, 0)
+    settings = Settings(
+        session=session,
+        rounds=rounds(
+            o.trials, o.block, skill_first=not o.luck_first, accuracy=o.accuracy, cap=o.cap
+        ),
+        cap=check_cap(o.cap),
+        seconds={screen: seconds / speed for screen, seconds in SECONDS.items()},
+        buttons=tuple(buttons),
+        trigger=trigger,
+        point_value=real_number("--point-value", o.point_value, 0),
+        currency=o.currency,
+        show_payment=not o.hide_payment,
+        seed=secrets.randbits(128) if o.seed is None else whole_number("--seed", o.seed, 0),
+        monitor_token=secrets.token_urlsafe(16),
+    )
+    seats = tuple(
+        Seat(n, secrets.token_urlsafe(16), name, fees[scanned], scanned, bot=not name)
+        for n, name in zip(SEATS, names, strict=True)
+        for scanned in [not o.no_scanner and n == SEATS[0]]
+    )
+    experiment = Experiment(settings, seats)
+    let_bots_play(experiment)
+    return experiment

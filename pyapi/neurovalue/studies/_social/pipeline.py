@@ -1,0 +1,115 @@
+"""The order of the `social` study's steps."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from neurovalue.checks import real_number
+from neurovalue.io.delimited import Paths
+from neurovalue.resampling import Progress, Resampler, Rng, check_resamples, single_threaded_blas
+from neurovalue.social.curves import GAMES, curve, describe
+from neurovalue.social.effects import effects
+from neurovalue.social.models import MAIN, SPECIFICATIONS, Unfit, fit_model
+from neurovalue.social.trials import RATINGS, ROLES, Trials, check_trials, derive
+from neurovalue.stats.means import group_means
+from neurovalue.studies._provenance import Run
+from neurovalue.studies._read import read_table
+from neurovalue.studies._social.readings import readings
+from neurovalue.studies._social.result import Data, Game, Person, Settings, SocialResult
+from neurovalue.studies._social.verdict import flags, verdict
+from neurovalue.tables import Where, normal_columns, normal_where
+
+
+def social(
+    table: pd.DataFrame | Paths,
+    *,
+    columns: Mapping[str, str] | None = None,
+    where: Where | None = None,
+    everyone: bool = False,
+    likely_above: float = 5,
+    n_resamples: int = 1000,
+    rng: Rng = None,
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> SocialResult:
+    """Run all of `neurovalue social` on a DataFrame, a file or a list of files.
+
+    The table has a row for each person and trial, with the columns subject, trial, skill, score,
+    other1, other2 and subtracted, and optionally session, scanned, disappointed, unlucky and
+    likely. Only scanned people count, unless `everyone` is set. A person expects a subtraction when
+    likely is above `likely_above`. The other options are as for `geometry`.
+    """
+    run, resampler = Run(), Resampler.create(rng, workers, progress)
+    settings = Settings(
+        seed=resampler.seed,
+        resamples=check_resamples(n_resamples),
+        everyone=bool(everyone),
+        likely_above=real_number("likely_above", likely_above, 0, 10),
+        columns=normal_columns(columns, ROLES),
+        where=normal_where(where),
+    )
+    bound, inputs = read_table(table, ROLES, settings.columns, settings.where)
+    checked = check_trials(bound, everyone=settings.everyone)
+    trials = derive(checked, settings.likely_above)
+    models, skipped, sizes, quiet = {}, {}, None, replace(resampler, progress=None)
+    with single_threaded_blas():
+        for name in resampler.each(list(SPECIFICATIONS), "models"):
+            try:
+                models[name], draws = fit_model(trials, name, quiet, settings.resamples)
+            except Unfit as why:
+                skipped[name] = str(why)
+                continue
+            if name == MAIN and draws is not None:
+                sizes = effects(trials, models[name], draws)
+    ratings = [name for name in RATINGS if not trials.lacking(name)]
+    curves = {name: curve(trials, name, "rscore", 5) for name in (*ratings, "subtracted")}
+    data = Data(
+        rows_read=checked.rows_read,
+        rows_used=len(checked),
+        dropped=checked.dropped,
+        notes=checked.notes,
+        **{name: _game(trials, game) for name, game in GAMES.items()},
+    )
+    people = _people(trials)
+    return SocialResult(
+        verdict=verdict(models, skipped, sizes, data),
+        flags=flags(models, skipped, people),
+        settings=settings,
+        data=data,
+        people=people,
+        ratings={name: describe(trials, name) for name in ratings},
+        curves=curves | {"subtracts": curve(trials, "subtracts", "maxother", 3)},
+        models=models,
+        skipped=skipped,
+        effects=sizes,
+        readings=readings(settings),
+        provenance=run.provenance(inputs, resampler.workers),
+    )
+
+
+def _game(trials: Trials, game: int) -> Game:
+    rows = trials["skill"] == game
+    best, answers = trials["maxother"][rows], trials["subtracts"][rows & trials.known("subtracts")]
+    return Game(
+        trials=int(rows.sum()),
+        mean_score=float(trials["score"][rows].mean()),
+        subtraction_rate=float(answers.mean()) if len(answers) else math.nan,
+        nothing_to_take=int((best == 0).sum()),
+        least_best_other=float(best[best > 0].min()) if best.any() else math.nan,
+    )
+
+
+def _people(trials: Trials) -> tuple[Person, ...]:
+    known, n = trials.known("subtracts"), len(trials.names)
+    rates, amounts = (
+        group_means(trials[name][known], trials.person[known], n).tolist()
+        for name in ("subtracts", "subtracted")
+    )
+    counts = np.bincount(trials.person).tolist()
+    return tuple(
+        Person(subject=who, session=when, trials=count, subtraction_rate=rate, mean_subtracted=mean)
+        for (who, when), count, rate, mean in zip(trials.names, counts, rates, amounts, strict=True)
+    )

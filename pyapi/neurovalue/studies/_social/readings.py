@@ -1,0 +1,23 @@
+"""What `social` does where the paper is silent, or misleads."""
+
+from neurovalue.studies._social.result import Settings
+
+
+def readings(settings: Settings) -> tuple[str, ...]:
+    return (
+        "When both others score 0, nobody can subtract. That is far commoner in skill games, and "
+        "alone it looks like both principles. The published models keep those trials, and the "
+        "adjusted model, which gives the verdict, leaves them out.",
+        "The published standard errors take people to differ in their intercepts alone. The robust "
+        "ones leave out each person in turn, which also allows for slopes that differ.",
+        "The text's interaction of 0.60 is read as maxother × skill in Table 7, model 2.",
+        "Relative score is one's own less the best other's, and “top” means strictly above it.",
+        f"“Likely” is a rating above {settings.likely_above:g}. The paper's text cuts it at 5, and "
+        "its Table 9 at any probability. Table 8's probability is the rating divided by 10.",
+        "The number of skill games includes the present one.",
+        "Quintiles and thirds are cut on both games together, with equal scores in one bin.",
+        "Error bars take people as the units, so they are wider than errors over trials.",
+        "Random-effects GLS uses Swamy and Arora's variances, in linearmodels' variant. The logit "
+        "uses adaptive Gauss-Hermite quadrature, with nodes added until the estimates settle.",
+        "The subtraction that a person chose is analysed, whether or not it was carried out.",
+    )

@@ -1,0 +1,95 @@
+"""What `social` returns. Field names are the keys of result.json: see docs/social.md."""
+
+from collections.abc import Mapping
+
+from neurovalue.results import Provenance, result
+from neurovalue.social.curves import Curve, Description
+from neurovalue.social.effects import Effects
+from neurovalue.social.models import Model
+from neurovalue.tables import Dropped
+
+FORMAT_VERSION = 1
+
+
+@result
+class Principle:
+    finding: str
+    """supported, reversed, none or untested."""
+    text: str
+
+
+@result
+class Verdict:
+    headline: str
+    merit: Principle
+    signalling: Principle
+    overall: str
+    published: str
+    feelings: tuple[str, ...]
+
+
+@result
+class Settings:
+    seed: int
+    resamples: int
+    everyone: bool
+    likely_above: float
+    columns: Mapping[str, str]
+    where: Mapping[str, tuple[str, ...]]
+
+
+@result
+class Game:
+    trials: int
+    mean_score: float
+    subtraction_rate: float
+    nothing_to_take: int
+    """Trials in which both others scored 0."""
+    least_best_other: float
+    """In the other trials."""
+
+
+@result
+class Data:
+    rows_read: int
+    rows_used: int
+    dropped: tuple[Dropped, ...]
+    notes: tuple[str, ...]
+    skill: Game
+    luck: Game
+
+
+@result
+class Person:
+    subject: str
+    session: str | None
+    trials: int
+    subtraction_rate: float
+    mean_subtracted: float
+    """In points, with 0 for none."""
+
+
+@result
+class SocialResult:
+    """The outcome of `social`. What could not be computed is absent or NaN: see `skipped`."""
+
+    format_version: int = FORMAT_VERSION
+    analysis: str = "social"
+    verdict: Verdict
+    flags: tuple[str, ...]
+    settings: Settings
+    data: Data
+    people: tuple[Person, ...]
+    ratings: Mapping[str, Description]
+    curves: Mapping[str, Curve]
+    """disappointed, unlucky and subtracted by relative score, and subtracts by best other score."""
+    models: Mapping[str, Model]
+    """`adjusted`, and the supplement's, as table7_m2."""
+    skipped: Mapping[str, str]
+    """Why, for each model that is absent."""
+    effects: Effects | None
+    readings: tuple[str, ...]
+    provenance: Provenance
+
+    def __repr__(self) -> str:
+        return f"<SocialResult of {len(self.people)} people: {self.verdict.headline}>"
