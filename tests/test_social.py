@@ -72,6 +72,13 @@ def test_trials_with_nothing_to_take_fool_the_published_model_but_not_the_verdic
     assert result.verdict.merit.finding == result.verdict.signalling.finding == "none"
 
 
+def test_a_constant_difference_in_a_rating_is_not_told_as_a_slope():
+    noise = np.random.default_rng(1).integers(0, 4, len(SMALL))
+    result = social(SMALL[CORE].assign(disappointed=4 * SMALL.skill + noise))
+    assert result.models["table3_m2"].terms["maxother:skill"].pvalue < 1e-6
+    assert "added not clearly more" in result.verdict.feelings[0]
+
+
 def test_reversed_effects_are_called_so():
     made = nv.simulate.skill_luck(triads=40, merit=4, signalling=-0.9, rng=1)
     verdict = social(made.trials[CORE]).verdict

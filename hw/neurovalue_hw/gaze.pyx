@@ -34,7 +34,7 @@ cdef int64_t packed(float x, float y) noexcept:
 
 
 cdef class Pointer(Source):
-    """A sample at every multiple of `period_us` on the loop's clock. At first no eye is seen."""
+    """A sample every `period_us`, from the loop's first tick on. At first no eye is seen."""
 
     cdef int64_t places[2]
     cdef int64_t next_us
@@ -56,7 +56,7 @@ cdef class Pointer(Source):
     cdef bint take(self, int64_t now_us, Record* out) noexcept nogil:
         cdef float[2] place
         if self.next_us < 0:
-            self.next_us = now_us - now_us % self.period_us
+            self.next_us = now_us
         if self.next_us > now_us:
             return False
         cdef int64_t word = nv_load(&self.places[self.next_us // self.period_us % 2])

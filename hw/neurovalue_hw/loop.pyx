@@ -27,6 +27,7 @@ cdef enum:
     RESERVE = 4096  # cells kept free of samples, so that the pause at an overflow is recorded
     MOST_SAMPLES_A_TICK = 4096
     INBOX = 1024
+    PHASE_NS = 250_000  # of the ticks, because the kernel has its own on whole milliseconds
 
 
 cdef struct Counts:
@@ -97,20 +98,21 @@ cdef class Loop:
     # In the loop's thread.
 
     cdef void run(self) noexcept nogil:
-        cdef int64_t period = 1000 * self.period_us, now = nv_now_ns()
-        cdef int64_t deadline = now - now % period + 2 * period
+        cdef int64_t period = 1000 * self.period_us, now = nv_now_ns(), due
+        cdef int64_t deadline = now - now % period + 2 * period + PHASE_NS
         platform.nv_sharpen_sleeps()
         while not nv_load(&self.halted):
             platform.nv_sleep_until(deadline - 1000 * self.spin_us)
             now = nv_now_ns()
             while now < deadline:
                 now = nv_now_ns()
-            self.tick(now // 1000)
+            due = now - (now - PHASE_NS) % period
+            self.tick(due // 1000)
             self.counted.late_ticks += (now - deadline + period // 2) // period
             self.counted.worst_lateness_us = max(
                 self.counted.worst_lateness_us, (now - deadline) // 1000
             )
-            deadline = now - now % period + period
+            deadline = due + period
         self.wind_up()
 
     cdef void wind_up(self) noexcept nogil:

@@ -60,7 +60,8 @@ def adjusted(result: SocialResult) -> Figure:
     if effects := result.effects:
         for game, colour in _GAMES.items():
             x, y = effects.best_other, 100 * effects.fitted[game]
-            seen = x >= getattr(result.data, game).least_best_other
+            low, high = getattr(result.data, game).best_other_range
+            seen = (x >= low) & (x <= high)
             fitted.plot(x, y, ":", color=colour)
             fitted.plot(x[seen], y[seen], color=colour, label=game)
         fitted.set(title="The adjusted model", xlabel="Best other score", ylim=(0, 100))

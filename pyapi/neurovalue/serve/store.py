@@ -46,7 +46,7 @@ class Store:
     def _claim(self) -> bool:
         try:
             self._db.executescript(
-                "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = FULL; BEGIN EXCLUSIVE; COMMIT"
+                "PRAGMA locking_mode=EXCLUSIVE; PRAGMA synchronous=FULL; BEGIN EXCLUSIVE; COMMIT"
             )
             application, version, schema = (
                 self._db.execute(f"PRAGMA {name}").fetchone()[0]

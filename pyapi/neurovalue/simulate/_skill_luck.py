@@ -95,7 +95,7 @@ def _scores(
         who = np.flatnonzero(levels == level)
         score[np.ix_(who, games)] = play_skill(
             [each.start for each in plan if each.start],
-            subject_first=[plan[i].subject_first for i in games],
+            subject_first=[each.subject_first for each in plan if each.skill],
             accuracy=level,
             cap=cap,
             n_resamples=len(who),

@@ -1,4 +1,4 @@
-"""The models of the supplement's Tables 3 to 9, and the one that our verdict rests on."""
+"""The models of the supplement's Tables 3 to 9, and those that our verdict rests on."""
 
 import math
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ import pandas as pd
 from neurovalue.errors import InputError
 from neurovalue.resampling import Resampler
 from neurovalue.results import result
-from neurovalue.social.trials import Trials
+from neurovalue.social.trials import RATINGS, Trials
 from neurovalue.stats._gls import MissingExtra, fit_gls
 from neurovalue.stats._panel import INTERCEPT, ChiSquare, Panel, RandomEffectsFit
 from neurovalue.stats._random_logit import RandomEffectsLogit, bootstrap, fit_logit
@@ -41,6 +41,8 @@ _DECISION = (*_OWN, MERIT, *_BEST)
 MAIN, PUBLISHED = "adjusted", "table7_m2"
 SPECIFICATIONS = {
     MAIN: Specification("subtracts", _DECISION, (MERIT, SIGNALLING), only_where_possible=True),
+    # Without a term for the game, a constant difference between the games would pass for a slope.
+    **{f"{MAIN}_{rating}": Specification(rating, _DECISION) for rating in RATINGS},
     **{
         f"table{table}_m{k}": Specification(outcome, (*_OWN, *terms))
         for table, outcome in ((3, "disappointed"), (4, "unlucky"))

@@ -44,7 +44,7 @@ class Trials:
         return sorted({name for term in terms for name in term.split(":")} - set(self.variables))
 
     def known(self, *terms: str) -> NDArray[np.bool_]:
-        return ~np.isnan(np.add.reduce([self[term] for term in terms]))
+        return ~np.isnan(functools.reduce(np.add, [self[term] for term in terms]))
 
 
 def _person(table: Table) -> Codes:

@@ -98,7 +98,10 @@ def _game(trials: Trials, game: int) -> Game:
         mean_score=float(trials["score"][rows].mean()),
         subtraction_rate=float(answers.mean()) if len(answers) else math.nan,
         nothing_to_take=int((best == 0).sum()),
-        least_best_other=float(best[best > 0].min()) if best.any() else math.nan,
+        best_other_range=(
+            float(best[best > 0].min()) if best.any() else math.nan,
+            float(best.max()),
+        ),
     )
 
 

@@ -10,6 +10,8 @@ def readings(settings: Settings) -> tuple[str, ...]:
         "adjusted model, which gives the verdict, leaves them out.",
         "The published standard errors take people to differ in their intercepts alone. The robust "
         "ones leave out each person in turn, which also allows for slopes that differ.",
+        "Tables 3 and 4 have no term for the game itself, so a constant difference between the "
+        "games would show as a difference in slope. The verdict's models of the ratings add one.",
         "The text's interaction of 0.60 is read as maxother × skill in Table 7, model 2.",
         "Relative score is one's own less the best other's, and “top” means strictly above it.",
         f"“Likely” is a rating above {settings.likely_above:g}. The paper's text cuts it at 5, and "

@@ -45,7 +45,7 @@ class Game:
     subtraction_rate: float
     nothing_to_take: int
     """Trials in which both others scored 0."""
-    least_best_other: float
+    best_other_range: tuple[float, float]
     """In the other trials."""
 
 
@@ -84,7 +84,7 @@ class SocialResult:
     curves: Mapping[str, Curve]
     """disappointed, unlucky and subtracted by relative score, and subtracts by best other score."""
     models: Mapping[str, Model]
-    """`adjusted`, and the supplement's, as table7_m2."""
+    """Ours, whose names begin with `adjusted`, and the supplement's, such as table7_m2."""
     skipped: Mapping[str, str]
     """Why, for each model that is absent."""
     effects: Effects | None

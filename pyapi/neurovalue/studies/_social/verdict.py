@@ -97,7 +97,7 @@ def _principles(model: Model, effects: Effects, data: Data) -> tuple[Principle, 
             "Merit: where scores are low, people were {} likely to subtract after skill than after "
             f"luck ({_told(merit, 'in log-odds')}). As in the paper, that is the model's value at "
             "scores of 0, and the lowest score to take from in a skill game was "
-            f"{number(data.skill.least_best_other)}.",
+            f"{number(data.skill.best_other_range[0])}.",
             ("more", "not clearly less", "less"),
         ),
         _principle(
@@ -134,13 +134,13 @@ def _feelings(models: Mapping[str, Model]) -> tuple[str, ...]:
     sentences = []
     for name, term, sentence, words in (
         (
-            "table3_m2",
+            f"{MAIN}_disappointed",
             SIGNALLING,
             "Another's higher score added {} to disappointment in skill than in luck",
             ("less", "not clearly more", "more"),
         ),
         (
-            "table4_m2",
+            f"{MAIN}_unlucky",
             SIGNALLING,
             "Another's higher score added {} to feeling unlucky in skill than in luck",
             ("less", "not clearly less", "more"),
