@@ -211,17 +211,24 @@ def bias_table(study: Study) -> Iterator[bool]:
             yield bool(people.bias) or m[0] <= MOST_FALSE
 
 
+# Sure amounts below and above what a chance of 100 is worth to the typical chooser.
+WIDE = [
+    (1, round(100 * np.exp(-((-np.log(p)) ** 0.75) / 0.6 * k), 1), p, 100)
+    for p in (0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95)
+    for k in (0.7, 1.4)
+]
 THEORIES = {
     "All alike": {"spread": 0},
     "Differing": {},
     "Differing, with linear weights": {"weighting": "linear"},
+    "Differing, on probabilities of 0.05 to 1": {"pairs": WIDE},
     "All maximise expected value": {"spread": 0, "exponent": 1, "gamma": 1},
 }
 
 
-def theory(options: dict[str, float | str], rng: Rng) -> list[float]:
-    design = pd.DataFrame(PAIRS, columns=PAIR)
-    made = nv.simulate.risky_choice(observer="prospect", pairs=design, rng=rng, **options)
+def theory(options: dict[str, object], rng: Rng) -> list[float]:
+    options = options | {"pairs": pd.DataFrame(options.get("pairs", PAIRS), columns=PAIR)}
+    made = nv.simulate.risky_choice(observer="prospect", rng=rng, **options)
     fit = choice.prospect_theory(made.trials, weighting=made.truth["weighting"], rng=rng)
     truth, found = made.observers.set_index("subject"), []
     names = truth.columns.intersection(["exponent", "gamma"])
@@ -242,7 +249,7 @@ def theory_table(study: Study) -> Iterator[bool]:
         if study.only in f"theory: {name}":
             shorter = replace(study, runs=max(study.runs // 4, 1))
             m = shorter.means(partial(theory, options), 9, name)
-            coverage = map(cell, (m[0], m[1] / m[2], m[2], m[4] / m[5]))
+            coverage = map(cell, (m[0], m[1] / (m[2] or np.nan), m[2], m[4] / m[5]))
             numbers = (f"{m[k]:.2f}" for k in (3, 6, 8))
             print_row(name, f"{shorter.runs:,}", *coverage, *numbers, cell(m[7]))
             yield options.get("exponent") != 1 or m[7] <= MOST_FALSE

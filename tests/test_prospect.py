@@ -76,7 +76,8 @@ def test_shrinkage_comes_nearer_the_truth_and_predicts_better():
     )
     assert pooled < own < shrunk
     assert score["shrunk", "expected value"].theory_advantage.interval[0] > 0
-    assert "exponent and the gamma correlate" in theory.pooled.flags[0]
+    assert "exponent from a change in the gamma" in theory.pooled.flags[0]
+    assert np.isnan([fit.intervals["exponent"] for fit in theory.subjects.values()]).all()
 
 
 def test_more_parameters_gain_nothing_on_held_out_choices_by_expected_value():

@@ -16,6 +16,7 @@ from neurovalue.choice._value_estimates import (
     ProspectFit,
     estimate,
     inverse,
+    is_tangled,
     jackknife,
     parameters,
 )
@@ -124,14 +125,17 @@ def fit_prospects(
     )
     model, (together, apart, shrunk) = models[THEORY], fits[THEORY]
     involved, trials = np.where(wanted, 1, np.nan), np.bincount(gambles.person).tolist()
-    across = None
+    across, tangled = None, is_tangled(model, pooled.take(np.arange(1)))
     if people >= LEAST_FOR_JACKKNIFE:
         each = evaluate(model, own.take(np.arange(people)), together.at[:1].repeat(people, axis=0))
         across = jackknife(each), people - 1
 
     def each_person(peak: Peak, covariance: Floats, shrunk: bool) -> dict[str, ProspectFit]:
         rows = zip(gambles.names, peak.at, peak.loglik.tolist(), trials, covariance, strict=False)
-        return {name: estimate(model, involved, *row, shrunk=shrunk) for name, *row in rows}
+        return {
+            name: estimate(model, involved, *row, tangled=tangled, shrunk=shrunk)
+            for name, *row in rows
+        }
 
     return ProspectTheory(
         weighting=weighting,
@@ -143,6 +147,7 @@ def fit_prospects(
             float(together.loglik[0]),
             sum(trials),
             inverse(together.information[0]),
+            tangled=tangled,
             across=across,
         ),
         subjects=each_person(apart, inverse(apart.information[:people]), False),

@@ -6,14 +6,15 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from scipy import special
 
-from neurovalue.choice._value import EXPONENT, GAMMA, PARAMETERS, natural
-from neurovalue.choice._value_fit import Model, Peak
+from neurovalue.choice._value import EXPONENT, GAMMA, PARAMETERS, as_row, natural
+from neurovalue.choice._value_fit import Counts, Model, Peak, evaluate
 from neurovalue.results import Floats, result
 from neurovalue.wording import fixed, number
 
 LEAST_FOR_JACKKNIFE = 8
 _MOST_CORRELATION = 0.98
-_MOST_TRADE_OFF = 0.95  # of the exponent and gamma, which readers are likeliest to interpret
+_MOST_IN_DESIGN = 0.9
+_ORDINARY = {"sensitivity": 5, "exponent": 0.7, "gamma": 0.7}
 _MOST_ERROR = 1.0  # of a logarithm: the interval then spans a factor of 50
 _AT_THE_END = 0.02  # along a flat ridge the search can stop just short
 _JITTER = 1e-9
@@ -71,6 +72,27 @@ def jackknife(people: Peak) -> Floats:
     return np.asarray(steps.T @ steps * (1 - 1 / len(steps)))
 
 
+def _correlations(covariance: Floats) -> Floats:
+    errors = np.sqrt(np.abs(covariance.diagonal()))
+    return covariance / np.outer(errors, errors)
+
+
+def _trade_off(model: Model, correlations: Floats) -> float:
+    """The correlation of the exponent and gamma, if both are free."""
+    free = model.free.tolist()
+    both = EXPONENT in free and GAMMA in free
+    return float(correlations[free.index(EXPONENT), free.index(GAMMA)]) if both else math.nan
+
+
+def is_tangled(model: Model, design: Counts) -> bool:
+    """Whether these pairs confuse the exponent with gamma, for an ordinary chooser.
+
+    A fit's own correlation cannot say. On such pairs it is low only where the fit has strayed.
+    """
+    information = evaluate(model, design, as_row(_ORDINARY)[None, model.free]).information[0]
+    return abs(_trade_off(model, _correlations(inverse(information)))) > _MOST_IN_DESIGN
+
+
 def estimate(
     model: Model,
     involved: Floats,
@@ -79,23 +101,23 @@ def estimate(
     trials: int,
     covariance: Floats,
     *,
+    tangled: bool,
     across: tuple[Floats, int] | None = None,
     shrunk: bool = False,
 ) -> ProspectFit:
     """`across` people, the intervals have another covariance, and degrees of freedom."""
     names, errors = [PARAMETERS[k] for k in model.free], np.sqrt(np.abs(covariance.diagonal()))
-    correlations = covariance / np.outer(errors, errors)
-    margin = 1.96 * errors
+    correlations, margin = _correlations(covariance), 1.96 * errors
+    trade_off = _trade_off(model, correlations)
     if across:
         margin = special.stdtrit(across[1], 0.975) * np.sqrt(across[0].diagonal())
     endless = list(_endless(model, at, -math.inf if shrunk else loglik))
     vague = np.where(np.array(names) == "bias", errors > 10, errors > _MOST_ERROR)
-    flags = endless or ([] if shrunk else list(_unidentified(names, vague, correlations)))
-    # Along a ridge, intervals from one fit's curvature cover only about 80%.
+    unidentified = _unidentified(names, vague, correlations, trade_off if tangled else None)
+    flags = endless or ([] if shrunk else list(unidentified))
+    # Along a ridge, intervals from one fit's curvature are far too narrow.
     margin = np.where(vague | bool(endless if across else flags), np.nan, margin.clip(0, 50))
     ends = natural(model.rows(np.array([at - margin, at + margin])))[:, model.free]
-    free = model.free.tolist()
-    both = EXPONENT in free and GAMMA in free
     return ProspectFit(
         **vars(parameters(model, at, involved)),
         trials=trials,
@@ -103,9 +125,7 @@ def estimate(
         intervals={
             name: (low, high) for name, low, high in zip(names, *ends.tolist(), strict=True)
         },
-        correlation=float(correlations[free.index(EXPONENT), free.index(GAMMA)])
-        if both
-        else math.nan,
+        correlation=trade_off,
         flags=tuple(flags),
     )
 
@@ -136,17 +156,22 @@ def _endless(model: Model, at: Floats, loglik: float) -> Iterator[str]:
         )
 
 
-def _unidentified(names: list[str], vague: Floats, correlations: Floats) -> Iterator[str]:
+def _unidentified(
+    names: list[str], vague: Floats, correlations: Floats, trade_off: float | None
+) -> Iterator[str]:
     if vague.any():
         listed = ", ".join(words(name) for name, bad in zip(names, vague, strict=True) if bad)
         yield f"Unidentified: these choices say next to nothing of the {listed}."
     sizes = np.abs(np.triu(correlations, 1))
-    if len(names) > 2 and names[1:3] == ["exponent", "gamma"] and sizes[1, 2] > _MOST_TRADE_OFF:
-        sizes[1, 2] = np.inf
     a, b = np.unravel_index(sizes.argmax(), sizes.shape)
-    if sizes[a, b] > _MOST_CORRELATION:
-        yield (
-            f"Unidentified: the estimates of the {words(names[a])} and the {words(names[b])} "
-            f"correlate at {fixed(correlations[a, b], 3)}. These pairs can hardly "
-            "tell a change in one from a change in the other, so do not interpret either alone."
-        )
+    if trade_off is not None:
+        first, second, correlation = "exponent", "gamma", trade_off
+    elif sizes[a, b] > _MOST_CORRELATION:
+        first, second, correlation = words(names[a]), words(names[b]), correlations[a, b]
+    else:
+        return
+    shown = f" (their estimates correlate at {fixed(correlation, 3)})"
+    yield (
+        f"Unidentified: these pairs can hardly tell a change in the {first} from a change in the "
+        f"{second}{shown * bool(abs(correlation) > _MOST_IN_DESIGN)}. Interpret neither alone."
+    )
