@@ -74,7 +74,7 @@ def jackknife(people: Peak) -> Floats:
 
 def _correlations(covariance: Floats) -> Floats:
     errors = np.sqrt(np.abs(covariance.diagonal()))
-    return covariance / np.outer(errors, errors)
+    return np.asarray(covariance / np.outer(errors, errors))
 
 
 def _trade_off(model: Model, correlations: Floats) -> float:
