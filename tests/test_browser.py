@@ -33,6 +33,12 @@ def test_three_people_play_through_a_reload_an_outage_a_double_click_and_a_crash
             page.reload()
             page.unroute("**/state")
             expect(page.locator("body")).to_have_attribute("data-screen", "subtract")
+        elif screen == "likely":
+            player.page = player.context.new_page()
+            player.page.goto(page.url)
+            expect(page.locator("h1")).to_contain_text("another tab")
+            expect(player.page.locator("h1")).to_contain_text("How likely")
+            player.page.keyboard.press("3")
         elif screen == "disappointed":
             page.get_by_text("3: confirm").dblclick(delay=40)
             expect(page.locator("body")).to_have_attribute("data-screen", "unlucky")
@@ -44,7 +50,7 @@ def test_three_people_play_through_a_reload_an_outage_a_double_click_and_a_crash
         player.rested = time.monotonic() + 0.26
         raise StopIteration
 
-    mishaps = {(1, "unlucky"), (2, "disappointed"), (3, "dial")}
+    mishaps = {(1, "unlucky"), (2, "disappointed"), (3, "dial"), (3, "likely")}
     with sync_playwright() as playwright, chromium(playwright) as browser:
         expect.set_options(timeout=30_000)
         players = [Player(browser, link, greedy=k != 1) for k, link in enumerate(server.links[:3])]
@@ -71,10 +77,12 @@ def test_three_people_play_through_a_reload_an_outage_a_double_click_and_a_crash
     table = pd.read_csv(server.folder / "trials.csv")
     assert table.subject.tolist() == ["Ann", "Ann", "<b>Bo", "<b>Bo", "Cy", "Cy"]
     assert table[["disappointed", "unlucky", "likely"]].to_numpy().tolist() == [[7, 4, 5]] * 6
+    assert table.disturbed.tolist() == [1, 0, 0, 0, 1, 1]
     assert table.subtracted.tolist() == [1, 1, 0, 0, 1, 1]
     assert (table.query("skill == 1").score > 0).all()
     events = pd.read_csv(server.folder / "events.tsv", sep="\t").set_index("trial_type")
     assert (len(events), events.onset.is_monotonic_increasing) == (14, True)
+    assert len(pd.read_csv(server.folder / "triggers.tsv")) == 2
     assert events.onset.iloc[0] >= 0.5
     assert (events.duration[["sk_visual", "sk_score", "lk_rscore"]] >= [0.399, 0.199, 0.249]).all()
     result = nv.studies.social(server.folder / "trials.csv", everyone=True, n_resamples=5)

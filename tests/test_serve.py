@@ -49,14 +49,10 @@ class Triad:
     def view(self, seat):
         return self.client.get(self.links[seat]).json()
 
-    def send(self, seat, answer, turn=None):
+    def send(self, seat, answer, turn=None, pulses=()):
         turn = self.view(seat)["turn"] if turn is None else turn
-        body = {
-            "turn": turn,
-            "answer": answer,
-            "shown_ms": 1000 * turn,
-            "ended_ms": 1000 * turn + 900,
-        }
+        timing = {"shown_ms": 1000 * turn, "ended_ms": 1000 * turn + 900, "disturbed": False}
+        body = {"turn": turn, "answer": answer, "timing": timing | {"pulses_ms": list(pulses)}}
         return self.client.post(self.links[seat], json=body)
 
     def play(self, until=lambda seat, screen: False, choose=lambda seat, view: None):
@@ -201,10 +197,11 @@ def test_scores_wait_for_all_three_and_a_bot_can_take_over(triad):
     [
         "",
         "[]",
-        "x" * 3000,
+        "x" * 200_000,
         '{"turn": 0}',
         *(
-            f'{{"turn": 0, "answer": {answer}, "shown_ms": 1, "ended_ms": {ended}}}'
+            f'{{"turn": 0, "answer": {answer}, "timing": '
+            f'{{"shown_ms": 1, "ended_ms": {ended}, "pulses_ms": [], "disturbed": false}}}}'
             for answer, ended in (("[true]", 2), ('["1"]', 2), ("[]", "NaN"), ("[]", 0))
         ),
     ],
@@ -256,6 +253,23 @@ def test_events_count_from_the_trigger(triad):
     assert events.relative_score[::7].tolist() == relative.tolist()
 
 
+def test_a_scanner_that_started_early_is_reported(triad):
+    t = triad(bots=2)
+    t.send(1, [], pulses=[400])
+    t.send(1, [], pulses=[1900])
+    assert "running before" in t.client.get(f"{t.monitor}/state").json()["problem"]
+    assert t.client.get(f"{t.monitor}/files/triggers.tsv").text == "onset\n-1.5\n0.0\n"
+
+
+def test_a_hand_over_keeps_what_the_person_had_won_and_decided(triad):
+    t = triad(bots=2, luck_first=True)
+    t.play(until=lambda seat, screen: screen == "likely")
+    t.client.post(f"{t.monitor}/state", json={"bot": 1})
+    table, paid = (pd.read_csv(t.store.path.with_name(f"{n}.csv")) for n in ("trials", "payments"))
+    assert (len(table), table.likely.isna().all()) == (1, True)
+    assert paid.points_won.tolist() == table.score.tolist() != [0]
+
+
 def test_a_database_in_use_or_of_another_kind_is_refused(triad, tmp_path):
     with pytest.raises(nv.InputError, match="in use"):
         Store(triad().store.path.parent)
@@ -271,6 +285,7 @@ def test_a_database_in_use_or_of_another_kind_is_refused(triad, tmp_path):
         ({"trials": 20}, "a multiple of 6"),
         ({"bots": 3}, "from 0 to 2"),
         ({"subjects": "a,a,b"}, "3 different names"),
+        ({"buttons": "left,right,space"}, "'left' is no key"),
         ({"trigger": "2"}, "also a button"),
     ],
 )

@@ -1,16 +1,19 @@
 """Check the experimenter's options, and lay out a new experiment."""
 
 import datetime
+import re
 import secrets
 from dataclasses import dataclass
 
 from neurovalue.checks import real_number, whole_number
 from neurovalue.errors import InputError
-from neurovalue.games._design import USUAL_ACCURACY
+from neurovalue.games._design import USUAL_ACCURACY, design_starts
 from neurovalue.games._nim import check_cap
 from neurovalue.games.protocol import SEATS, SECONDS, rounds
 from neurovalue.serve.bots import let_bots_play
 from neurovalue.serve.state import Experiment, Seat, Settings
+
+_NAMED_KEYS = r"Space|Enter|Tab|Page(Up|Down)|Arrow(Left|Right|Up|Down)|F([1-9]|1[0-2])"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,12 +47,30 @@ def _names(option: str, text: str, count: int) -> list[str]:
     return names
 
 
+def expected_pay(o: Options) -> str:
+    design = design_starts(o.trials // 2, accuracy=o.accuracy, cap=o.cap)
+    text = (
+        f"At an accuracy of {o.accuracy:g}, a skill game pays {design.skill_mean:.2f} points on "
+        f"average, and a luck game {design.luck_mean:.2f}."
+    )
+    if not design.matched:
+        text += " No starting cells make them alike."
+    if o.cap is not None and o.cap < 6:
+        text += " With this cap, wins hardly differ, and signalling may not be testable."
+    return text
+
+
 def new_experiment(o: Options) -> Experiment:
     people = len(SEATS) - whole_number("--bots", o.bots, 0, len(SEATS) - 1)
     session = o.session.strip() or f"{datetime.datetime.now():%Y%m%d-%H%M%S}"
     subjects = o.subjects or ",".join(f"{session.replace(',', '')}-{n}" for n in SEATS[:people])
     names = [*_names("--subjects", subjects, people), *[""] * o.bots]
     buttons, (trigger,) = _names("--buttons", o.buttons, 3), _names("--trigger", o.trigger, 1)
+    for key in (*buttons, trigger):
+        if len(key) > 1 and not re.fullmatch(_NAMED_KEYS, key, re.IGNORECASE):
+            raise InputError(
+                f"{key!r} is no key. Give a character, Space, Enter, ArrowLeft or the like, or F1 to F12."
+            )
     if trigger.casefold() in map(str.casefold, buttons):
         raise InputError(f"The trigger {trigger!r} is also a button, so every scan would press it.")
     speed = real_number("--speed", o.speed, 0.1, 1000)

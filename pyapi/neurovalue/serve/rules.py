@@ -9,7 +9,7 @@ from neurovalue.games._dial import DIAL
 from neurovalue.games._nim import Cell, legal_moves, win_score
 from neurovalue.games.protocol import MOST_RATING, SUBTRACTION_CHANCE
 from neurovalue.resampling import Resampler
-from neurovalue.serve.state import Experiment, Seat, Trial, Turn
+from neurovalue.serve.state import Experiment, Seat, Timing, Trial, Turn
 
 RATINGS = ("disappointed", "unlucky", "likely")
 _FOLLOWING = {
@@ -41,7 +41,7 @@ def take(
     experiment: Experiment,
     seat: Seat,
     answer: Sequence[int],
-    times: tuple[float, float] | tuple[None, None] = (None, None),
+    timing: Timing | None = None,
 ) -> None:
     """Apply the answer to the seat's present screen, and go on to the next."""
     if experiment.is_waiting(seat) or seat.screen == "payment":
@@ -52,8 +52,7 @@ def take(
         trial=len(seat.trials),
         screen=seat.screen,
         answer=tuple(answer),
-        shown_ms=times[0],
-        ended_ms=times[1],
+        timing=timing,
     )
     wanted = {"move": 2, "subtract": 2, "dial": 1}.get(seat.screen, int(seat.screen in RATINGS))
     if len(answer) != wanted:
@@ -61,7 +60,9 @@ def take(
     answered = seat.trials[-1] if seat.trials and seat.trials[-1].likely is None else None
     seat.screen = _apply(experiment, seat, answer)
     if answered and seat.bot:
-        answered.by_bot = True
+        answered.by_bot = (*answered.by_bot, turn.screen)
+    if answered and timing and timing.disturbed:
+        answered.disturbed = True
     seat.turn += 1
     experiment.new_turns.append(turn)
 
@@ -141,7 +142,7 @@ def _subtraction(
 
 
 def points_won(seat: Seat) -> int:
-    return sum(trial.score or 0 for trial in seat.trials if not trial.by_bot)
+    return sum(trial.score or 0 for trial in seat.trials if not trial.played_by_bot)
 
 
 def points_lost(experiment: Experiment, seat: Seat) -> int:
@@ -150,7 +151,7 @@ def points_lost(experiment: Experiment, seat: Seat) -> int:
     for k, own in enumerate(seat.trials):
         theirs = [other.trials[k] for other in experiment.others(seat) if len(other.trials) > k]
         taken = sum(t.subtracted or 0 for t in theirs if t.carried_out and t.target == seat.number)
-        lost += 0 if own.by_bot else min(taken, own.score or 0)
+        lost += 0 if own.played_by_bot else min(taken, own.score or 0)
     return lost
 
 

@@ -10,11 +10,11 @@ from typing import Any
 from neurovalue.errors import InputError
 from neurovalue.io.folder import publish
 from neurovalue.serve import exports
-from neurovalue.serve.options import Options, new_experiment
+from neurovalue.serve.options import Options, expected_pay, new_experiment
 from neurovalue.serve.state import Experiment
 from neurovalue.serve.store import NAME, Store
 
-_EXPORTS = ("trials.csv", "payments.csv", "events.tsv", "events.json")
+_EXPORTS = ("trials.csv", "payments.csv", "events.tsv", "events.json", "triggers.tsv")
 
 
 def export(folder: Path) -> None:
@@ -75,6 +75,7 @@ def serve(
     with _listening(host, port) as listener, contextlib.closing(Store(folder)) as store:
         if store.is_new:
             store.create(fresh)
+            tell(expected_pay(Options(**given)))
         else:
             if store.load().finished:
                 tell("This experiment is finished. For a new one, choose another --out.")

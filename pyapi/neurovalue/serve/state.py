@@ -38,7 +38,14 @@ class Trial:
     subtracted: int | None = None
     carried_out: bool = False
     likely: int | None = None
-    by_bot: bool = False
+    by_bot: tuple[str, ...] = ()
+    """The screens that a bot answered."""
+    disturbed: bool = False
+    """Whether the page was reloaded, or lost the server, during it."""
+
+    @property
+    def played_by_bot(self) -> bool:
+        return bool({"move", "computer", "dial"} & set(self.by_bot))
 
 
 @dataclass
@@ -56,16 +63,26 @@ class Seat:
 
 
 @result
+class Timing:
+    """What a page measured, by its own clock, in ms since 1970."""
+
+    shown_ms: float
+    ended_ms: float
+    pulses_ms: tuple[float, ...]
+    """The scanner's triggers since the last answer."""
+    disturbed: bool
+
+
+@result
 class Turn:
-    """An answer, or the end of a timed screen. Times are the browser's, in ms since 1970."""
+    """An answer, or the end of a timed screen. A bot's has no timing."""
 
     seat: int
     turn: int
     trial: int
     screen: str
     answer: tuple[int, ...]
-    shown_ms: float | None
-    ended_ms: float | None
+    timing: Timing | None
 
 
 @dataclass

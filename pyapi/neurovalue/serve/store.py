@@ -107,7 +107,7 @@ class Store:
 
     def turns(self, seat: int) -> list[Turn]:
         rows = self._db.execute("SELECT json FROM turns WHERE seat = ? ORDER BY turn", [seat])
-        return [Turn(**(t := json.loads(row)) | {"answer": tuple(t["answer"])}) for (row,) in rows]
+        return [from_json(Turn, json.loads(row)) for (row,) in rows]
 
     def close(self) -> None:
         self._db.close()

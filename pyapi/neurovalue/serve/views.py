@@ -23,6 +23,7 @@ def seat_view(experiment: Experiment, seat: Seat) -> View:
         "screen": screen,
         "seconds": settings.seconds.get(screen),
         "buttons": settings.buttons,
+        "trigger": settings.trigger if seat.scanned else None,
         "cap": settings.cap,
     }
     return view | _contents(experiment, seat, screen)
@@ -31,10 +32,9 @@ def seat_view(experiment: Experiment, seat: Seat) -> View:
 def _contents(experiment: Experiment, seat: Seat, screen: str) -> View:
     settings = experiment.settings
     if screen == "welcome":
-        point = f"{settings.currency}{settings.point_value:,.2f}"
+        value = settings.point_value
+        point = settings.currency + (f"{value:,.2f}" if round(value, 2) == value else f"{value:g}")
         return {"trials": len(settings.rounds), "point": point, "bots": _bots(experiment)}
-    if screen == "trigger":
-        return {"trigger": settings.trigger}
     if screen == "payment":
         total = f"{settings.currency}{rules.payment(experiment, seat):,.2f}"
         return {"total": total if settings.show_payment else None}

@@ -1,5 +1,6 @@
 """The routes. No handler waits between loading the experiment and saving it, so none overlap."""
 
+import contextlib
 import json
 import secrets
 import sqlite3
@@ -15,13 +16,15 @@ from starlette.routing import Route
 
 from neurovalue.errors import InputError
 from neurovalue.io.folder import publish
+from neurovalue.results import from_json
 from neurovalue.serve import exports, rules
 from neurovalue.serve.bots import let_bots_play
-from neurovalue.serve.state import Experiment, Seat
+from neurovalue.serve.state import Experiment, Seat, Timing
 from neurovalue.serve.store import Store
 from neurovalue.serve.views import monitor_view, seat_view
 
-_MOST_BYTES = 2000
+_MOST_BYTES = 100_000
+_SAME_RUN_S = 10  # a trigger this soon before time 0 belongs to the same scan
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
@@ -57,16 +60,16 @@ async def _body(request: Request) -> dict[str, object]:
     return body
 
 
-def _answer(body: dict[str, object]) -> tuple[int, list[int], tuple[float, float]]:
+def _answer(body: dict[str, object]) -> tuple[int, list[int], Timing]:
     match body:
-        case {
-            "turn": int(turn),
-            "answer": list(answer),
-            "shown_ms": int(shown) | float(shown),
-            "ended_ms": int(ended) | float(ended),
-        } if all(type(n) is int for n in (turn, *answer)) and 0 <= shown <= ended < 1e15:
-            return turn, answer, (float(shown), float(ended))
-    raise HTTPException(400, "An answer has a turn, whole numbers, and two times in order.")
+        case {"turn": int(turn), "answer": list(answer), "timing": dict(measured)}:
+            with contextlib.suppress(TypeError, OverflowError):
+                t: Timing = from_json(Timing, measured)
+                times = t.shown_ms, t.ended_ms, *t.pulses_ms
+                whole = all(type(n) is int for n in (turn, *answer))
+                if whole and t.shown_ms <= t.ended_ms and all(0 <= ms < 1e15 for ms in times):
+                    return turn, answer, t
+    raise HTTPException(400, "An answer has a turn, whole numbers, and its times in order.")
 
 
 class Site:
@@ -74,6 +77,8 @@ class Site:
         self._store, self._tell, self._problem = store, tell, ""
         self._experiment = store.load()
         self._heard: dict[int, float] = {}
+        self._warning = ""
+        self._check_triggers()
         self.app = Starlette(
             routes=[
                 Route("/seat/{token}", self._seat_page),
@@ -112,13 +117,13 @@ class Site:
         number, refusal = self._seat(request).number, {}
         self._heard[number] = time.monotonic()
         if request.method == "POST":
-            turn, answer, times = _answer(await _body(request))
+            turn, answer, timing = _answer(await _body(request))
             seat = self._seat(request)
             try:
                 if turn > seat.turn or seat.bot:
                     raise rules.Refused("It is not that turn.")
                 if turn == seat.turn:  # an earlier one is a repeat, and has counted already
-                    self._change(lambda e: rules.take(e, e.seats[number - 1], answer, times))
+                    self._change(lambda e: rules.take(e, e.seats[number - 1], answer, timing))
             except rules.Refused as why:
                 refusal = {"refused": str(why)}
         view = seat_view(self._experiment, self._seat(request)) | refusal
@@ -132,7 +137,9 @@ class Site:
                 raise HTTPException(400, "Name the seat that a bot shall take.")
             self._change(lambda e: setattr(e.seats[number - 1], "bot", True))
         silent_s = {seat: round(time.monotonic() - then) for seat, then in self._heard.items()}
-        return JSONResponse(monitor_view(self._experiment, silent_s, self._problem), 200, _HEADERS)
+        return JSONResponse(
+            monitor_view(self._experiment, silent_s, self._problem or self._warning), 200, _HEADERS
+        )
 
     async def _download(self, request: Request) -> Response:
         self._check_monitor(request)
@@ -156,8 +163,19 @@ class Site:
         self._problem = "" if "stored" in self._problem else self._problem
         if changed.finished or any(turn.screen == "likely" for turn in changed.new_turns):
             self.export()
+        if any(turn.screen == "trigger" for turn in changed.new_turns):
+            self._check_triggers()
         if changed.finished and not was_finished:
             self._tell("The experiment is finished. Press Ctrl-C once everybody has been paid.")
+
+    def _check_triggers(self) -> None:
+        pulses = exports.pulses_s(self._store.turns(self._experiment.seats[0].number))
+        if any(-_SAME_RUN_S < onset < 0 for onset in pulses):
+            self._warning = (
+                "The scanner was running before Player 1 pressed begin, so time 0 is not its first "
+                "volume. triggers.tsv has the earlier triggers, to correct the onsets by."
+            )
+            self._tell(self._warning)
 
     def export(self) -> None:
         try:

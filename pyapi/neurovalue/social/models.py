@@ -1,8 +1,8 @@
 """The models of the supplement's Tables 3 to 9, and those that our verdict rests on."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from neurovalue.errors import InputError
 from neurovalue.resampling import Resampler
 from neurovalue.results import result
+from neurovalue.social.shape import shape_terms
 from neurovalue.social.trials import RATINGS, Trials
 from neurovalue.stats._gls import MissingExtra, fit_gls
 from neurovalue.stats._panel import INTERCEPT, ChiSquare, Panel, RandomEffectsFit
@@ -28,6 +29,7 @@ class Specification:
     ratio_tests: tuple[str, ...] = ()
     only_where_possible: bool = False
     """Without the trials in which nobody else has a point to lose."""
+    any_shape: bool = False
 
     @property
     def is_logit(self) -> bool:
@@ -38,11 +40,15 @@ _OWN, _RELATIVE = ("score", "score:skill"), ("rscore", "rscore:skill")
 _BEST, _WORST = ("maxother", SIGNALLING), ("minother", "minother:skill")
 _EXPERIENCE = ("score", "skill_games:skill", "skill_games:skill:maxother")
 _DECISION = (*_OWN, MERIT, *_BEST)
-MAIN, PUBLISHED = "adjusted", "table7_m2"
+MAIN, FLEXIBLE, PUBLISHED, SHAPE = "adjusted", "flexible", "table7_m2", "shape"
 SPECIFICATIONS = {
     MAIN: Specification("subtracts", _DECISION, (MERIT, SIGNALLING), only_where_possible=True),
+    FLEXIBLE: Specification("subtracts", _DECISION, only_where_possible=True, any_shape=True),
     # Without a term for the game, a constant difference between the games would pass for a slope.
-    **{f"{MAIN}_{rating}": Specification(rating, _DECISION) for rating in RATINGS},
+    **{
+        f"{FLEXIBLE}_{rating}": Specification(rating, _DECISION, any_shape=True)
+        for rating in RATINGS
+    },
     **{
         f"table{table}_m{k}": Specification(outcome, (*_OWN, *terms))
         for table, outcome in ((3, "disappointed"), (4, "unlucky"))
@@ -86,7 +92,7 @@ class Model:
     wald: ChiSquare
     """Of all terms but the intercept."""
     likelihood_ratios: Mapping[str, ChiSquare]
-    """Against the model without that term."""
+    """Against the model without that term. `shape` stands for all of the flexible terms."""
     flags: tuple[str, ...]
     loglik: float = math.nan
     nodes: int = 0
@@ -96,17 +102,31 @@ class Unfit(Exception):
     """Why a model is skipped."""
 
 
-def panel_of(trials: Trials, spec: Specification, terms: tuple[str, ...] | None = None) -> Panel:
+def panel_of(trials: Trials, spec: Specification) -> Panel:
     if absent := trials.lacking(spec.outcome, *spec.terms):
         raise Unfit(f"the table has no column {_COLUMN_OF.get(absent[0], absent[0])}")
     known = trials.known(spec.outcome, *spec.terms)
     rows = known & (trials["maxother"] > 0) if spec.only_where_possible else known
-    terms = terms or spec.terms
-    x = np.column_stack([np.ones(len(rows)), *(trials[term] for term in terms)])[rows]
-    flags = [f"{counted(int((~known).sum()), 'trial')} without an answer left out."] * (
-        not known.all()
-    )
-    return Panel.of((INTERCEPT, *terms), x, trials[spec.outcome][rows], trials.person[rows], *flags)
+    y, person = trials[spec.outcome][rows], trials.person[rows]
+    columns = {INTERCEPT: np.ones(len(y)), **{term: trials[term][rows] for term in spec.terms}}
+    if spec.any_shape:
+        columns |= shape_terms(
+            columns["score"], columns["maxother"], y, person, binary=spec.is_logit
+        )
+    left_out = f"{counted(int((~known).sum()), 'trial')} without an answer left out."
+    x = np.column_stack(list(columns.values()))
+    try:
+        return Panel.of(list(columns), x, y, person, *[left_out] * (not known.all()))
+    except InputError as cause:
+        if spec.any_shape and "follows from" in str(cause):
+            raise Unfit("the two games have too few scores in common") from None
+        raise
+
+
+def _without(panel: Panel, terms: Collection[str]) -> RandomEffectsLogit:
+    kept = [k for k, term in enumerate(panel.terms) if term not in terms]
+    names = tuple(panel.terms[k] for k in kept)
+    return fit_logit(replace(panel, terms=names, x=panel.x[:, kept]), robust=False)
 
 
 def fit_model(
@@ -138,10 +158,9 @@ def fit_model(
                 "effect_integrated": integrated,
             }
         for term in spec.ratio_tests:
-            rest = tuple(other for other in spec.terms if other != term)
-            ratios[term] = fit.likelihood_ratio(
-                fit_logit(panel_of(trials, spec, rest), robust=False)
-            )
+            ratios[term] = fit.likelihood_ratio(_without(panel, [term]))
+        if shape := set(panel.terms) - {INTERCEPT, *spec.terms}:
+            ratios[SHAPE] = fit.likelihood_ratio(_without(panel, shape))
     columns = (fit.coef, fit.se, fit.pvalues, fit.robust_se)
     model = Model(
         kind="logit" if spec.is_logit else "gls",

@@ -13,6 +13,7 @@ from neurovalue.results import Floats
 from neurovalue.tables import Role, Table
 from neurovalue.tables.codes import Codes, combine, distinct, first_rows
 from neurovalue.tables.sheet import quoted
+from neurovalue.wording import counted
 
 RATINGS = ("disappointed", "unlucky")
 ROLES = (
@@ -22,7 +23,7 @@ ROLES = (
     *(Role(name, "number") for name in ("score", "other1", "other2", "subtracted")),
     Role("session", "label", required=False),
     Role("scanned", "flag", required=False),
-    *(Role(name, "number", required=False) for name in (*RATINGS, "likely")),
+    *(Role(name, "number", required=False) for name in (*RATINGS, "likely", "bots")),
 )
 _MOST_POINTS = 1e9
 
@@ -91,6 +92,11 @@ def check_trials(table: Table, *, everyone: bool) -> Table:
     if table.has("scanned") and not everyone:
         table = _scanned_only(table.drop_missing("scanned"))
     table = table.drop_missing("score", "other1", "other2")
+    if with_bots := int((table.numbers.get("bots", np.zeros(1)) > 0).sum()):
+        table = table.noted(
+            f"In {counted(with_bots, 'trial')}, the person knew that another player was a bot. "
+            "To leave those out, use --where bots=0."
+        )
     if len(np.unique(table.numbers["skill"])) < 2:
         raise InputError(f"{table.source}: every trial is of one game. The analysis compares both.")
     return table

@@ -9,6 +9,11 @@ from neurovalue.errors import InputError
 from neurovalue.results import Floats
 from neurovalue.stats._panel import ZERO_VARIANCE, Panel, RandomEffectsFit, jackknife_se
 
+_UNEQUAL = (
+    "The groups differ much in size, which makes the variance between them unreliable, and the "
+    "ordinary errors with it. Use the robust ones."
+)
+
 
 class MissingExtra(InputError):
     """No data could mend this."""
@@ -50,6 +55,7 @@ def fit_gls(panel: Panel) -> RandomEffectsFit:
     cov = fit.cov.to_numpy() / np.outer(scale, scale)
     variance = float(fit.variance_decomposition["Effects"])
     shrunk = np.column_stack([panel.x, panel.y]) - (fit.theta.to_numpy() * means)[group]
+    unequal = bool(np.mean(1 / np.diff(panel.starts)) * n / panel.groups > 1.5)
     return RandomEffectsFit(
         coef=panel.series(fit.params.to_numpy() / scale),
         se=panel.series(np.sqrt(cov.diagonal())),
@@ -58,7 +64,7 @@ def fit_gls(panel: Panel) -> RandomEffectsFit:
         sigma_u=math.sqrt(variance),
         n=n,
         groups=panel.groups,
-        flags=(*panel.flags, *[ZERO_VARIANCE] * (variance == 0)),
+        flags=(*panel.flags, *[_UNEQUAL] * unequal, *[ZERO_VARIANCE] * (variance == 0)),
     )
 
 

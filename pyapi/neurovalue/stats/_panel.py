@@ -62,8 +62,10 @@ class Panel:
             raise InputError('Give a formula such as "y ~ a * b", and then a pandas DataFrame.')
         if group not in table.columns:
             raise InputError(f"The table has no column {group!r}, which was named as the group.")
-        known = table[table[group].notna()].reset_index(drop=True)
         try:
+            # Before any transform, so that one missing value does not spoil a whole centred column.
+            used = {group, *formulaic.Formula(formula).required_variables}
+            known = table.dropna(subset=list(used & set(table.columns))).reset_index(drop=True)
             outcome, design = formulaic.model_matrix(formula, known, context={})
             x, y = np.asarray(design, np.float64), np.asarray(outcome, np.float64)
         except (formulaic.errors.FormulaicError, ValueError, TypeError) as cause:

@@ -28,7 +28,7 @@ export function board(ball, aim) {
   return picture;
 }
 
-export function dial(guess, draw, spinMs, spentMs) {
+export function dial(guess, draw, spinMs) {
   const picture = shape("svg", { viewBox: "-100 -100 200 200", role: "img", "aria-label": "The dial" });
   picture.append(shape("circle", { r: 98, class: "face" }));
   for (let hour = 1; hour <= 12; hour++) {
@@ -41,7 +41,7 @@ export function dial(guess, draw, spinMs, spentMs) {
   if (draw) {
     const turns = [{ transform: "rotate(0deg)" }, { transform: `rotate(${1080 + 30 * draw}deg)` }];
     // It rests for the last fifth, so that the number can be read.
-    hand("blue", draw).animate(turns, { duration: 0.8 * spinMs, delay: -spentMs, easing: "ease-out" });
+    hand("blue", draw).animate(turns, { duration: 0.8 * spinMs, easing: "ease-out" });
   }
   picture.append(shape("circle", { r: 5 }));
   return picture;

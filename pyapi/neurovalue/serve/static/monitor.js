@@ -41,7 +41,7 @@ function draw(view) {
   drawn = text;
   document.getElementById("seats").replaceChildren(...rows);
   document.getElementById("title").textContent = `Session ${view.session}${view.finished ? ": finished" : ""}`;
-  const names = ["trials.csv", "payments.csv", ...(view.seats[0].scanned ? ["events.tsv"] : [])];
+  const names = ["trials.csv", "payments.csv", ...(view.seats[0].scanned ? ["events.tsv", "triggers.tsv"] : [])];
   const links = names.map((name) => Object.assign(element("a", "", name), { href: `${location.pathname}/files/${name}` }));
   document.getElementById("files").replaceChildren(view.finished ? "Files:" : "Files so far:", ...links);
 }

@@ -133,7 +133,7 @@ export const SCREENS = {
   computer: (view) => still(...game(board(view.ball), skillRules(view.cap), "The computer is moving")),
   result: (view) => still(...game(board(view.ball), skillRules(view.cap), view.won ? "You won" : "You lost")),
   dial: guess,
-  spin: (view, spentMs) => still(...game(dial(view.guess, view.draw, 1000 * view.seconds, spentMs), LUCK_RULES, "")),
+  spin: (view) => still(...game(dial(view.guess, view.draw, 1000 * view.seconds), LUCK_RULES, "")),
   own: (view) => still(heading("Your score"), p(points(view.score), "large")),
   wait: () => still(p("+", "cross"), p("Waiting for the other players", "below")),
   all: (view) => still(heading("Points won in this game"), element("div", "choices cards", ...[1, 2, 3].map((s) => card(view, s)))),
@@ -147,5 +147,6 @@ export const SCREENS = {
     still(heading("Thank you! The experiment is over."), ...(view.total
       ? [p("Your payment is"), p(view.total, "large")]
       : [p("The experimenter will pay you.")])),
+  elsewhere: () => still(heading("This seat is open in another tab."), p("Reload this page to play here.")),
   bot: () => still(heading("A bot plays in this seat.")),
 };

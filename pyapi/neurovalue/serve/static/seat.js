@@ -1,6 +1,7 @@
 // A player's page: show what the server says, time it, and deliver each answer exactly once.
 //
 // The onset and any undelivered answer are kept in localStorage, so that a reload changes neither.
+// A timed screen that a reload cut short is shown again in full, and its trial is marked.
 // An answer names its turn, so the server can ignore a repeat.
 
 import { SCREENS } from "./screens.js";
@@ -8,6 +9,7 @@ import { SCREENS } from "./screens.js";
 const ADDRESS = `${location.pathname}/state`;
 const ALSO = [["ArrowLeft"], ["ArrowRight", "ArrowDown"], ["Enter"]];
 const BOUNCE_MS = 250; // a second press of confirm within this time is not a second decision
+const MOST_PULSES = 2000;
 const buttons = [...document.querySelectorAll("#buttons button")];
 const clock = (sinceLoadMs = performance.now()) => performance.timeOrigin + sinceLoadMs;
 
@@ -17,6 +19,17 @@ let screen = {};
 let timer = null;
 let confirmedMs = -Infinity;
 let wake = () => {};
+let drawnMs = null;
+let superseded = false;
+
+// The newest tab takes the seat. Storage events reach only the other tabs.
+keep({ opened: clock(), disturbed: Boolean(kept.name) });
+addEventListener("storage", (event) => {
+  if (event.key !== ADDRESS || !(recall().opened > kept.opened)) return;
+  superseded = true;
+  screen = SCREENS.elsewhere();
+  if (view) draw();
+});
 
 function recall() {
   try {
@@ -27,6 +40,7 @@ function recall() {
 }
 
 function keep(changes) {
+  if (superseded) return;
   kept = { ...kept, ...changes };
   try {
     localStorage.setItem(ADDRESS, JSON.stringify(kept));
@@ -37,8 +51,13 @@ function keep(changes) {
 
 function answer(numbers, endedMs = clock()) {
   if (kept.unsent) return;
-  const times = { shown_ms: kept.shownMs, ended_ms: Math.max(endedMs, kept.shownMs) };
-  keep({ unsent: { turn: view.turn, answer: numbers, ...times } });
+  const timing = {
+    shown_ms: kept.shownMs,
+    ended_ms: Math.max(endedMs, kept.shownMs),
+    pulses_ms: kept.pulses ?? [],
+    disturbed: kept.disturbed,
+  };
+  keep({ unsent: { turn: view.turn, answer: numbers, timing }, pulses: [], disturbed: false });
   wake();
 }
 
@@ -53,16 +72,17 @@ function draw() {
 
 function show(next) {
   const name = `${next.turn} ${next.screen}`;
-  if (view && name === `${view.turn} ${view.screen}` && !next.refused) return;
-  view = next;
+  if (superseded || (JSON.stringify(next) === JSON.stringify(view) && !next.refused)) return;
+  view = { ...next, refused: undefined };
+  drawnMs = clock();
   if (kept.name !== name) {
-    keep({ name, shownMs: clock() });
+    keep({ name, shownMs: drawnMs });
     // The onset is the frame that paints the screen. A hidden tab has no frames.
     requestAnimationFrame(() => {
-      if (kept.name === name && !kept.unsent && clock() - kept.shownMs < 200) keep({ shownMs: clock() });
+      if (kept.name === name && !kept.unsent && clock() - kept.shownMs < 200) keep({ shownMs: (drawnMs = clock()) });
     });
   }
-  screen = SCREENS[view.screen](view, clock() - kept.shownMs);
+  screen = SCREENS[view.screen](view);
   draw();
   Object.assign(document.body.dataset, { screen: view.screen, turn: view.turn });
   clearTimeout(timer);
@@ -70,7 +90,7 @@ function show(next) {
 }
 
 function timeOut() {
-  const leftMs = kept.shownMs + 1000 * view.seconds - clock();
+  const leftMs = drawnMs + 1000 * view.seconds - clock();
   if (leftMs <= 0) answer([]);
   else timer = setTimeout(timeOut, leftMs);
 }
@@ -89,8 +109,13 @@ function press(k, event) {
 
 addEventListener("keydown", (event) => {
   if (!view || event.repeat || event.ctrlKey || event.altKey || event.metaKey) return;
-  const is = (key) => key.toLowerCase() === event.key.toLowerCase();
-  if (view.screen === "trigger" && is(view.trigger)) return answer([], clock(event.timeStamp));
+  const is = (key) => key.toLowerCase() === event.key.replace(" ", "space").toLowerCase();
+  if (view.trigger && is(view.trigger)) {
+    event.preventDefault();
+    keep({ pulses: [...(kept.pulses ?? []), clock(event.timeStamp)].slice(-MOST_PULSES) });
+    if (view.screen === "trigger") answer([], clock(event.timeStamp));
+    return;
+  }
   const own = view.buttons.findIndex(is);
   const k = own >= 0 ? own : ALSO.findIndex((keys) => keys.some(is));
   if (k < 0) return;
@@ -110,6 +135,7 @@ async function exchange() {
     next = await response.json();
   } catch {
     offline.hidden = false;
+    if (unsent) keep({ unsent: { ...unsent, timing: { ...unsent.timing, disturbed: true } } });
     return 300;
   }
   offline.hidden = true;
@@ -118,7 +144,7 @@ async function exchange() {
   return kept.unsent ? 0 : view.screen === "wait" ? 100 : 2000;
 }
 
-for (;;) {
+while (!superseded) {
   const restMs = await exchange();
   await new Promise((resolve) => {
     wake = resolve;

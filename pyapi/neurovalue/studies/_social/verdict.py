@@ -1,21 +1,43 @@
 """The `social` study's findings, in plain words."""
 
 import math
+import statistics
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from neurovalue.social.effects import Effect, Effects
-from neurovalue.social.models import MAIN, MERIT, PUBLISHED, SIGNALLING, Model
+from neurovalue.social.models import FLEXIBLE, MAIN, MERIT, PUBLISHED, SHAPE, SIGNALLING, Model
+from neurovalue.stats._panel import ChiSquare
 from neurovalue.stats.means import Estimate
 from neurovalue.studies._social.result import Data, Person, Principle, Verdict
 from neurovalue.wording import counted, fixed, limits, number, p_equals, people, percent
 
-_ALPHA = 0.05
+_ALPHA, _BEND_ALPHA = 0.05, 0.1
 LEAST_PEOPLE = 8
 _HEADLINES = {
     "supported": "support the {} principle",
+    "tentative": "tentatively support the {} principle",
     "reversed": "contradict the {} principle",
     "none": "show no clear evidence for the {} principle",
+}
+_QUESTIONS = {
+    MERIT: (
+        -1,
+        "in log-odds",
+        "Merit: do people subtract less after skill than after luck, where scores are low? (As in "
+        "the paper, that is extrapolated to scores of 0.)",
+    ),
+    SIGNALLING: (
+        1,
+        "in log-odds a point",
+        "Signalling: does another's score raise the odds of subtracting faster in skill?",
+    ),
+}
+_ANSWERS = {
+    "supported": "Yes.",
+    "tentative": "Yes, if the log-odds are straight in the scores.",
+    "reversed": "No, the reverse, though people who differ more in skill can also give that.",
+    "none": "Not clearly.",
 }
 
 
@@ -25,31 +47,34 @@ def _direction(estimate: Estimate) -> int:
 
 def _told(estimate: Estimate, unit: str) -> str:
     return (
-        f"{number(estimate.mean)} {unit}, 95% interval {limits(estimate.interval)}, "
-        f"{p_equals(estimate.pvalue)}"
+        f"{number(estimate.mean)} {unit} (95% interval {limits(estimate.interval)}, "
+        f"{p_equals(estimate.pvalue)})"
     )
 
 
 def _points(effect: Effect) -> str:
     low, high = (fixed(100 * end, 1) for end in effect.interval)
-    return f"{fixed(100 * effect.size, 1)} percentage points ({low} to {high})"
+    interval = "" if math.isnan(effect.interval[0]) else f" ({low} to {high})"
+    return f"{fixed(100 * effect.size, 1)} percentage points{interval}"
 
 
-def _principle(estimate: Estimate, expected: int, sentence: str, words: Sequence[str]) -> Principle:
-    """`words` fill the sentence when the principle is reversed, unclear, and supported."""
-    agrees = _direction(estimate) * expected
-    finding = ("reversed", "none", "supported")[agrees + 1]
-    caution = " People who differ more in skill than in luck can also give this." * (agrees < 0)
-    return Principle(finding=finding, text=sentence.format(words[agrees + 1]) + caution)
+def finding(straight: Estimate, flexible: Estimate, shape_pvalue: float, expected: int) -> str:
+    """Only the flexible model decides. The straight one can add a tentative finding."""
+    if agrees := _direction(flexible) * expected:
+        return "supported" if agrees > 0 else "reversed"
+    is_bent = shape_pvalue <= _BEND_ALPHA
+    return "tentative" if _direction(straight) == expected and not is_bent else "none"
 
 
 def _why_untested(model: Model | None, skipped: Mapping[str, str]) -> str | None:
     if model is None:
         return f"There is no model, because {skipped[MAIN]}."
-    if math.isnan(model.terms[MERIT].robust.pvalue):
+    if math.isnan(model.loglik):
         return model.flags[-1]
     if model.people < LEAST_PEOPLE:
         return f"A test needs at least {LEAST_PEOPLE} people, and there are {model.people}."
+    if math.isnan(model.terms[MERIT].robust.pvalue):
+        return "The fit hangs on a single person: without them, there is none."
     return None
 
 
@@ -64,19 +89,13 @@ def verdict(
         headline = "The merit and signalling principles could not be tested."
         merit = signalling = Principle(finding="untested", text=why or "")
     else:
-        merit, signalling = _principles(models[MAIN], effects, data)
-        findings = {"merit": merit.finding, "signalling": signalling.finding}
-        headline = (
-            f"The data {', and '.join(_HEADLINES[f].format(n) for n, f in findings.items())}."
-        )
-        if merit.finding == signalling.finding:
-            both = (
-                "merit or the signalling" if merit.finding == "none" else "merit and the signalling"
-            )
-            headline = f"The data {_HEADLINES[merit.finding].format(both)}."
+        merit, signalling = (_principle(term, models) for term in (MERIT, SIGNALLING))
+        headline = _headline(merit.finding, signalling.finding)
         overall += (
-            " At the same scores, and where there was something to take, a skill game changes the "
-            f"chance of subtracting by {_points(effects.skill)} on average."
+            " By the model with straight lines, a skill game at the same scores changes the chance "
+            f"of subtracting by {_points(effects.skill)} on average. One more point for the best "
+            f"other player adds {_points(effects.point_in_skill)} in skill, and "
+            f"{_points(effects.point_in_luck)} in luck."
         )
     return Verdict(
         headline=headline,
@@ -88,28 +107,30 @@ def verdict(
     )
 
 
-def _principles(model: Model, effects: Effects, data: Data) -> tuple[Principle, Principle]:
-    merit, signalling = (model.terms[name].robust for name in (MERIT, SIGNALLING))
-    return (
-        _principle(
-            merit,
-            -1,
-            "Merit: where scores are low, people were {} likely to subtract after skill than after "
-            f"luck ({_told(merit, 'in log-odds')}). As in the paper, that is the model's value at "
-            "scores of 0, and the lowest score to take from in a skill game was "
-            f"{number(data.skill.best_other_range[0])}.",
-            ("more", "not clearly less", "less"),
-        ),
-        _principle(
-            signalling,
-            1,
-            "Signalling: as the best other score rose, the odds of subtracting rose {} in skill "
-            f"than in luck ({_told(signalling, 'in log-odds a point')}). A point adds "
-            f"{_points(effects.point_in_skill)} to the chance in skill, and "
-            f"{_points(effects.point_in_luck)} in luck.",
-            ("more slowly", "not clearly faster", "faster"),
-        ),
+def _headline(merit: str, signalling: str) -> str:
+    if merit == signalling:
+        both = f"merit {'or' if merit == 'none' else 'and'} the signalling"
+        return f"The data {_HEADLINES[merit].format(both)}."
+    first, second = _HEADLINES[merit].format("merit"), _HEADLINES[signalling].format("signalling")
+    return f"The data {first}, and {second}."
+
+
+def _principle(term: str, models: Mapping[str, Model]) -> Principle:
+    expected, unit, question = _QUESTIONS[term]
+    straight, bent = models[MAIN].terms[term].robust, models.get(FLEXIBLE)
+    flexible = bent.terms[term].robust if bent else Estimate()
+    shape = bent.likelihood_ratios.get(SHAPE, ChiSquare()) if bent else ChiSquare()
+    found = finding(straight, flexible, shape.pvalue, expected)
+    second = (
+        "it has no estimate" if math.isnan(flexible.pvalue) else f"it is {_told(flexible, unit)}"
     )
+    text = (
+        f"{question} {_ANSWERS[found]} With straight lines in the scores, the difference is "
+        f"{_told(straight, unit)}. With any curve that both games share, {second}."
+    )
+    if shape.pvalue <= _BEND_ALPHA:
+        text += f" The data bend ({p_equals(shape.pvalue)}), so go by the second."
+    return Principle(finding=found, text=text)
 
 
 def _published(model: Model | None, data: Data) -> str:
@@ -134,13 +155,13 @@ def _feelings(models: Mapping[str, Model]) -> tuple[str, ...]:
     sentences = []
     for name, term, sentence, words in (
         (
-            f"{MAIN}_disappointed",
+            f"{FLEXIBLE}_disappointed",
             SIGNALLING,
             "Another's higher score added {} to disappointment in skill than in luck",
             ("less", "not clearly more", "more"),
         ),
         (
-            f"{MAIN}_unlucky",
+            f"{FLEXIBLE}_unlucky",
             SIGNALLING,
             "Another's higher score added {} to feeling unlucky in skill than in luck",
             ("less", "not clearly less", "more"),
@@ -148,7 +169,7 @@ def _feelings(models: Mapping[str, Model]) -> tuple[str, ...]:
         (
             "table9_m1",
             "skill",
-            "People were {} likely to expect a subtraction after skill than after luck",
+            "By Table 9, people were {} likely to expect a subtraction after skill than after luck",
             ("less", "not clearly less", "more"),
         ),
     ):
@@ -157,7 +178,7 @@ def _feelings(models: Mapping[str, Model]) -> tuple[str, ...]:
             unit = "in log-odds" if model.kind == "logit" else "a point"
             if not math.isnan(estimate.pvalue):
                 said = sentence.format(words[_direction(estimate) + 1])
-                sentences.append(f"{said} ({_told(estimate, unit)}).")
+                sentences.append(f"{said}: {_told(estimate, unit)}.")
     return tuple(sentences)
 
 
@@ -168,6 +189,12 @@ def flags(
     if never := sum(person.subtraction_rate == 0 for person in everybody):
         found.append(
             f"Of {people(len(everybody))}, {never:,} never subtracted. They stay in the models."
+        )
+    usual = statistics.median(person.trials for person in everybody)
+    if few := [person.subject for person in everybody if person.trials < usual / 2]:
+        found.append(
+            f"{people(len(few))} had under half the usual {usual:g} trials, such as {few[0]!r}. "
+            "Check for a mistyped subject."
         )
     by_text = defaultdict(list)
     for name, why in skipped.items():
