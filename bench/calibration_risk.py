@@ -37,7 +37,7 @@ from repeats import ALPHA, MOST_FALSE, Study, cell, print_row
 Rng = np.random.Generator
 PAIRS = np.array(EXPERIMENTAL, np.float64)
 RATIO, REPEATS = ev_ratio(PAIRS), 10
-USUAL = Population()
+USUAL, SLIPPING = Population(), Population(lapse=0.04)
 NEUTRAL, LEAST_POWER = replace(USUAL, bias=0), 0.7
 
 
@@ -111,7 +111,7 @@ GROUPS = {
     "20 and 20, no bias": (NEUTRAL, 20, NEUTRAL, 20, 0, 1),
     "10 and 9": (USUAL, 10, USUAL, 9, 0, 1),
     "5 and 5": (USUAL, 5, USUAL, 5, 0, 1),
-    "50 and 50, 4% lapses": (replace(USUAL, lapse=0.04), 50, replace(USUAL, lapse=0.04), 50, 0, 1),
+    "50 and 50, 4% lapses": (SLIPPING, 50, SLIPPING, 50, 0, 1),
     "40, and 10 who vary twice as much": (
         USUAL,
         40,
@@ -122,6 +122,8 @@ GROUPS = {
     ),
     "30 and 30, shift 0.3": (USUAL, 30, USUAL, 30, 0.3, 1),
     "30 and 30, shift −0.5": (USUAL, 30, USUAL, 30, -0.5, 1),
+    "30 and 30, shift −0.5, 4% lapses": (SLIPPING, 30, SLIPPING, 30, -0.5, 1),
+    "30 and 30, shift −1, 4% lapses": (SLIPPING, 30, SLIPPING, 30, -1, 1),
     "30 and 30, thresholds × 1.5": (USUAL, 30, USUAL, 30, 0, 1.5),
     "30 and 30, thresholds × 3": (USUAL, 30, USUAL, 30, 0, 3),
 }
@@ -143,7 +145,7 @@ def groups(
     paper = published(Frequencies(RATIO, trials, yes / trials), other | True, both, {})
     curves, crossed = paper.version_differences[0], paper.anova.interaction
     pvalues = (
-        *(point.pvalue, ratio.pvalue),
+        *(point.pvalue, split.contrasts[0].sensitivity_pvalue),
         *(curves.estimates[name].pvalue for name in ("point_of_equivalence", "slope")),
         *(curves.published_slope_pvalue, crossed.pvalue, crossed.corrected_pvalue),
     )
@@ -265,7 +267,7 @@ def finds(test: str, n: int, rng: Rng) -> list[bool]:
     if not effect:
         return [summarise(found).point_of_equivalence.pvalue <= ALPHA]
     (c,) = compare(found, {"a": trials.cohort.codes == 0, "b": trials.cohort.codes == 1}).contrasts
-    return [(c.point_of_equivalence if test == "shift" else c.threshold_ratio).pvalue <= ALPHA]
+    return [(c.point_of_equivalence.pvalue if test == "shift" else c.sensitivity_pvalue) <= ALPHA]
 
 
 def power_table(study: Study) -> Iterator[bool]:

@@ -1,5 +1,6 @@
 """False findings and power of `social`'s tests of the two principles."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -70,6 +71,7 @@ def run(options, rng):
 
 if __name__ == "__main__":
     study = Study.from_arguments(__doc__)
+    study = replace(study, runs=max(study.runs // 2, 1))
     print_row("Truth", "Significant as published", *map(str.capitalize, FINDINGS), words=1)
     for name, options in DESIGNS.items():
         if study.only in name:

@@ -73,11 +73,12 @@ def test_a_thousand_neurons(benchmark, report, tmp_path):
     assert peak < 2000
 
 
-@pytest.mark.parametrize("name", ["search", "power", "risk", "power risky-choice"])
+@pytest.mark.parametrize("name", ["search", "power", "risk", "power risky-choice", "social"])
 def test_the_other_commands(name, benchmark, report, tmp_path):
     tables = {
         "search": lambda: nv.simulate.menu_search(neurons=1, rng=1).looks,
         "risk": lambda: nv.simulate.risky_choice(people=50, patients=50, rng=1).trials,
+        "social": lambda: nv.simulate.skill_luck(rng=1).trials,
     }
     arguments = [*name.split(), "--out", tmp_path / "out"]
     if name in tables:

@@ -31,6 +31,8 @@ def folders(tmp_path_factory):
     trials = nv.simulate.risky_choice(people=4, patients=4, blocks=2, rng=1).trials
     trials["subject"] = trials.subject.replace({f"sim{k}": name for k, name in NAMES.items()})
     trials["cohort"] = trials.cohort.map({"control": NAMES[1], "patient": NAMES[3]})
+    triads = nv.simulate.skill_luck(triads=8, rng=1).trials
+    triads["subject"] = triads.subject.replace(NAMES)
     out, options = tmp_path_factory.mktemp("results"), {"n_resamples": 99, "rng": 1}
     for result in (
         nv.studies.geometry(table, bins=8, **options),
@@ -38,6 +40,8 @@ def folders(tmp_path_factory):
         nv.studies.power(table, bend=0.2, **options),
         nv.studies.risk(trials, **options),
         nv.studies.risk_power(blocks=2, n_resamples=20, rng=1),
+        nv.studies.social(triads[(triads.subject != NAMES[1]) | (triads.trial < 4)], **options),
+        nv.studies.load(SAMPLES / "timing-format-1.json"),
     ):
         nv.report.write(result, out / result.analysis)
     return out
@@ -74,7 +78,7 @@ def test_tables_agree_with_the_result(folder):
     tables = {
         path.stem: pd.read_csv(path)
         for path in folder.parent.glob("*/tables/*")
-        if "risk" not in path.parts[-3]
+        if path.parts[-3] in ("geometry", "search", "power")
     }
     search, plan = (nv.studies.load(folder.parent / kind) for kind in ("search", "power"))
     assert tables["decoys"]["mean"][0] == pytest.approx(result.decoy.held_out.slope)
@@ -106,7 +110,7 @@ def test_the_risk_tables_agree_with_the_result(folders):
 
 
 def test_names_stay_text(folder):
-    for kind in KINDS.keys() - {"risk-power"}:  # which has no names
+    for kind in KINDS.keys() - {"risk-power", "timing"}:  # which have no names
         report = (folder.parent / kind / "report.html").read_text(encoding="utf-8")
         assert "&lt;b id=x&gt;" in report
         assert "<b id=x>" not in report

@@ -125,7 +125,8 @@ def test_a_lapse_rate_is_recovered_and_mends_the_threshold():
         ([10] * 14, ["Unidentified"], -np.inf, np.nan),
         ([0] * 14, ["Unidentified"], np.inf, np.nan),
         ([8] + [10] * 13, ["Unidentified"], -np.inf, np.nan),
-        ([10] * 13 + [9], ["Reversed slope"], -np.inf, np.inf),
+        ([10] * 13 + [9], ["Unidentified"], -np.inf, np.nan),
+        ([10] * 7 + [8] * 7, ["Reversed slope"], -np.inf, np.inf),
         ([10] * 7 + [0] * 7, ["Reversed slope"], np.nan, np.inf),
         ([9, 9, 8, 7, 6, 6, 5, 4, 4, 3, 2, 2, 1, 1], ["Reversed slope"], np.nan, np.inf),
         ([5] * 14, ["Reversed slope"], np.nan, np.inf),
@@ -140,6 +141,15 @@ def test_odd_people_are_flagged_and_keep_their_rank(yes, kinds, point, threshold
     assert np.isnan(found.threshold) == (threshold is not None)
     if point is not None:
         np.testing.assert_allclose(ranks, [point, threshold])
+
+
+@pytest.mark.parametrize("slip", range(14))
+def test_one_slip_leaves_a_person_risk_averse_and_prints_no_absurd_limit(slip):
+    found = fit([10 - (k == slip) for k in range(14)])
+    low, high = found.point_of_equivalence_interval
+    assert high < 0
+    assert not low < -1000
+    assert not any("Reversed" in flag for flag in found.flags)
 
 
 def test_one_sided_choices_still_get_the_limits_that_they_have():

@@ -144,6 +144,12 @@ def test_missing_values_are_counted_and_units_do_not_matter(model):
     np.testing.assert_allclose(fit.coef * [1, 1e6, 1], model(TABLE.drop([0, 3])).coef, rtol=1e-6)
 
 
+def test_a_missing_value_does_not_spoil_a_transform_and_unequal_groups_are_flagged():
+    fit = gls(TABLE.assign(x=TABLE.x.mask(TABLE.index == 3)), "w ~ center(x)")
+    assert fit.n == len(TABLE) - 1
+    assert "differ much in size" in fit.flags[1]
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

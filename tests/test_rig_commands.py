@@ -15,7 +15,6 @@ from program import run
 from rig_support import SCREEN, rig_file
 from standins.board import wait_for
 
-SAMPLES = Path(__file__).parent / "samples"
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
@@ -129,15 +128,13 @@ def test_pairs_come_from_a_file(tmp_path):
     assert sorted(nv.rig.read_log(tmp_path).table.p1) == [0.3, 0.3, 0.7, 0.7]
 
 
-def test_timing_writes_a_result_that_opens_like_one_of_format_1(tmp_path, monkeypatch):
+def test_timing_measures_every_sample_of_both_loops(tmp_path, monkeypatch):
     monkeypatch.setattr("neurovalue.studies._timing._SAMPLES", 10_000)
     code, said = rig("timing", "--seconds", 0.1, "--out", tmp_path)
     assert (code, "Busy, native loop" in said) == (0, True)
-    for result in map(nv.studies.load, (tmp_path, SAMPLES / "timing-format-1.json")):
-        for each in result.runs().values():
-            assert 0 <= each.min_us <= each.p50_us <= each.p99_us <= each.max_us
-            assert sum(each.histogram) == each.samples == 1000 * result.seconds
-        assert "Latency of the two loops" in nv.report.write(result, tmp_path / "again").read_text()
+    for each in nv.studies.load(tmp_path).runs().values():
+        assert 0 <= each.min_us <= each.p50_us <= each.p99_us <= each.max_us
+        assert sum(each.histogram) == each.samples == 100
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import neurovalue as nv
 from neurovalue.choice._observers import Population
 from neurovalue.choice._pairs import ev_ratio
 from neurovalue.choice._power import measure
+from neurovalue.choice._trials import judge_controls
 from neurovalue.results import to_json
 from neurovalue.stats.ranks import spearman
 from neurovalue.tasks.pairs import EXPERIMENTAL
@@ -272,3 +273,28 @@ def test_the_simulator_refuses_options_that_it_would_ignore(options, cause):
 def test_bad_options(options, cause, made):
     with pytest.raises(nv.InputError, match=cause):
         nv.studies.risk(made.trials, **options)
+
+
+def test_a_difference_in_bias_is_not_told_as_one_in_sensitivity():
+    options = {"people": 30, "patients": 30, "patient_shift": -0.6, "lapse": 0.02, "versions": 1}
+    found = nv.studies.risk(nv.simulate.risky_choice(rng=10, **options).trials, **QUICK)
+    assert found.cohorts.contrasts[0].threshold_ratio.pvalue < 0.05
+    assert found.verdict.headline == "Cohort patient is more risk-averse than cohort control."
+    assert "at equal bias" in found.verdict.comparisons[0]
+
+
+def test_a_clinics_odd_tables_are_told_truly():
+    table = nv.simulate.risky_choice(people=6, patients=1, patient_shift=0.8, rng=1, **USUAL).trials
+    patient = table.cohort == "patient"
+    named = table.assign(cohort=np.where(patient, "HCV", "healthy"), p1=table.p1.astype("float32"))
+    found = nv.studies.risk(named[~patient | (table.block == 1)], **QUICK)
+    assert found.verdict.headline.startswith("Subject sim7 (HCV) is risk-seeking")
+    assert {place.measure for place in found.subjects[-1].standings} == {"point_of_equivalence"}
+    assert len(found.conditions.ev_ratio) == 14
+
+    blank = table.assign(cohort=table.cohort.where(patient, "None"))
+    blank["choice"] = table.choice.mask(patient & (table.block == 5))
+    found = nv.studies.risk(blank, **QUICK)
+    assert any("None or NA counts as empty" in flag for flag in found.flags)
+    assert found.subjects[-1].flags[-1] == "Unanswered: 34 trials of 170 had no choice."
+    assert (judge_controls(9, 0).passed, judge_controls(9, 5).passed) == (False, None)

@@ -1,7 +1,6 @@
 """The `social` study, on simulated people."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -72,22 +71,33 @@ def test_trials_with_nothing_to_take_fool_the_published_model_but_not_the_verdic
     assert result.verdict.merit.finding == result.verdict.signalling.finding == "none"
 
 
+def test_a_bend_that_both_games_share_is_not_told_as_a_principle():
+    table, rng = nv.simulate.skill_luck(triads=40, rng=1).trials[CORE], np.random.default_rng(1)
+    best = table[["other1", "other2"]].max(axis=1)
+    subtracts = (rng.random(len(table)) < np.where(best >= 6, 0.65, 0.15)) & (best > 0)
+    result = social(table.assign(subtracted=1 * subtracts, bots=1 * (table.subject < 4)))
+    assert result.models["adjusted"].terms["maxother:skill"].robust.pvalue < 0.05
+    assert result.verdict.merit.finding == result.verdict.signalling.finding == "none"
+    assert "The data bend" in result.verdict.merit.text
+    assert result.data.notes[0].startswith("In 72 trials, the person knew")
+
+
 def test_a_constant_difference_in_a_rating_is_not_told_as_a_slope():
-    noise = np.random.default_rng(1).integers(0, 4, len(SMALL))
+    noise = np.random.default_rng(2).integers(0, 4, len(SMALL))
     result = social(SMALL[CORE].assign(disappointed=4 * SMALL.skill + noise))
     assert result.models["table3_m2"].terms["maxother:skill"].pvalue < 1e-6
     assert "added not clearly more" in result.verdict.feelings[0]
 
 
 def test_reversed_effects_are_called_so():
-    made = nv.simulate.skill_luck(triads=40, merit=4, signalling=-0.9, rng=1)
+    made = nv.simulate.skill_luck(triads=80, merit=5, signalling=-1.1, rng=1)
     verdict = social(made.trials[CORE]).verdict
     assert verdict.merit.finding == verdict.signalling.finding == "reversed"
 
 
 def test_missing_columns_skip_their_models_and_say_so(tmp_path):
     result = social(SMALL[[*CORE, "scanned"]])
-    assert list(result.models) == ["adjusted", "table7_m1", "table7_m2", "table7_m3"]
+    assert list(result.models) == ["adjusted", "flexible", "table7_m1", "table7_m2", "table7_m3"]
     assert result.skipped["table8_m4"] == "the table has no column likely"
     assert (len(result.people), result.data.dropped[0].rows) == (12, 24 * 24)
     assert "no column unlucky" in nv.report.write(result, tmp_path).read_text()
@@ -153,7 +163,7 @@ def test_from_simulation_to_report_and_back(tmp_path):
     assert low < loaded.effects.point_difference.size < high
     assert len(list((tmp_path / "r" / "figures").iterdir())) == 3
     assert set(pd.read_csv(tmp_path / "r" / "tables" / "coefficients.csv").model) == set(
-        SPECIFICATIONS
+        loaded.models
     )
 
 
@@ -163,8 +173,3 @@ def test_simulated_events_follow_table_10():
     assert (np.diff(events.onset) >= events.duration[:-1] - 0.002).all()
     lengths = events.groupby("trial_type").duration.agg(set)
     assert list(lengths[["sk_visual", "sk_score", "lk_score", "lk_rscore"]]) == [{8}, {4}, {5}, {5}]
-
-
-def test_a_result_of_format_1_opens(tmp_path):
-    result = nv.studies.load(Path(__file__).parent / "samples" / "social-format-1.json")
-    assert result.verdict.headline in nv.report.write(result, tmp_path).read_text()

@@ -11,11 +11,14 @@ import numpy as np
 
 from neurovalue.choice._pairs import Mask, risk_premium
 from neurovalue.results import Floats, result
+from neurovalue.stats.means import t_estimate
 from neurovalue.stats.pvalues import holm
 from neurovalue.stats.ranks import Ranked, finite, known, median_test, shift_test
 
 POINT, THRESHOLD = range(2)
 """The columns of `scores`."""
+_MAY_DIFFER = 0.1
+_EXTREME = 1.3  # beyond it, points of equivalence are not told apart
 
 
 @result
@@ -43,6 +46,9 @@ class Contrast:
     """The typical difference between one person from each."""
     threshold_ratio: Ranked
     """Their typical ratio, tested against 1."""
+    sensitivity_pvalue: float = math.nan
+    """The verdict's. It is the ratio's, unless the biases may differ: then it must also hold at
+    equal bias, because the thresholds of strongly biased people come out too large."""
 
 
 @result
@@ -80,16 +86,46 @@ def compare(scores: Floats, groups: Mapping[str, Mask]) -> Split | None:
         [shift_test(numbers[groups[name]], numbers[groups[reference]]) for name in others]
         for numbers in (scores[:, POINT], logs)
     )
+    pvalues = [
+        _at_equal_bias(scores, groups[name], groups[reference], ratio)
+        if point.pvalue <= _MAY_DIFFER
+        else ratio.pvalue
+        for name, point, ratio in zip(others, points, ratios, strict=True)
+    ]
+    guarded = holm(np.array(pvalues)).tolist()
     contrasts = (
-        Contrast(group=name, reference=reference, point_of_equivalence=a, threshold_ratio=b)
-        for name, a, b in zip(
-            others, _adjusted(points), _adjusted([*map(_exp, ratios)]), strict=True
+        Contrast(
+            group=name,
+            reference=reference,
+            point_of_equivalence=a,
+            threshold_ratio=b,
+            sensitivity_pvalue=p,
+        )
+        for name, a, b, p in zip(
+            others, _adjusted(points), _adjusted([*map(_exp, ratios)]), guarded, strict=True
         )
     )
     return Split(
         groups={name: summarise(scores[members]) for name, members in groups.items()},
         contrasts=tuple(contrasts),
     )
+
+
+def _at_equal_bias(scores: Floats, group: Mask, reference: Mask, plain: Ranked) -> float:
+    """The larger of the plain p-value, and the group's in a regression of the thresholds' ranks on
+    it and a parabola in the point of equivalence, with HC3 errors."""
+    rows = (group | reference) & ~np.isnan(scores).any(axis=1)
+    thresholds, point = scores[rows, THRESHOLD], scores[rows, POINT].clip(-_EXTREME, _EXTREME)
+    ranks = sum(np.sort(thresholds).searchsorted(thresholds, side) for side in ("left", "right"))
+    design = np.column_stack([group[rows], np.vander(point, 3)]).astype(np.float64)
+    if math.isnan(plain.pvalue) or len(design) < 6:
+        return math.nan
+    inverse = np.linalg.pinv(design)
+    coef, spare = inverse @ ranks, (1 - np.einsum("ij,ji->i", design, inverse)).clip(1e-9)
+    error = float(np.linalg.norm(inverse[0] * (ranks - design @ coef) / spare))
+    adjusted = t_estimate(float(coef[0]), error, len(design), len(design) - 4).pvalue
+    agrees = (coef[0] > 0) == (plain.above > 0.5) and not math.isnan(adjusted)
+    return max(plain.pvalue, adjusted) if agrees else 1.0
 
 
 def _exp(log: Ranked) -> Ranked:

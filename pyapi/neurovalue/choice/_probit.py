@@ -25,6 +25,7 @@ Lapse = float | Literal["fit"]
 Z75 = float(special.ndtri(0.75))
 MOST_FITTED_LAPSE = 0.2
 MISFIT_ALPHA = 0.01
+_SLIPS, _FAR = 0.05, 1000
 _DROP = float(special.chdtri(1, 0.05)) / 2
 _INTERCEPT, _SLOPE, _FLOOR, _DEVIANCE, _POINT = range(5)
 
@@ -68,6 +69,26 @@ def _floors(lapse: Lapse) -> tuple[float, float]:
     return (0.0, MOST_FITTED_LAPSE / 2) if lapse == "fit" else (lapse / 2, lapse / 2)
 
 
+def _fit(x: Floats, trials: Floats, yes: Floats, lapse: Lapse) -> Floats:
+    """Someone who takes one kind of prospect has no slope, however a slip tilts the curve."""
+    fits = probit.fit(x, trials, yes, *_floors(lapse))
+    chosen, shown = yes.sum(axis=1), trials.sum(axis=1)
+    one_sided = (fits[:, _SLOPE] <= 0) & (np.minimum(chosen, shown - chosen) <= _SLIPS * shown)
+    fits[one_sided, _INTERCEPT] = fits[one_sided, _SLOPE] = np.nan
+    fits[one_sided, _POINT] = np.where(2 * chosen > shown, -np.inf, np.inf)[one_sided]
+    return fits
+
+
+def _limits(x: Floats, trials: Floats, yes: Floats, lapse: Lapse, fit: Floats) -> tuple[float, ...]:
+    """Of the point, and then of the slope. The end of the kernel's search is no limit."""
+    low, high, *slopes = probit.limits(x, trials, yes, *_floors(lapse), _drop(x, trials, fit))
+    if math.isnan(fit[_SLOPE]):
+        slopes = [0, math.inf]
+        if math.isnan(low):
+            low, high = (-math.inf, x[0]) if fit[_POINT] < 0 else (x[-1], math.inf)
+    return *(end if abs(end) < _FAR else math.nan for end in (low, high)), *slopes
+
+
 def _scores(fits: Floats) -> Floats:
     slope, both = fits[:, _SLOPE], np.full((len(fits), 2), np.inf)
     both[:, 0] = fits[:, _POINT]
@@ -83,7 +104,7 @@ def scores(ratio: Floats, trials: ArrayLike, yes: ArrayLike, lapse: Lapse = 0.0)
     point. Leaving such people out would rob a group of its extremes.
     """
     shown, chosen = (np.ascontiguousarray(counts, np.float64) for counts in (trials, yes))
-    return _scores(probit.fit(ratio, shown, chosen, *_floors(lapse)))
+    return _scores(_fit(ratio, shown, chosen, lapse))
 
 
 def curve(ratio: Floats, intercept: Floats | float, slope: Floats | float, lapse: float) -> Floats:
@@ -129,10 +150,11 @@ def fit_person(
     x = np.unique(ratio)
     cell, floors = x.searchsorted(ratio), _floors(lapse)
     trials, yes = (np.bincount(cell, w).astype(np.float64) for w in (None, likelier))
-    fit, ends, refits = np.full(5, np.nan), (math.nan,) * 4, np.empty((0, 5))
+    fit, refits = np.full(5, np.nan), np.empty((0, 5))
+    ends: tuple[float, ...] = (math.nan,) * 4
     if len(x) > 1:
-        fit = probit.fit(x, trials[None], yes[None], *floors)[0]
-        ends = probit.limits(x, trials, yes, *floors, _drop(x, trials, fit))
+        fit = _fit(x, trials[None], yes[None], lapse)[0]
+        ends = _limits(x, trials, yes, lapse, fit)
     intercept, slope, floor, deviance, point = fit.tolist()
     pvalue = math.nan
     if math.isfinite(slope):

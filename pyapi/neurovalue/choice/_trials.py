@@ -16,7 +16,8 @@ from neurovalue.tables import Labels, Table
 from neurovalue.tables.codes import Codes, first_rows
 
 LEAST_CONTROLS = 10
-"""With fewer, one or two slips fail the test, which then says little."""
+"""With fewer, one or two slips fail the test, which then says little. Doing clearly worse
+than guessing fails at any number."""
 _MOST_CONDITIONS = 60
 _BINS = 14
 
@@ -101,5 +102,6 @@ def describe(table: Table) -> Trials:
 
 def judge_controls(trials: int, correct: int) -> Controls:
     pvalue = float(special.bdtr(trials - correct, trials, 0.5)) if trials else np.nan
-    passed = True if pvalue <= ALPHA else False if trials >= LEAST_CONTROLS else None
+    fails = trials >= LEAST_CONTROLS or special.bdtr(correct, trials, 0.5) <= ALPHA
+    passed = True if pvalue <= ALPHA else False if trials and fails else None
     return Controls(trials=trials, correct=correct, pvalue=pvalue, passed=passed)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from neurovalue.checks import real_number, whole_number
 from neurovalue.cli.terminal import say, say_path
 from neurovalue.errors import InputError
 from neurovalue.io.folder import check_writable
@@ -37,6 +36,7 @@ def calibrate_valve(
     ] = None,
 ) -> None:
     """Measure the valve's volume against its open time, or flush it, or give a test drop."""
+    from neurovalue.checks import real_number, whole_number
     from neurovalue.rig import _calibration
     from neurovalue.rig._config import read_rig
     from neurovalue.rig._dispenser import check_open_time, dispenser, valve_of
@@ -96,6 +96,7 @@ def _drop(pulse: Callable[[float], None], calibration: "Calibration", volume_ul:
 def _weigh(
     pulse: Callable[[float], None], open_ms: float, pulses: int, gap_ms: float
 ) -> "Measurement":
+    from neurovalue.checks import real_number
     from neurovalue.rig._calibration import Measurement
 
     ready = f"Put the empty cup under the spout, for {counted(pulses, 'pulse')} of {open_ms:g} ms"

@@ -69,7 +69,7 @@ def new_experiment(o: Options) -> Experiment:
     for key in (*buttons, trigger):
         if len(key) > 1 and not re.fullmatch(_NAMED_KEYS, key, re.IGNORECASE):
             raise InputError(
-                f"{key!r} is no key. Give a character, Space, Enter, ArrowLeft or the like, or F1 to F12."
+                f"{key!r} is no key. Give a character, or a name such as Space, ArrowLeft or F1."
             )
     if trigger.casefold() in map(str.casefold, buttons):
         raise InputError(f"The trigger {trigger!r} is also a button, so every scan would press it.")

@@ -1,6 +1,7 @@
 """What the two random-effects models share: their data, their checks and their results."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -19,6 +20,7 @@ ZERO_VARIANCE = (
     "The variance between groups is estimated as zero, so this is the fit without random effects."
 )
 _RANK_TOLERANCE = 1e-9
+_VARIABLE = re.compile(r"`([^`]+)`|(?<![\w.])([^\W\d]\w*)(?![\w(.])")
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ class Panel:
             raise InputError(f"The table has no column {group!r}, which was named as the group.")
         try:
             # Before any transform, so that one missing value does not spoil a whole centred column.
-            used = {group, *formulaic.Formula(formula).required_variables}
+            used = {group, *map("".join, _VARIABLE.findall(formula))}
             known = table.dropna(subset=list(used & set(table.columns))).reset_index(drop=True)
             outcome, design = formulaic.model_matrix(formula, known, context={})
             x, y = np.asarray(design, np.float64), np.asarray(outcome, np.float64)

@@ -160,7 +160,7 @@ def fit_logit(panel: Panel, *, robust: bool = True) -> RandomEffectsLogit:
         flags.append(f"The estimates had not settled at {refit.nodes} nodes, so they are rough.")
     robust_se = _robust_se(refit, panel.groups)[:p] if robust else np.full(p, np.nan)
     if robust and np.isnan(robust_se).any():
-        flags.append("There is no fit without some one group, and so no robust standard error.")
+        flags.append("The fit hangs on a single group, so it has no robust standard errors.")
     return RandomEffectsLogit(
         coef=panel.series(coef),
         se=panel.series(np.sqrt(cov.diagonal())),

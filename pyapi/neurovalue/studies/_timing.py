@@ -10,6 +10,7 @@ from neurovalue.checks import real_number
 from neurovalue.resampling import Progress
 from neurovalue.results import Floats, Provenance, result
 from neurovalue.studies._provenance import Run
+from neurovalue.wording import counted
 
 FORMAT_VERSION = 1
 _EDGES_US = np.logspace(-2, 7, 73)
@@ -59,11 +60,17 @@ class Target:
 
 
 @result
+class Verdict:
+    headline: str
+
+
+@result
 class TimingResult:
     """From `studies.timing`."""
 
     analysis: str = "timing"
     format_version: int = FORMAT_VERSION
+    verdict: Verdict
     rate_hz: int
     seconds: float
     idle: Loops
@@ -120,7 +127,11 @@ def timing(
         lost=endured.lost,
         memory_growth_mb=endured.growth_bytes / 1e6,
     )
+    targets = _targets(loads["busy"], step, endurance)
+    missed = sum(not target.met for target in targets)
+    outcome = f"missed {counted(missed, 'target')}" if missed else "met every target"
     return TimingResult(
+        verdict=Verdict(headline=f"This computer {outcome}."),
         rate_hz=rate_hz,
         seconds=float(seconds),
         idle=loads["idle"],
@@ -128,7 +139,7 @@ def timing(
         edges_us=_EDGES_US,
         step=step,
         endurance=endurance,
-        targets=_targets(loads["busy"], step, endurance),
+        targets=targets,
         notices=tuple(notices),
         provenance=run.provenance({}, 1),
     )

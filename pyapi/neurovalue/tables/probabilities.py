@@ -9,7 +9,7 @@ from neurovalue.results import Floats
 from neurovalue.tables.cells import Column
 
 _REMEDY = "Write all of the file's probabilities in one way: as 0.7, as 70% or as 70."
-_DECIMALS = 12  # 1 - 0.7 is the same probability as 0.3
+_DECIMALS = 6  # so that 1 - 0.7, and 0.3 in single precision, are 0.3
 
 
 def probabilities(columns: Mapping[str, Column]) -> dict[str, Floats]:
@@ -33,7 +33,12 @@ def probabilities(columns: Mapping[str, Column]) -> dict[str, Floats]:
         refuse_any(small, f"could be a share or a percentage, as others are percentages. {_REMEDY}")
     if large.any() and np.nanmax(numbers) <= 10:
         refuse_any(large, "could be out of 10 or out of 100. Write it as a share, or with a %.")
-    shares = np.round(numbers / np.where(marked | large, 100, 1), _DECIMALS)
+    if marked.any() and np.nanmax(numbers) <= 1:
+        refuse_any(
+            marked, "is at most 1%, like all the others. If that is meant, write it as a share."
+        )
+    shares = numbers / np.where(marked | large, 100, 1)
+    shares = np.where(shares > 0.01, shares.round(_DECIMALS), shares.round(2 * _DECIMALS))
     return dict(zip(columns, shares, strict=True))
 
 

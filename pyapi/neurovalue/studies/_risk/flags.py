@@ -47,6 +47,11 @@ def flags(
         )
     if len(included) > 1:
         found += _of_group(included, conditions, group, published)
+    if 0 < len(unlabelled := [s for s in included if s.cohort is None]) < len(included):
+        found.append(
+            f"Without a cohort, and so not in their comparison: {_names(unlabelled)}. A cell that "
+            "says None or NA counts as empty, so give such a cohort another name."
+        )
     if cohorts:
         found += _of_cohorts(included, cohorts)
     for name in ("point_of_equivalence", "threshold") if reliability else ():
@@ -84,7 +89,12 @@ def _of_group(
     included: Sequence[Subject], conditions: Conditions, group: Group, published: Published
 ) -> Iterator[str]:
     if unranked := group.people - group.point_of_equivalence.n:
-        yield f"The tests of bias lack {people(unranked)}, who had no rising curve."
+        yield f"The tests of bias lack {people(unranked)}, with no rising curve or too few trials."
+    if unranked := group.people - group.threshold.n:
+        yield (
+            f"The tests of thresholds lack {people(unranked)}, whose run was much shorter than the "
+            "others', or who nearly always chose one kind of prospect."
+        )
     steps = sum(flag.startswith("Separation") for s in included for flag in s.flags)
     if steps > _MOST_STEPS * len(included):
         yield (
@@ -109,8 +119,6 @@ def _of_group(
 
 
 def _of_cohorts(included: Sequence[Subject], cohorts: Split) -> Iterator[str]:
-    if unlabelled := [s for s in included if s.cohort is None]:
-        yield f"Without a cohort, and so not in their comparison: {_names(unlabelled)}."
     versions = {
         name: Counter(s.version for s in included if s.cohort == name) for name in cohorts.groups
     }
@@ -122,7 +130,7 @@ def _of_cohorts(included: Sequence[Subject], cohorts: Split) -> Iterator[str]:
                 f"The cohorts {names} saw the versions in different shares, so a difference "
                 "between them may be the display's. Compare them in one version, with --where."
             )
-        pvalues = contrast.point_of_equivalence.pvalue, contrast.threshold_ratio.pvalue
+        pvalues = contrast.point_of_equivalence.pvalue, contrast.sensitivity_pvalue
         if ALPHA / 2 < min(pvalues) <= ALPHA and not all(p <= ALPHA for p in pvalues):
             yield (
                 f"The difference between the cohorts {names} would not survive a correction for "

@@ -1,5 +1,6 @@
 """The order of the `risk` study's steps."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -24,7 +25,7 @@ from neurovalue.studies._read import read_table
 from neurovalue.studies._risk.flags import flags
 from neurovalue.studies._risk.readings import readings
 from neurovalue.studies._risk.result import Conditions, Data, RiskResult, Settings
-from neurovalue.studies._risk.subjects import describe_subjects
+from neurovalue.studies._risk.subjects import describe_subjects, note_unanswered, rankable
 from neurovalue.studies._risk.verdict import verdict
 from neurovalue.tables import Labels, Where, normal_columns, normal_where
 from neurovalue.tables.cells import as_text
@@ -32,7 +33,7 @@ from neurovalue.tables.sheet import quoted
 
 _MOST_GROUPS = 12
 _LEAST_FOR_THEORY = 20
-_CONTROL_WORDS = ("control", "ctrl", "healthy", "hc")
+_CONTROLS = re.compile(r"control|ctrl|healthy|hcs?([^a-z]|$)", re.IGNORECASE)
 
 
 def risk(
@@ -92,10 +93,11 @@ def risk(
     times, chosen = trials.counts(trials.condition)
     frequencies = Frequencies(conditions.ev_ratio, times, chosen / np.where(times, times, np.nan))
     with single_threaded_blas():
-        ranked = scores(ratio, shown, yes, lapse)
+        ranked = rankable(scores(ratio, shown, yes, lapse), shown.sum(axis=1))
         subjects = describe_subjects(
             trials, frequencies, ranked, included, cohorts, lapse, resampler, settings.resamples
         )
+        subjects = note_unanswered(subjects, bound)
         halves = reliability(ratio, shown[included], yes[included], lapse, resampler)
         as_published = published(frequencies, included, versions, cohorts)
         theory, replotted, moved = _prospects(trials, included, versions, settings, resampler)
@@ -130,7 +132,7 @@ def risk(
 def _reference(cohort: Labels, included: Mask, settings: Settings) -> str | None:
     present = [name for k, name in enumerate(cohort.names) if included[cohort.codes == k].any()]
     if settings.reference is None:
-        return next((name for name in present if name.casefold().startswith(_CONTROL_WORDS)), None)
+        return next((name for name in present if _CONTROLS.match(name)), None)
     alike = [name for name in present if name.casefold() == settings.reference.casefold()]
     if not alike:
         listed = f"The cohorts are {', '.join(map(quoted, present[:_MOST_GROUPS]))}."

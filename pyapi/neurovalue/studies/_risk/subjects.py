@@ -12,10 +12,31 @@ from neurovalue.choice._trials import Controls, Trials
 from neurovalue.resampling import Resampler
 from neurovalue.results import Floats
 from neurovalue.studies._risk.result import Standing, Subject
-from neurovalue.tables import Labels
+from neurovalue.tables import Labels, Table
 from neurovalue.wording import counted
 
 _LEAST_TRIALS, _FEW_TRIALS = 10, 40
+
+
+def rankable(scores: Floats, trade_offs: Floats) -> Floats:
+    """A short run gives too small a threshold, so it is not ranked among longer ones."""
+    ranked = np.where(trade_offs[:, None] < _LEAST_TRIALS, np.nan, scores)
+    ranked[trade_offs < np.quantile(trade_offs, 0.75) / 2, 1] = np.nan
+    return ranked
+
+
+def note_unanswered(subjects: tuple[Subject, ...], read: Table) -> tuple[Subject, ...]:
+    """Flag those who left over a tenth of their trials without a choice."""
+    who, blank = read.labels["subject"], read.missing("choice")
+    rows, blanks = (np.bincount(who.codes + 1, w, len(who.names) + 1)[1:] for w in (None, blank))
+    told = {
+        name: f"Unanswered: {counted(int(n), 'trial')} of {total:,} had no choice."
+        for name, n, total in zip(who.names, blanks.tolist(), rows.tolist(), strict=True)
+        if n > total / 10
+    }
+    return tuple(
+        replace(s, flags=(*s.flags, told[s.subject])) if s.subject in told else s for s in subjects
+    )
 
 
 def describe_subjects(

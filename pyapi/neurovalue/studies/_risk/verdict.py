@@ -35,8 +35,8 @@ def verdict(
     else:
         finding, explanation = _of_group(group, bool(cohorts))
         headline = _HEADLINES[finding].format("The typical person")
-    if cohorts and any(not math.isnan(c.point_of_equivalence.pvalue) for c in cohorts.contrasts):
-        headline = " ".join(_differences(cohorts)) or "The cohorts do not clearly differ."
+    if cohorts:
+        headline = _of_cohorts(cohorts, subjects) or headline
     return Verdict(
         finding=finding,
         headline=headline,
@@ -92,12 +92,28 @@ def _of_group(group: Group, mixed: bool) -> tuple[str, str]:
     return "none" if point.pvalue > ALPHA else "averse" if point.above < 0.5 else "seeking", said
 
 
+def _of_cohorts(cohorts: Split, subjects: Sequence[Subject]) -> str:
+    tested = [c for c in cohorts.contrasts if not math.isnan(c.point_of_equivalence.pvalue)]
+    said = list(_differences(cohorts))
+    if tested and not said:
+        names = ", ".join(c.group for c in tested)
+        some = f"Cohort {names} does not clearly differ from cohort {tested[0].reference}."
+        said = [
+            "The cohorts do not clearly differ." if len(tested) == len(cohorts.contrasts) else some
+        ]
+    alone = [c.group for c in cohorts.contrasts if cohorts.groups[c.group].people == 1]
+    for s in subjects:
+        if s.included and s.cohort in alone:
+            said.append(_HEADLINES[s.finding].format(f"Subject {s.subject} ({s.cohort})"))
+    return " ".join(said)
+
+
 def _differences(cohorts: Split) -> Iterator[str]:
     for c in cohorts.contrasts:
         point, ratio, found = c.point_of_equivalence, c.threshold_ratio, []
         if point.pvalue <= ALPHA:
             found.append(f"{'less' if point.above > 0.5 else 'more'} risk-averse")
-        if ratio.pvalue <= ALPHA:
+        if c.sensitivity_pvalue <= ALPHA:
             found.append(f"{'less' if ratio.above > 0.5 else 'more'} sensitive to expected value")
         if found:
             yield f"Cohort {c.group} is {' and '.join(found)} than cohort {c.reference}."
@@ -112,8 +128,12 @@ def _compared(kind: str, split: Split | None) -> Iterator[str]:
             f"{kind} {named[c.group]} against {named[c.reference]}: the difference in the point of "
             f"equivalence is {_ranked(c.point_of_equivalence)}, and the ratio of thresholds is "
             f"{_ranked(c.threshold_ratio)}."
-            + " Too few have a usable curve for a test."
-            * math.isnan(c.point_of_equivalence.pvalue)
+            + " These are too few people for a test." * math.isnan(c.point_of_equivalence.pvalue)
+            + (
+                " But a strong bias inflates the measured threshold, and at equal bias the "
+                "thresholds do not clearly differ."
+            )
+            * (c.threshold_ratio.pvalue <= ALPHA and not c.sensitivity_pvalue <= ALPHA)
         )
 
 

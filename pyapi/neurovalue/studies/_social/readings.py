@@ -11,7 +11,8 @@ def readings(settings: Settings) -> tuple[str, ...]:
         "The games pay different scores, so with straight lines, a bend that is common to both "
         "looks like a difference between them. The flexible models add a step at each best other "
         "score, and terms for being behind and for winning nothing. They decide the verdict. A "
-        "finding of the straight model alone is tentative, and void if those terms matter (p ≤ 0.1).",
+        "finding of the straight model alone is tentative, and is dropped if those terms matter "
+        "(p ≤ 0.1).",
         "The published standard errors take people to differ in their intercepts alone. The robust "
         "ones leave out each person in turn, which also allows for slopes that differ.",
         "Tables 3 and 4 have no term for the game itself, so a constant difference between the "

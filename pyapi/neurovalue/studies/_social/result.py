@@ -84,7 +84,7 @@ class SocialResult:
     curves: Mapping[str, Curve]
     """disappointed, unlucky and subtracted by relative score, and subtracts by best other score."""
     models: Mapping[str, Model]
-    """Ours, whose names begin with `adjusted` or `flexible`, and the supplement's, such as table7_m2."""
+    """Ours, named `adjusted` or `flexible`, and the supplement's, such as table7_m2."""
     skipped: Mapping[str, str]
     """Why, for each model that is absent."""
     effects: Effects | None

@@ -122,7 +122,9 @@ def _principle(term: str, models: Mapping[str, Model]) -> Principle:
     shape = bent.likelihood_ratios.get(SHAPE, ChiSquare()) if bent else ChiSquare()
     found = finding(straight, flexible, shape.pvalue, expected)
     second = (
-        "it has no estimate" if math.isnan(flexible.pvalue) else f"it is {_told(flexible, unit)}"
+        "the games have too few scores in common to tell"
+        if math.isnan(flexible.pvalue)
+        else f"it is {_told(flexible, unit)}"
     )
     text = (
         f"{question} {_ANSWERS[found]} With straight lines in the scores, the difference is "
