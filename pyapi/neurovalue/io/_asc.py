@@ -10,7 +10,7 @@ import pandas as pd
 
 from neurovalue.errors import InputError
 from neurovalue.io._asc_samples import BadLine, Block, eyes_in, number, samples_of
-from neurovalue.io.delimited import _as_utf8, _unzipped
+from neurovalue.io.text import as_utf8, read_bytes, unzipped
 from neurovalue.results import result
 from neurovalue.wording import counted
 
@@ -56,16 +56,13 @@ def read_asc(path: str | os.PathLike[str]) -> Recording:
     At 2,000 Hz, the second sample of each millisecond gets the half that the file leaves out.
     """
     file = Path(path)
-    try:
-        raw = _unzipped(file, file.read_bytes())
-    except OSError as cause:
-        raise InputError(f"{file} cannot be read: {cause.strerror}. Check the path.") from None
+    raw = unzipped(file, read_bytes(file))
     if raw.startswith(b"SR_RESEARCH"):
         raise InputError(f"{file} is an EDF file. Convert it with SR Research's EDF2ASC.")
     if b"\0" in raw and b"\0" not in raw[:4]:
         line_number = raw.count(b"\n", 0, raw.index(b"\0")) + 1
         raise InputError(f"{file}, line {line_number}: it has a zero byte. Convert the EDF again.")
-    lines = _as_utf8(file, raw).split(b"\n")[:-1]
+    lines = as_utf8(file, raw).split(b"\n")[:-1]
     reader = _Reader()
     try:
         for line_number, line in enumerate(lines[:-1], 1):

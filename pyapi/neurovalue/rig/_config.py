@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from neurovalue.checks import real_number, whole_number
 from neurovalue.errors import InputError
-from neurovalue.io.delimited import _as_utf8
+from neurovalue.io.text import as_utf8, read_bytes
 from neurovalue_hw.port import LONGEST_PULSE_MS
 
 _Section = TypeVar("_Section")
@@ -160,9 +160,7 @@ def read_rig(path: str | os.PathLike[str] | None) -> Rig:
         return Rig()
     file = Path(path)
     try:
-        data = tomllib.loads(_as_utf8(file, file.read_bytes()).decode())
-    except OSError as cause:
-        raise InputError(f"{file} cannot be read: {cause.strerror}. Check the path.") from None
+        data = tomllib.loads(as_utf8(file, read_bytes(file)).decode())
     except tomllib.TOMLDecodeError as cause:
         raise InputError(f"{file} is not valid TOML: {cause}.") from None
     try:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from neurovalue.errors import InputError
 from neurovalue.io.folder import csv_text, publish
+from neurovalue.io.text import read_bytes
 from neurovalue.results import result, to_json
 from neurovalue.tasks._task import Cell
 
@@ -147,10 +148,7 @@ class Writer:
 
 def entries(file: Path) -> Iterator[tuple[bytes | None, memoryview, int]]:
     """Each entry's kind, body and place in the file. Bytes that fail their check have no kind."""
-    try:
-        data = file.read_bytes()
-    except OSError as cause:
-        raise InputError(f"{file} cannot be read: {cause.strerror}. Check the path.") from None
+    data = read_bytes(file)
     first_line = data[:40].partition(b"\n")[0]
     version = first_line.removeprefix(_OPENING)
     if not first_line.startswith(_OPENING) or not version.isdigit():

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from neurovalue.errors import InputError
+from neurovalue.errors import InputError, MissingExtra
 from neurovalue.io.folder import publish
 from neurovalue.serve import exports
 from neurovalue.serve.options import Options, expected_pay, new_experiment
@@ -66,9 +66,7 @@ def serve(
 
         from neurovalue.serve.web import Site
     except ImportError:
-        raise InputError(
-            'This needs the extra "social". In neurovalue\'s folder, run: pip install ".[social]"'
-        ) from None
+        raise MissingExtra("social") from None
     fresh = new_experiment(Options(**given))
     if not (folder / NAME).exists() and (taken := [n for n in _EXPORTS if (folder / n).exists()]):
         raise InputError(f"{folder / taken[0]} would be overwritten. Choose another --out.")

@@ -10,7 +10,7 @@ from neurovalue.results import Floats, result
 from neurovalue.social.curves import GAMES
 from neurovalue.social.models import Model
 from neurovalue.social.trials import Trials
-from neurovalue.stats._logistic import _limits
+from neurovalue.stats._logistic import percentile_limits
 from neurovalue.stats._panel import INTERCEPT
 from neurovalue.stats._random_logit import chance
 
@@ -70,7 +70,7 @@ def effects(trials: Trials, model: Model, draws: pd.DataFrame) -> Effects:
     rows = draws.to_numpy()[:_MOST_DRAWS].tolist()
     spread = np.array([sizes(dict(zip(draws.columns, row, strict=True))) for row in rows])
     skill, in_skill, in_luck, difference = (
-        Effect(size=size, interval=_limits(column))
+        Effect(size=size, interval=percentile_limits(column))
         for size, column in zip(sizes(coef), spread.T, strict=True)
     )
     grid, fitted = np.linspace(best.min(), best.max(), _POINTS), {}

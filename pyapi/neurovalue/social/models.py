@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from neurovalue.errors import InputError
+from neurovalue.errors import InputError, MissingExtra
 from neurovalue.resampling import Resampler
 from neurovalue.results import result
 from neurovalue.social.shape import shape_terms
 from neurovalue.social.trials import RATINGS, Trials
-from neurovalue.stats._gls import MissingExtra, fit_gls
+from neurovalue.stats._gls import fit_gls
 from neurovalue.stats._panel import INTERCEPT, ChiSquare, Panel, RandomEffectsFit
 from neurovalue.stats._random_logit import RandomEffectsLogit, bootstrap, fit_logit
 from neurovalue.stats.means import Estimate, t_estimate

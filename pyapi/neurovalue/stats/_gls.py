@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from neurovalue.errors import InputError
+from neurovalue.errors import InputError, MissingExtra
 from neurovalue.results import Floats
 from neurovalue.stats._panel import ZERO_VARIANCE, Panel, RandomEffectsFit, jackknife_se
 
@@ -13,10 +13,6 @@ _UNEQUAL = (
     "The groups differ much in size, which makes the variance between them unreliable, and the "
     "ordinary errors with it. Use the robust ones."
 )
-
-
-class MissingExtra(InputError):
-    """No data could mend this."""
 
 
 def random_effects_gls(formula: str, table: pd.DataFrame, *, group: str) -> RandomEffectsFit:
@@ -32,9 +28,7 @@ def fit_gls(panel: Panel) -> RandomEffectsFit:
     try:
         from linearmodels.panel import RandomEffects
     except ImportError:
-        raise MissingExtra(
-            'This needs the extra "social". In neurovalue\'s folder, run: pip install ".[social]"'
-        ) from None
+        raise MissingExtra("social") from None
     group, terms, n = panel.group, list(panel.terms), len(panel.y)
     if panel.groups <= len(terms) or n - panel.groups < len(terms):
         raise InputError(

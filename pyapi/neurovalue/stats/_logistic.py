@@ -77,7 +77,7 @@ class LogisticFit:
         leverage = np.einsum("ij,ij->i", weighted @ inverse, weighted)
         job = _RefitJob(self, inverse if leverage.max() < _MOST_LEVERAGE else None, chances.ravel())
         distribution = resampler.run(job, n_resamples, purpose)
-        interval = np.array([_limits(column) for column in distribution.T])
+        interval = np.array([percentile_limits(column) for column in distribution.T])
         return LogisticBootstrap(coef=self.coef, interval=interval, distribution=distribution)
 
 
@@ -111,7 +111,7 @@ class _RefitJob:
         out[:] = np.einsum("rj,ij->ri", out, fit.to_coef)
 
 
-def _limits(draws: Floats) -> tuple[float, float]:
+def percentile_limits(draws: Floats) -> tuple[float, float]:
     """A failed resample could lie anywhere, so it counts as beyond both ends."""
     ordered, n = np.sort(draws), len(draws)
     failed = int(np.isnan(draws).sum())

@@ -14,7 +14,7 @@ from scipy import special
 from neurovalue.errors import InputError
 from neurovalue.resampling import Resampler, Rng, single_threaded_blas
 from neurovalue.results import Floats, result
-from neurovalue.stats._logistic import _limits
+from neurovalue.stats._logistic import percentile_limits
 from neurovalue.stats._panel import (
     INTERCEPT,
     ZERO_VARIANCE,
@@ -114,7 +114,7 @@ def bootstrap(
         raise InputError(f"There is no fit to bootstrap. {fit.flags[-1]}")
     draws, names = resampler.run(fit._refit, n_resamples, purpose), [*fit.coef.index, "sigma_u"]
     return GroupBootstrap(
-        interval=pd.DataFrame(map(_limits, draws.T), names, ["low", "high"]),
+        interval=pd.DataFrame(map(percentile_limits, draws.T), names, ["low", "high"]),
         distribution=pd.DataFrame(draws, columns=names),
     )
 
