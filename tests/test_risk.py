@@ -284,7 +284,7 @@ def test_a_difference_in_bias_is_not_told_as_one_in_sensitivity():
 
 
 def test_a_clinics_odd_tables_are_told_truly():
-    table = nv.simulate.risky_choice(people=6, patients=1, patient_shift=0.8, rng=1, **USUAL).trials
+    table = nv.simulate.risky_choice(people=6, patients=1, patient_shift=1.0, rng=1, **USUAL).trials
     patient = table.cohort == "patient"
     named = table.assign(cohort=np.where(patient, "HCV", "healthy"), p1=table.p1.astype("float32"))
     found = nv.studies.risk(named[~patient | (table.block == 1)], **QUICK)
