@@ -7,10 +7,12 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import naive
+import naive_fmri
 import neurovalue as nv
 from neurovalue.io.folder import publish
 from neurovalue.report._write import LAYOUTS
@@ -34,7 +36,13 @@ def folders(tmp_path_factory):
     triads = nv.simulate.skill_luck(triads=8, rng=1).trials
     triads["subject"] = triads.subject.replace(NAMES)
     out, options = tmp_path_factory.mktemp("results"), {"n_resamples": 99, "rng": 1}
+    scans = [naive_fmri.write_run(out / f"{k}", np.random.default_rng(k)) for k in NAMES]
+    for _, path in scans:
+        events = pd.read_csv(path, sep="\t").replace({"face": NAMES[1], "house": NAMES[3]})
+        events.to_csv(path, sep="\t", index=False)
+    images, events = zip(*scans, strict=True)
     for result in (
+        nv.studies.fmri(images, events=events, subjects=list(NAMES.values()), **options),
         nv.studies.geometry(table, bins=8, **options),
         nv.studies.search(looks, **options),
         nv.studies.power(table, bend=0.2, **options),
@@ -61,15 +69,21 @@ def contents(folder):
 def test_the_folder_has_every_file_and_the_report_stands_alone(kind, folders):
     folder, figures = folders / kind, {f"figures/{name}.svg" for name in LAYOUTS[kind].figures}
     tables = {f"tables/{name}.csv" for name in LAYOUTS[kind].tables}
+    others = set()
+    if kind == "fmri":  # of other events than the paper's, whose figures test_fmri.py draws
+        figures = {"figures/maps.svg", "figures/regions.svg"}
+        tables.remove("tables/tests.csv")
+        maps = nv.studies.load(folder).map_names()
+        others = {"tables/tests.csv", *(f"maps/{name}.nii.gz" for name in maps)}
     for name in tables:
         header, *rows = csv.reader((folder / name).read_text(encoding="utf-8").splitlines())
         assert {len(row) for row in rows} == {len(header)}, name
-    assert contents(folder).keys() == {"report.html", "result.json"} | figures | tables
+    assert contents(folder).keys() == {"report.html", "result.json"} | figures | tables | others
     report = (folder / "report.html").read_text(encoding="utf-8")
     links = re.findall(r'(?:src|href)="([^#][^"]*)"', report)
     embedded = {base64.b64decode(link.removeprefix("data:image/svg+xml;base64,")) for link in links}
     assert embedded == {contents(folder)[name] for name in figures}
-    for svg in embedded:
+    for svg in embedded - {contents(folder).get("figures/maps.svg")}:
         assert ElementTree.fromstring(svg).find(".//{*}image") is None, "figures are all vector"
 
 

@@ -15,6 +15,7 @@ __all__ = [
     "InputError",
     "__version__",
     "choice",
+    "fmri",
     "games",
     "io",
     "neural",
@@ -27,7 +28,19 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from neurovalue import choice, games, io, neural, report, rig, simulate, stats, studies, tasks
+    from neurovalue import (
+        choice,
+        fmri,
+        games,
+        io,
+        neural,
+        report,
+        rig,
+        simulate,
+        stats,
+        studies,
+        tasks,
+    )
 else:
 
     def __getattr__(name: str) -> ModuleType:

@@ -12,6 +12,7 @@ import typer
 import neurovalue
 from neurovalue.cli import power, rig, simulate
 from neurovalue.cli.demo import demo
+from neurovalue.cli.fmri import fmri
 from neurovalue.cli.geometry import geometry
 from neurovalue.cli.risk import risk
 from neurovalue.cli.search import search
@@ -25,6 +26,7 @@ app.command()(geometry)
 app.command()(search)
 app.command()(risk)
 app.command()(social)
+app.command()(fmri)
 app.command()(serve)
 app.command()(demo)
 app.add_typer(power.app, name="power")

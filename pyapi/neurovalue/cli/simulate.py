@@ -10,7 +10,7 @@ import typer
 import neurovalue as nv
 from neurovalue.cli import options
 from neurovalue.cli.options import in_panel
-from neurovalue.cli.terminal import say, say_path
+from neurovalue.cli.terminal import progress_bars, say, say_path
 from neurovalue.io.folder import check_writable, publish
 from neurovalue.wording import counted, percent
 
@@ -164,6 +164,12 @@ def skill_luck(
     person_sd: Annotated[float, in_panel("People", "How their intercepts differ.")] = 1.5,
     spread: Annotated[float, in_panel("People", "How their two effects differ.")] = 0.0,
     accuracy: Annotated[float, in_panel("People", "At Nim, on average.")] = 0.8,
+    images: Annotated[
+        bool,
+        typer.Option("--images", help="Also write scans, in images/.", rich_help_panel="Scans"),
+    ] = False,
+    effect: Annotated[float, in_panel("Scans", "Scales the planted effects. 0 has none.")] = 1.0,
+    voxel_mm: Annotated[float, in_panel("Scans", "At 5, a person takes 13 MB.", "MM")] = 5.0,
     seed: options.Seed = None,
 ) -> None:
     """Simulate triads who play games of skill and luck, and subtract from each other."""
@@ -179,10 +185,23 @@ def skill_luck(
         cap=cap,
         rng=seed,
     )
-    _publish(out, "skill-luck", made.truth, trials=made.trials, events=made.events)
+    truth = dict(made.truth)
+    if images:
+        with progress_bars("template") as progress:
+            truth["images"] = nv.simulate.skill_luck_images(
+                made,
+                out / "images",
+                effect=effect,
+                voxel_mm=voxel_mm,
+                rng=int(str(truth["seed"])),
+                progress=progress,
+            )
+    _publish(out, "skill-luck", truth, trials=made.trials, events=made.events)
     say(
         f"Simulated {counted(triads, 'triad')} of {counted(trials, 'trial')}, with a merit effect "
         f"of {merit:g} and a signalling effect of {signalling:g}. Seed {made.truth['seed']}."
     )
-    say("Give trials.csv to `neurovalue social`.")
+    say(f"Give trials.csv to `neurovalue social`{', and images to `neurovalue fmri`' * images}.")
+    if not images and (out / "images").exists():
+        say("Note: the folder images is from an earlier simulation.")
     say_path("Folder", out)

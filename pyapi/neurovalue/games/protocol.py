@@ -32,6 +32,8 @@ EVENT_COLUMNS = (
     "score",
     "relative_score",
     "subtracted",
+    "disappointed",
+    "unlucky",
 )
 _VISUAL_BEFORE = {True: (1, 7, 10), False: (1, 4, 10)}  # these games of skill, and of luck
 
@@ -82,6 +84,8 @@ class Played(NamedTuple):
     score: float
     relative_score: float
     subtracted: float
+    disappointed: float
+    unlucky: float
 
 
 def event_rows(

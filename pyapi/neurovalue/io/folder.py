@@ -51,8 +51,8 @@ def check_writable(folder: Path, analysis: str | None = None) -> None:
         )
 
 
-def publish(folder: Path, files: Mapping[str, str], ours: Collection[str]) -> None:
-    """Put `files` (text by relative path) into the folder: all of them, or none.
+def publish(folder: Path, files: Mapping[str, str | bytes], ours: Collection[str]) -> None:
+    """Put `files` (contents by relative path) into the folder: all of them, or none.
 
     `ours` are the paths that an earlier run may have written. Those not in `files` are removed, so
     that no stale figure stays beside a new result. Every other file is left alone.
@@ -67,7 +67,9 @@ def publish(folder: Path, files: Mapping[str, str], ours: Collection[str]) -> No
         names = [*(name for name in ours if name not in files), *files]
         for i, name in enumerate(names):
             if name in files:
-                (staging / f"new-{i}").write_bytes(files[name].encode(errors="backslashreplace"))
+                data = files[name]
+                data = data.encode(errors="backslashreplace") if isinstance(data, str) else data
+                (staging / f"new-{i}").write_bytes(data)
                 (folder / name).parent.mkdir(exist_ok=True)
         for i, name in enumerate(names):
             old, new = (folder / name, staging / f"old-{i}"), (staging / f"new-{i}", folder / name)

@@ -25,6 +25,8 @@ class Layout(Generic[_Result]):
     tables: Mapping[str, Callable[[_Result], Rows]]
     extras: Callable[[_Result], Mapping[str, object]] | None = None
     """What else its template needs."""
+    images: Callable[[_Result], Mapping[str, bytes]] | None = None
+    """Its NIfTI files, by path."""
 
 
 def cells(e: Estimate) -> tuple[float, ...]:

@@ -13,6 +13,7 @@ from neurovalue.errors import InputError
 from neurovalue.io.folder import check_writable, csv_text, publish
 from neurovalue.plot.style import as_svg
 from neurovalue.report import (
+    _fmri_files,
     _geometry_figures,
     _geometry_tables,
     _power_files,
@@ -35,6 +36,7 @@ LAYOUTS: dict[str, Layout[Any]] = {
     "risk": _risk_files.LAYOUT,
     "risk-power": _risk_power_files.LAYOUT,
     "social": _social_files.LAYOUT,
+    "fmri": _fmri_files.LAYOUT,
     "timing": _timing_files.LAYOUT,
 }
 
@@ -49,14 +51,16 @@ def write(result: StudyResult, folder: str | os.PathLike[str]) -> Path:
     layout, page = LAYOUTS[result.analysis], _environment().get_template(f"{result.analysis}.html")
     drawn = {name: as_svg(draw) for name, draw in layout.drawings(result).items()}
     extras = layout.extras(result) if layout.extras else {}
-    files = {
+    files: dict[str, str | bytes] = {
+        **(layout.images(result) if layout.images else {}),
         **{f"figures/{name}.svg": svg for name, svg in drawn.items()},
         **{f"tables/{name}.csv": csv_text(rows(result)) for name, rows in layout.tables.items()},
         "report.html": page.render(r=result, figures=drawn, **extras),
         "result.json": json.dumps(to_json(result), allow_nan=False, indent=1) + "\n",
     }
     check_writable(Path(folder), result.analysis)
-    publish(Path(folder), files, [f"figures/{name}.svg" for name in layout.figures])
+    earlier = _fmri_files.maps_in(Path(folder)) if layout.images else []
+    publish(Path(folder), files, [*(f"figures/{name}.svg" for name in layout.figures), *earlier])
     return Path(folder) / "report.html"
 
 

@@ -25,6 +25,8 @@ _SIDECAR = {
     "score": {"Description": "Own score in the trial, in points."},
     "relative_score": {"Description": "Own score less the best other's, in points."},
     "subtracted": {"Description": "The points that the person chose to subtract."},
+    "disappointed": {"Description": "The person's rating, from 0 to 10."},
+    "unlucky": {"Description": "The person's rating, from 0 to 10."},
     "disturbed": {"Description": "1 if the page was reloaded or lost the server in the trial."},
 }
 Rows = Iterator[Sequence[object]]
@@ -114,6 +116,7 @@ def _events(experiment: Experiment, seat: Seat, turns: Sequence[Turn]) -> Rows:
                 spans[name] = spans.get(name, (start,))[0], end
         scores = experiment.scores(k)
         relative = scores.pop(seat.number) - max(scores.values()) if scores else None
-        numbers = (math.nan if n is None else n for n in (trial.score, relative, trial.subtracted))
+        answers = trial.subtracted, trial.disappointed, trial.unlucky
+        numbers = (math.nan if n is None else n for n in (trial.score, relative, *answers))
         for row in event_rows(Played(k, this.skill, *numbers), spans):
             yield *row, int(trial.disturbed)

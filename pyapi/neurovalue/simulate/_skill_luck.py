@@ -108,13 +108,8 @@ def _scores(
 def _events(scanned: pd.DataFrame, plan: Sequence[Round], rng: np.random.Generator) -> pd.DataFrame:
     rows: list[tuple[object, ...]] = []
     relative = scanned["score"] - scanned[["other1", "other2"]].max(axis=1)
-    columns = (
-        scanned["subject"],
-        scanned["trial"],
-        scanned["score"],
-        relative,
-        scanned["subtracted"],
-    )
+    known = scanned.assign(relative_score=relative)
+    columns = [known[name] for name in ("subject", *EVENT_COLUMNS[3:])]
     paces = rng.lognormal(np.log(list(_MEDIAN_S.values())), 0.3, (len(scanned), len(_MEDIAN_S)))
     now = 0.0
     for (subject, trial, *numbers), pace in zip(

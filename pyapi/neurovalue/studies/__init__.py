@@ -1,5 +1,7 @@
 """One pipeline for each command: a table in, a frozen result out."""
 
+from neurovalue.studies._fmri.pipeline import fmri
+from neurovalue.studies._fmri.result import FmriResult
 from neurovalue.studies._geometry.pipeline import geometry
 from neurovalue.studies._geometry.result import GeometryResult
 from neurovalue.studies._load import load
@@ -16,6 +18,7 @@ from neurovalue.studies._social.result import SocialResult
 from neurovalue.studies._timing import TimingResult, timing
 
 __all__ = [
+    "FmriResult",
     "GeometryResult",
     "PowerResult",
     "RiskPowerResult",
@@ -23,6 +26,7 @@ __all__ = [
     "SearchResult",
     "SocialResult",
     "TimingResult",
+    "fmri",
     "geometry",
     "load",
     "power",

@@ -1,0 +1,96 @@
+"""The second level: a t map across people, and a table of its clusters."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurovalue.fmri._grid import Grid, Point
+from neurovalue.fmri._monte_carlo import ClusterThreshold
+from neurovalue.fmri._volume import Mask, Singles, as_volume
+from neurovalue.results import Floats, result
+from neurovalue.stats.pvalues import ALPHA
+
+LEAST_LISTED = 5
+REACH_MM = 12.0
+
+
+@result
+class Cluster:
+    """Each p-value is the chance of so large a cluster anywhere, in either direction."""
+
+    voxels: int
+    volume_mm3: float
+    peak_t: float
+    peak_mm: Point
+    centre_mm: Point
+    monte_carlo_pvalue: float
+    sign_flip_pvalue: float = math.nan
+    overall_pvalue: float
+    """In any of the contrasts: by sign flips for a group, and by Monte Carlo for one person."""
+    reaches: tuple[str, ...] = ()
+    """The paper's sites, ofc or striatum, near which it has a voxel."""
+
+
+def t_of_sums(total: Floats, squares: Floats, n: int) -> Floats:
+    """The one-sample t, and 0 where nobody differs."""
+    spread = (n * squares - total**2) / (n - 1)
+    return total / np.sqrt(np.where(spread > 1e-12 * squares, spread, np.inf))
+
+
+def sums_of(maps: Singles) -> tuple[Floats, Floats]:
+    """Over people (people, voxels): of the maps, and of their squares."""
+    return maps.sum(axis=0, dtype=np.float64), np.einsum("ij,ij->j", maps, maps, dtype=np.float64)
+
+
+def label(mask: Mask, chosen: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """(voxels,): the number of each chosen voxel's cluster of face neighbours, and else 0."""
+    from scipy import ndimage
+
+    return np.asarray(ndimage.label(as_volume(mask, chosen))[0][mask], np.intp)
+
+
+def list_clusters(
+    t: Floats,
+    beyond: NDArray[np.int8],
+    mask: Mask,
+    grid: Grid,
+    nulls: Mapping[str, ClusterThreshold],
+    sites: Mapping[str, Point],
+) -> tuple[tuple[Cluster, ...], int, NDArray[np.intp]]:
+    """The largest clusters and all significant ones; how many others; each voxel's row from 1.
+
+    `nulls` has the null distribution of each of a cluster's p-values, by its field's name.
+    """
+    above, below = label(mask, beyond > 0), label(mask, beyond < 0)
+    labels = np.where(below, below + above.max(), above)
+    sizes, heights = np.bincount(labels)[1:], np.bincount(labels, np.abs(t))[1:]
+    places, listed, rows = grid.places_mm(mask), list[Cluster](), np.zeros(len(t), np.intp)
+    for k in np.lexsort((-heights, -sizes)).tolist():
+        pvalues = {name: null.pvalue(sizes[k]) for name, null in nulls.items()}
+        if len(listed) >= LEAST_LISTED and min(pvalues.values()) > ALPHA:
+            break
+        inside = np.flatnonzero(labels == k + 1)
+        peak, rows[inside] = inside[np.abs(t[inside]).argmax()], len(listed) + 1
+        listed.append(
+            Cluster(
+                voxels=int(sizes[k]),
+                volume_mm3=round(float(sizes[k] * abs(np.linalg.det(grid.affine[:3, :3]))), 3),
+                peak_t=float(t[peak]),
+                peak_mm=as_point(places[peak]),
+                centre_mm=as_point(places[inside].mean(axis=0)),
+                reaches=tuple(
+                    name
+                    for name, centre in sites.items()
+                    if np.linalg.norm(places[inside] - centre, axis=1).min() <= REACH_MM
+                ),
+                **pvalues,
+            )
+        )
+    return tuple(listed), len(sizes) - len(listed), rows
+
+
+def as_point(mm: Floats) -> Point:
+    x, y, z = mm.round(3).tolist()
+    return x, y, z

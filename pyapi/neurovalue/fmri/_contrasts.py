@@ -1,0 +1,57 @@
+"""Contrasts as people type them: a sum of terms, each with an optional factor."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from neurovalue.errors import InputError
+from neurovalue.tables.sheet import quoted
+
+OWN_MODEL = "own"
+_LEAD = re.compile(r"\s*([-+−]?)\s*(?:(\d+\.?\d*|\.\d+)\s*\*\s*)?")
+_MODULATOR = re.compile(r":(\w+)")
+
+
+@dataclass(frozen=True)
+class Contrast:
+    model: str
+    weights: Mapping[str, float]
+    """For each term: a kind of event, or KIND:COLUMN for its slope on a column."""
+    title: str = ""
+
+    @property
+    def expression(self) -> str:
+        parts = (
+            f"{'-' if weight < 0 else '+'} {f'{abs(weight):g}*' * (abs(weight) != 1)}{term}"
+            for term, weight in self.weights.items()
+        )
+        return " ".join(parts).removeprefix("+ ")
+
+
+def columns_named(expression: str) -> set[str]:
+    """Those that its terms may use as modulators."""
+    return set(_MODULATOR.findall(expression))
+
+
+def parse(expression: str, kinds: Collection[str], columns: Collection[str]) -> Contrast:
+    """Terms are matched against what the events hold, so a name may have spaces and hyphens."""
+    known = [*kinds, *(f"{kind}:{column}" for kind in kinds for column in columns)]
+    names = "|".join(map(re.escape, sorted(known, key=len, reverse=True)))
+    term, text, at = re.compile(rf"({names})(?=\s*(?:[-+−]|$))"), expression.strip(), 0
+    weights: dict[str, float] = {}
+    while at < len(text) or not weights:
+        lead = _LEAD.match(text, at)
+        assert lead
+        if not (found := term.match(text, lead.end())):
+            listed = ", ".join([*map(quoted, sorted(kinds)[:40]), *["..."] * (len(kinds) > 40)])
+            raise InputError(
+                f"The contrast {quoted(text)} cannot be read from {quoted(text[lead.end() :])} "
+                f"on: no event has that trial_type, so the condition is empty. The events have "
+                f"{listed}. Write a sum such as 'a - 0.5*b - 0.5*c', without brackets, and a:NAME "
+                "for the slope of a on the column NAME."
+            )
+        weight = float(lead[2] or 1) * (-1 if lead[1] in ("-", "−") else 1)
+        weights[found[1]], at = weights.get(found[1], 0) + weight, found.end()
+    if not (weights := {name: weight for name, weight in weights.items() if weight}):
+        raise InputError(f"The contrast {quoted(text)} is zero: its terms cancel.")
+    return Contrast(OWN_MODEL, weights)

@@ -1,0 +1,136 @@
+"""The cluster size that smooth Gaussian noise seldom reaches."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+from neurovalue.checks import real_number
+from neurovalue.errors import InputError
+from neurovalue.fmri._smoothness import MOST_FWHM_VOXELS, taps
+from neurovalue.fmri._volume import MOST_VOXELS, Mask, check_lengths, check_mask, cropped
+from neurovalue.resampling import Resampler, Rng, check_resamples
+from neurovalue.results import Floats, result
+from neurovalue_core import clusters, simd
+
+Sizes = NDArray[np.int32]
+
+
+@result
+class ClusterThreshold:
+    """The outcome of `cluster_threshold` and of `sign_flip_threshold`."""
+
+    size: int
+    """The fewest voxels for which a cluster's p-value is at most alpha."""
+    null_distribution: Sizes
+    """(resamples,): the largest cluster of each null map, in voxels."""
+
+    def pvalue(self, voxels: int) -> float:
+        """The chance that a null map has a cluster of at least so many voxels."""
+        null = self.null_distribution
+        return (1 + int(np.count_nonzero(null >= voxels))) / (1 + len(null))
+
+
+def allowed_exceedances(n_resamples: int, alpha: float) -> int:
+    """How many null maps may reach a significant size."""
+    n, alpha = check_resamples(n_resamples), real_number("alpha", alpha, 0, 0.5, strict=True)
+    if (allowed := math.floor(alpha * (n + 1) + 1e-9) - 1) < 0:
+        raise InputError(
+            f"With {n:,} resamples, no p-value can be as small as {alpha:g}. "
+            f"Use at least {math.ceil(1 / alpha - 1 - 1e-9):,}."
+        )
+    return allowed
+
+
+def threshold_of(null: Sizes, alpha: float) -> ClusterThreshold:
+    place = len(null) - 1 - allowed_exceedances(len(null), alpha)
+    return ClusterThreshold(size=int(np.partition(null, place)[place]) + 1, null_distribution=null)
+
+
+def check_p_voxel(p_voxel: float) -> float:
+    return real_number("p_voxel", p_voxel, 1e-7, 0.25)
+
+
+@dataclass(frozen=True)
+class NoiseJob:
+    """The largest cluster (replicates, widths), for each of several smoothnesses."""
+
+    box: Mask
+    filters: tuple[tuple[NDArray[np.float32], ...], ...]
+    cut: float
+    two_sided: bool
+    uses_blas: ClassVar[bool] = False
+
+    @classmethod
+    def create(
+        cls, mask: Mask, fwhm_voxels: Sequence[Floats], p_voxel: float, two_sided: bool
+    ) -> Self:
+        box, filters = cropped(mask), []
+        for widths in fwhm_voxels:
+            whole = [taps(w if n > 1 else 0) for w, n in zip(widths, box.shape, strict=True)]
+            padded = math.prod(n + len(t) for n, t in zip(box.shape, whole, strict=True))
+            if padded > 2 * MOST_VOXELS:
+                raise InputError("The mask is too large for noise so smooth. Use coarser voxels.")
+            filters.append([t[len(t) // 2 :].astype(np.float32) for t in whole])
+        order = np.argsort(box.shape, kind="stable")[
+            [1, 0, 2]
+        ]  # the smallest planes with long rows
+        turned = tuple(tuple(each[axis] for axis in order) for each in filters)
+        return cls(box.transpose(order), turned, -float(special.ndtri(p_voxel)), two_sided)
+
+    @property
+    def cost_us(self) -> float:
+        margins = ([2 * len(half) for half in each] for each in self.filters)
+        return sum(5 + 1.5e-3 * float(np.add(self.box.shape, m).prod()) for m in margins)
+
+    def allocate(self, n: int) -> Sizes:
+        return np.empty((n, len(self.filters)), np.int32)
+
+    def fill(self, key: int, first: int, out: Sizes) -> None:
+        for lane, (each, column) in enumerate(zip(self.filters, out.T, strict=True)):
+            stream = key, first, lane
+            clusters.noise(self.box, each, self.cut, self.two_sided, *stream, simd.level(), column)
+
+
+def fwhm_in_voxels(fwhm_mm: ArrayLike, voxel_mm: ArrayLike) -> Floats:
+    widths = check_lengths("fwhm_mm", fwhm_mm, strict=False)
+    widths = widths / check_lengths("voxel_mm", voxel_mm, strict=True)
+    if widths.max() > MOST_FWHM_VOXELS:
+        raise InputError(
+            f"fwhm_mm is {widths.max():.3g} voxels wide, and can be at most {MOST_FWHM_VOXELS}. "
+            "Check that it and the voxel's size are both in mm."
+        )
+    return widths
+
+
+def cluster_threshold(
+    mask: ArrayLike,
+    *,
+    fwhm_mm: ArrayLike,
+    voxel_mm: ArrayLike,
+    p_voxel: float,
+    alpha: float = 0.05,
+    two_sided: bool = False,
+    n_resamples: int = 1000,
+    rng: Rng = None,
+    workers: int | None = None,
+) -> ClusterThreshold:
+    """The Monte Carlo cluster-size threshold of Forman et al. (1995), for a mask (x, y, z).
+
+    Each null map is Gaussian noise of the smoothness `fwhm_mm`, with unit variance up to the mask's
+    edges. Both lengths are one number, or one for each axis. A cluster is made of face neighbours
+    whose one-sided p is below `p_voxel`. With `two_sided`, negative clusters count too, each
+    direction at `p_voxel`.
+
+    `fwhm_mm` is the smoothness of the map, which is more than the smoothing that was applied: see
+    `estimate_smoothness`. Real noise is not so uniform, so prefer `sign_flip_threshold` for groups.
+    """
+    widths, p_voxel = fwhm_in_voxels(fwhm_mm, voxel_mm), check_p_voxel(p_voxel)
+    allowed_exceedances(n_resamples, alpha)
+    job = NoiseJob.create(check_mask(mask), [widths], p_voxel, bool(two_sided))
+    null = Resampler.create(rng, workers).run(job, n_resamples, "smooth noise")
+    return threshold_of(null[:, 0], alpha)

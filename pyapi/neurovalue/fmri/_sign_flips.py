@@ -1,0 +1,113 @@
+"""The cluster size that a group's maps seldom reach when each person's sign is random."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+from neurovalue.fmri._monte_carlo import (
+    ClusterThreshold,
+    Sizes,
+    allowed_exceedances,
+    check_p_voxel,
+    threshold_of,
+)
+from neurovalue.fmri._volume import Mask, Singles, check_maps, check_mask, cropped
+from neurovalue.resampling import Resampler, Rng
+from neurovalue.results import Floats
+from neurovalue_core import clusters, simd
+
+_BATCH = 32
+
+
+def critical_t(p_voxel: float, df: float) -> float:
+    return -float(special.stdtrit(df, p_voxel))
+
+
+@dataclass(frozen=True)
+class Shares:
+    """People's maps (people, voxels), scaled so that a voxel's t depends on its sum alone.
+
+    Flips leave a voxel's sum of squares alone, so t passes its threshold just when the scaled sum
+    passes `cut`. The entries are whole numbers whose sums are exact in single precision. So no
+    cluster depends on the order in which BLAS adds.
+    """
+
+    maps: Singles
+    people: NDArray[np.intp]
+    """Each row's number within the study, which decides its flips."""
+    cut: float
+
+    @classmethod
+    def create(cls, maps: Floats | Singles, people: NDArray[np.intp], p_voxel: float) -> Self:
+        n, t = len(maps), critical_t(p_voxel, len(maps) - 1)
+        scale = 2**23 / math.sqrt(n)
+        lengths = np.sqrt(np.einsum("ij,ij->j", maps, maps, dtype=np.float64))
+        factors = scale / np.where(lengths > 0, lengths, np.inf)
+        whole = np.empty(maps.shape, np.float32)
+        for row, each in zip(whole, maps, strict=True):
+            row[:] = np.rint(each * factors)
+        return cls(whole, people, math.floor(scale * t * math.sqrt(n / (n - 1 + t * t))))
+
+    def beyond(self) -> NDArray[np.int8]:
+        """(voxels,): 1 or -1 where the unflipped t passes the threshold in that direction."""
+        sums = self.maps.sum(axis=0)
+        return np.asarray(np.sign(sums) * (np.abs(sums) > self.cut), np.int8)
+
+
+@dataclass(frozen=True)
+class FlipJob:
+    """The largest cluster (replicates, contrasts). A person's contrasts all flip together."""
+
+    mask: Mask
+    contrasts: tuple[Shares, ...]
+    two_sided: bool
+    uses_blas: ClassVar[bool] = True
+
+    @property
+    def cost_us(self) -> float:
+        return sum(5 + 1e-4 * shares.maps.size for shares in self.contrasts)
+
+    def allocate(self, n: int) -> Sizes:
+        return np.empty((n, len(self.contrasts)), np.int32)
+
+    def fill(self, key: int, first: int, out: Sizes) -> None:
+        box, level = np.pad(cropped(self.mask), 1), simd.level()
+        places = np.flatnonzero(box).astype(np.int32)
+        people = 1 + max(int(shares.people.max()) for shares in self.contrasts)
+        signs = clusters.signs(people, key, first, len(out)).astype(np.float32)
+        room = np.empty((_BATCH, len(places)), np.float32)
+        for shares, column in zip(self.contrasts, out.T, strict=True):
+            for start in range(0, len(out), _BATCH):
+                flips, sizes = signs[start : start + _BATCH], column[start : start + _BATCH]
+                sums = np.matmul(flips[:, shares.people], shares.maps, out=room[: len(flips)])
+                clusters.largest(sums, shares.cut, self.two_sided, places, box.shape, level, sizes)
+
+
+def sign_flip_threshold(
+    maps: ArrayLike,
+    mask: ArrayLike,
+    *,
+    p_voxel: float,
+    alpha: float = 0.05,
+    two_sided: bool = False,
+    n_resamples: int = 1000,
+    rng: Rng = None,
+    workers: int | None = None,
+) -> ClusterThreshold:
+    """The cluster-size threshold of a one-sample t map, by flipping each person's sign at random.
+
+    `maps` (people, x, y, z) are one contrast of each person. It assumes only that people are
+    independent, and that without an effect a map is as likely as its negative. The other options
+    are those of `cluster_threshold`.
+    """
+    inside = check_mask(mask)
+    people = check_maps("maps", maps, inside, 2)
+    allowed_exceedances(n_resamples, alpha)
+    shares = Shares.create(people, np.arange(len(people)), check_p_voxel(p_voxel))
+    job = FlipJob(inside, (shares,), bool(two_sided))
+    null = Resampler.create(rng, workers).run(job, n_resamples, "sign flips")
+    return threshold_of(null[:, 0], alpha)

@@ -1,0 +1,68 @@
+"""The Gaussian filter of a given width, and the width that explains neighbours' correlation."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from neurovalue.errors import InputError
+from neurovalue.fmri._volume import Mask, Singles, check_lengths, check_maps, check_mask, cropped
+from neurovalue.results import Floats
+from neurovalue_core.clusters import MOST_RADIUS
+
+FWHM_PER_SIGMA = math.sqrt(8 * math.log(2))
+LEAST_MAPS = 4
+_REACH = 3.5  # in standard deviations: what lies beyond has a millionth of the variance
+MOST_FWHM_VOXELS = 80
+_ALWAYS_MEASURABLE = 10  # voxels: a greater width is held to the length of the mask
+assert MOST_FWHM_VOXELS / FWHM_PER_SIGMA * _REACH < MOST_RADIUS
+
+
+def taps(fwhm_voxels: float) -> Floats:
+    """The whole filter, scaled so that white noise keeps its variance."""
+    sigma = fwhm_voxels / FWHM_PER_SIGMA
+    radius = int(_REACH * sigma + 0.5)
+    weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2) if radius else np.ones(1)
+    return weights / math.sqrt(weights @ weights)
+
+
+def _width(correlation: float) -> float:
+    """In voxels. The usual formula is for a continuous filter, and is too small below 2 voxels."""
+    low, high = 0.0, float(MOST_FWHM_VOXELS)
+    for _ in range(30):
+        weights = taps(middle := (low + high) / 2)
+        low, high = (middle, high) if weights[1:] @ weights[:-1] < correlation else (low, middle)
+    return low
+
+
+def smoothness_voxels(residuals: Floats | Singles, mask: Mask) -> Floats:
+    """(3,) from maps (n, voxels), less their mean. It is 0 along an axis without neighbours."""
+    centred = residuals - residuals.mean(axis=0)
+    lengths = np.sqrt(np.einsum("ij,ij->j", centred, centred))
+    varies = lengths > 1e-10 * np.abs(residuals[0])
+    unit = np.ascontiguousarray((centred / np.where(varies, lengths, 1)).T, np.float32)
+    index, widths = np.full(mask.shape, -1), []
+    index[mask] = np.where(varies, np.arange(len(varies)), -1)
+    for axis in range(3):
+        along = np.moveaxis(index, axis, 0)
+        both = (along[1:] >= 0) & (along[:-1] >= 0)
+        r = np.einsum("ij,ij->i", unit[along[1:][both]], unit[along[:-1][both]]).clip(-1, 1)
+        # Few maps shrink a correlation. Olkin and Pratt's factor undoes that.
+        grid = np.linspace(-1, 1, 400)
+        unbiased = grid * special.hyp2f1(0.5, 0.5, len(residuals) / 2 - 1, 1 - grid**2)
+        widths.append(_width(float(np.interp(r, grid, unbiased).mean())) if len(r) else 0.0)
+    return np.asarray(np.minimum(widths, np.maximum(cropped(mask).shape, _ALWAYS_MEASURABLE)))
+
+
+def estimate_smoothness(residuals: ArrayLike, mask: ArrayLike, *, voxel_mm: ArrayLike) -> Floats:
+    """The FWHM in mm (3,) of the Gaussian filter that gives neighbours their correlation.
+
+    `residuals` (n, x, y, z) are people's maps, or a model's residual scans. Each voxel's mean over
+    them is removed. An axis along which the mask has no neighbours gets 0.
+    """
+    inside = check_mask(mask)
+    maps = check_maps("residuals", residuals, inside, LEAST_MAPS)
+    if not np.ptp(maps, axis=0).any():
+        raise InputError("The residuals are all the same, so they show no smoothness.")
+    return smoothness_voxels(maps, inside) * check_lengths("voxel_mm", voxel_mm, strict=True)

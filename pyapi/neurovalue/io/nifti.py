@@ -1,0 +1,153 @@
+"""NIfTI images: a checked header, and the scans a few at a time."""
+
+import gzip
+import hashlib
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from neurovalue.errors import InputError
+from neurovalue.fmri._grid import Grid
+from neurovalue.fmri._volume import MOST_VOXELS, Mask, Singles
+
+SUFFIXES = (".nii", ".nii.gz")
+_BLOCK_BYTES = 8 << 20
+_SECONDS = {"sec": 1.0, "msec": 1e-3, "usec": 1e-6}
+
+
+def is_image(path: Path) -> bool:
+    return path.name.lower().endswith(SUFFIXES)
+
+
+def _damaged(path: Path, cause: object) -> InputError:
+    return InputError(f"{path} is truncated or damaged ({cause}). Copy or make it again.")
+
+
+@dataclass(frozen=True)
+class Image:
+    path: Path
+    grid: Grid
+    scans: int
+    tr_s: float | None
+    """None if the header has no time unit, or the 1 s that many programs write by default."""
+    proxy: Any
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        """Read the header alone."""
+        import nibabel
+
+        try:
+            path.open("rb").close()
+        except OSError as cause:
+            raise InputError(f"{path} cannot be read: {cause.strerror}. Check the path.") from None
+        try:
+            loaded: Any = nibabel.load(path)
+        except Exception as cause:  # NiBabel passes on whatever its readers raise
+            raise _damaged(path, f"it has no readable NIfTI header: {cause}") from None
+        shape = tuple(map(int, loaded.shape))
+        if (
+            not isinstance(loaded, nibabel.Nifti1Image)
+            or loaded.get_data_dtype().kind not in "iuf"
+            or not 3 <= len(shape) <= 4
+            or min(shape) < 1
+            or math.prod(shape[:3]) > MOST_VOXELS
+        ):
+            raise InputError(
+                f"{path} has the shape {shape} and the type {loaded.get_data_dtype()}. It must be "
+                f"a NIfTI image of real numbers (x, y, z, scans), of up to {MOST_VOXELS:,} voxels."
+            )
+        header: Any = loaded.header
+        if not abs(np.linalg.det(np.nan_to_num(loaded.affine))) > 0:
+            raise _damaged(path, "its header gives the voxels no size or place")
+        grid = Grid(
+            shape[:3], loaded.affine, int(header["sform_code"]) or int(header["qform_code"])
+        )
+        step = float(header["pixdim"][4]) * _SECONDS.get(header.get_xyzt_units()[1], 0)
+        tr_s = round(step, 6) if 0 < step < math.inf and step != 1 else None
+        return cls(path, grid, math.prod(shape[3:]), tr_s, loaded.dataobj)
+
+    def check_grid(self, other: "Image") -> None:
+        if not self.grid.matches(other.grid):
+            raise InputError(
+                f"The grids differ: {self.path} has {self.grid}, and {other.path} has "
+                f"{other.grid}. Normalise or resample every image to one grid."
+            )
+
+    def sha256(self) -> str:
+        with self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    def blocks(self) -> Iterator[Singles]:
+        """Arrays (x, y, z, some scans). A voxel that is never finite, as outside a brain, is 0.
+
+        The file is read to its end, where gzip keeps its checksum. NiBabel would stop before it.
+        Inflating is most of the work, and ISA-L does it twice as fast as zlib.
+        """
+        from isal import igzip, igzip_lib
+
+        proxy, voxels, blank = self.proxy, math.prod(self.grid.shape), None
+        step, scan_bytes = max(_BLOCK_BYTES // (4 * voxels), 1), voxels * proxy.dtype.itemsize
+        zipped = self.path.suffix.lower() == ".gz"
+        try:
+            with igzip.open(self.path) if zipped else self.path.open("rb") as file:
+                file.read(proxy.offset)
+                for first in range(0, self.scans, step):
+                    raw = file.read(wanted := min(step, self.scans - first) * scan_bytes)
+                    if len(raw) < wanted:
+                        held = first + len(raw) // scan_bytes
+                        raise _damaged(self.path, f"it holds {held:,} of its {self.scans:,} scans")
+                    with np.errstate(over="ignore", invalid="ignore"):
+                        block = np.frombuffer(raw, proxy.dtype).astype(np.float32)
+                        if (proxy.slope, proxy.inter) != (1, 0):
+                            block = block * np.float32(proxy.slope) + np.float32(proxy.inter)
+                    block = block.reshape(-1, voxels)
+                    if proxy.dtype.kind == "f":
+                        blank = ~np.isfinite(block[0]) if blank is None else blank
+                        self._clear(block, blank, first)
+                    yield block.T.reshape(*self.grid.shape, -1, order="F")
+                file.read(1)
+        except (OSError, EOFError, igzip_lib.IsalError) as cause:  # type: ignore[misc]
+            raise _damaged(self.path, cause) from None
+
+    def _clear(self, block: Singles, blank: Mask, first: int) -> None:
+        if (changed := np.isfinite(block) == blank).any():
+            scan, voxel = divmod(int(changed.argmax()), len(blank))
+            place = tuple(map(int, np.unravel_index(voxel, self.grid.shape, order="F")))
+            raise InputError(
+                f"{self.path}: voxel {place} is finite in only one of the scans 0 and "
+                f"{first + scan}. Set such voxels to 0 or NaN in every scan."
+            )
+        block[:, blank] = 0
+
+
+def read_mask(path: Path, like: Image) -> Mask:
+    image = Image.open(path)
+    image.check_grid(like)
+    if image.scans > 1:
+        raise InputError(f"{path} has {image.scans:,} volumes, but a mask is one.")
+    (volume,) = image.blocks()
+    if len(levels := np.unique(volume[volume != 0])) != 1:
+        held = "several values besides 0" if len(levels) else "only 0"
+        raise InputError(f"{path} holds {held}. A mask has 1 inside and 0 outside.")
+    return np.asarray(volume[..., 0] != 0)
+
+
+def as_bytes(image: Any) -> bytes:
+    """A .nii.gz file that depends on the image alone."""
+    return gzip.compress(image.to_bytes(), 1, mtime=0)
+
+
+def load_whole(path: Path) -> Any:
+    """A NiBabel image that no longer needs its file."""
+    import nibabel
+
+    try:
+        image: Any = nibabel.Nifti1Image.from_bytes(gzip.decompress(path.read_bytes()))
+        return nibabel.Nifti1Image(np.asarray(image.dataobj), image.affine, image.header)
+    except Exception as cause:
+        raise _damaged(path, cause) from None

@@ -1,0 +1,91 @@
+"""Slices through a t map."""
+
+import warnings
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+
+from neurovalue.fmri._grid import Point
+from neurovalue.plot.style import WIDTH_IN, blank
+from neurovalue.studies._fmri.result import FmriResult
+from neurovalue.studies._fmri.verdict import significant
+
+ROW_IN = 2.05
+_COLOURS = "RdBu_r"
+
+
+def slices(
+    figure: Figure,
+    top_in: float,
+    result: FmriResult,
+    name: str,
+    title: str,
+    at: Point | None = None,
+) -> None:
+    """A row whose top is `top_in` below the figure's. Significant clusters are outlined."""
+    from nilearn import plotting
+    from nilearn.image import new_img_like
+
+    height = figure.get_figheight()
+    box = (0.01, 1 - (top_in + ROW_IN - 0.05) / height, 0.9, (ROW_IN - 0.3) / height)
+    panel = figure.add_axes(box)
+    if not {f"{name}_t", f"{name}_clusters", "mean", "mask"} <= result.maps.keys():
+        blank(panel, title)
+        return
+    figure.text(0.01, 1 - (top_in + 0.17) / height, title, size=7.5)
+    table, t = result.contrasts[name], result.maps[f"{name}_t"]
+    values, inside = np.asarray(t.dataobj), np.asarray(result.maps["mask"].dataobj) > 0
+    if at is None and table.clusters:
+        at = table.clusters[0].peak_mm
+    elif at is None:
+        at = tuple(t.affine[:3] @ [*np.unravel_index(np.abs(values).argmax(), t.shape), 1])
+    thin = [axis for axis in range(3) if t.shape[axis] < 3]
+    across = int(np.abs(t.affine[:3, thin[0]]).argmax()) if thin else None
+    limit = max(*map(abs, table.t_range), table.t_threshold + 1)
+    mean = np.asarray(result.maps["mean"].dataobj)
+    shades = np.where(
+        inside, 0.45 + 0.4 * (mean - mean[inside].min()) / (np.ptp(mean[inside]) or 1), 0
+    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of maps in which nothing passes the threshold
+        shown = plotting.plot_img(
+            new_img_like(t, shades),
+            cut_coords=list(at) if across is None else [at[across]],
+            display_mode="ortho" if across is None else "xyz"[across],
+            figure=figure,
+            axes=panel,
+            threshold=0.1,
+            cmap="gray",
+            vmin=0,
+            vmax=1,
+            colorbar=False,
+            annotate=False,
+            draw_cross=False,
+            resampling_interpolation="nearest",
+        )
+        if np.abs(values).max() > table.t_threshold:
+            shown.add_overlay(
+                t, threshold=table.t_threshold, cmap=_COLOURS, vmin=-limit, vmax=limit
+            )
+        rows = np.asarray(result.maps[f"{name}_clusters"].dataobj)
+        if n := len(significant(table)):
+            outlined = new_img_like(t, ((rows > 0) & (rows <= n)).astype(np.float32))
+            shown.add_contours(outlined, levels=[0.5], colors="black", linewidths=0.6)
+        shown.annotate(size=6.5)
+    _scale(figure.add_axes((0.93, box[1] + 0.1 * box[3], 0.1 / WIDTH_IN, 0.75 * box[3])), limit)
+
+
+def _scale(panel: Axes, limit: float) -> None:
+    assert panel.figure
+    panel.figure.colorbar(ScalarMappable(Normalize(-limit, limit), _COLOURS), cax=panel)
+    panel.set_title("t")
+
+
+def maps(result: FmriResult) -> Figure:
+    figure = Figure(figsize=(WIDTH_IN, ROW_IN * len(result.contrasts)))
+    for k, (name, table) in enumerate(result.contrasts.items()):
+        slices(figure, k * ROW_IN, result, name, table.title)
+    return figure

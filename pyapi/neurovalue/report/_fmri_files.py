@@ -1,0 +1,110 @@
+"""The figures, CSV tables and NIfTI maps of an `fmri` result."""
+
+from dataclasses import astuple, fields
+from functools import partial
+from pathlib import Path
+
+from neurovalue.errors import InputError
+from neurovalue.fmri._regions import SITES
+from neurovalue.io.nifti import as_bytes
+from neurovalue.plot import brain
+from neurovalue.plot import fmri as plots
+from neurovalue.report._layout import Drawings, Layout, Rows
+from neurovalue.stats.means import mean_test
+from neurovalue.studies._fmri.result import FmriResult, Person
+from neurovalue.studies._load import read_result
+
+_PAPER = {"orbitofrontal": "ofc", "orbitofrontal_behaviour": "ofc", "striatum": "striatum"}
+
+
+def _drawings(result: FmriResult) -> Drawings:
+    shown = plots.shown_regions(result) if result.data.paper else {}
+    drawn = {name: getattr(plots, name) for name, region in _PAPER.items() if region in shown}
+    drawn |= {"maps": brain.maps} if result.maps else {}
+    drawn |= {"regions": plots.regions} if plots.other_regions(result) else {}
+    return {name: partial(draw, result) for name, draw in drawn.items()}
+
+
+def _images(result: FmriResult) -> dict[str, bytes]:
+    names = (name for name in result.map_names() if name in result.maps)
+    return {f"maps/{name}.nii.gz": as_bytes(result.maps[name]) for name in names}
+
+
+def maps_in(folder: Path) -> list[str]:
+    """The maps of an earlier result, which would be stale beside a new one."""
+    try:
+        earlier = read_result(folder / "result.json")
+    except InputError:
+        return []
+    names = earlier.map_names() if isinstance(earlier, FmriResult) else []
+    return [f"maps/{name}.nii.gz" for name in names]
+
+
+def _clusters(result: FmriResult) -> Rows:
+    places = (f"{point}_{axis}_mm" for point in ("peak", "centre") for axis in "xyz")
+    pvalues = (f"{way}_pvalue" for way in ("monte_carlo", "sign_flip", "overall"))
+    yield "contrast", "cluster", "space", "voxels", "volume_mm3", "peak_t", *places, *pvalues
+    space = result.data.space.name if result.data.space else ""
+    for name, table in result.contrasts.items():
+        for k, c in enumerate(table.clusters, 1):
+            tests = c.monte_carlo_pvalue, c.sign_flip_pvalue, c.overall_pvalue
+            yield name, k, space, c.voxels, c.volume_mm3, c.peak_t, *c.peak_mm, *c.centre_mm, *tests
+
+
+def _regions(result: FmriResult) -> Rows:
+    yield "region", "selection", "term", "subject", "change", "unit"
+    for region in result.regions:
+        for term, changes in region.change.items():
+            for person, change in zip(result.data.people, changes.tolist(), strict=True):
+                yield region.name, region.selection, term, person.subject, change, result.data.unit
+
+
+def _averages(result: FmriResult) -> Rows:
+    yield "region", "selection", "condition", "time_s", "mean", "standard_error", "unit"
+    for region in result.regions:
+        a = region.average
+        for kind, mean in a.mean.items():
+            for row in zip(
+                *(x.tolist() for x in (a.times_s, mean, a.standard_error[kind])), strict=True
+            ):
+                yield region.name, region.selection, kind, *row, a.unit
+
+
+def _tests(result: FmriResult) -> Rows:
+    yield (
+        *("region", "selection", "test", "outcome", "predictor", "control", "people", "estimate"),
+        *("low", "high", "statistic", "pvalue", "adjusted_pvalue", "standardised", "reverse_bound"),
+    )
+    for region in result.regions:
+        for t in region.tests:
+            what = (
+                region.name,
+                region.selection,
+                t.kind,
+                t.outcome,
+                t.predictor,
+                t.control,
+                t.people,
+            )
+            more = t.statistic, t.pvalue, t.adjusted_pvalue, t.standardised, t.bounds[1]
+            yield *what, t.estimate, *t.interval, *more
+
+
+def _people(result: FmriResult) -> Rows:
+    yield *(field.name for field in fields(Person)), *result.behaviour
+    for k, person in enumerate(result.data.people):
+        yield *astuple(person), *(float(column[k]) for column in result.behaviour.values())
+
+
+def _extras(result: FmriResult) -> dict[str, object]:
+    return {"sites": SITES, "mean_test": mean_test, "shown": plots.shown_regions(result)}
+
+
+_TABLES = {
+    "clusters": _clusters,
+    "regions": _regions,
+    "averages": _averages,
+    "tests": _tests,
+    "people": _people,
+}
+LAYOUT = Layout((*_PAPER, "maps", "regions"), _drawings, _TABLES, _extras, _images)

@@ -1,0 +1,113 @@
+"""Brain images for a simulated skill-and-luck study, laid out as fMRIPrep's derivatives."""
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from importlib import util
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from neurovalue.checks import real_number
+from neurovalue.errors import InputError, MissingExtra
+from neurovalue.resampling import Progress, Resampler, Rng
+from neurovalue.simulate._brain import SITES, SPACE, TR_S, Brain, planted
+from neurovalue.simulate._skill_luck import SkillLuck
+
+_NAME = "Skill and luck, simulated by neurovalue"
+_TASK = "task-skillluck"
+_MOTION = ("trans_x", "trans_y", "trans_z", "rot_x", "rot_y", "rot_z")
+
+
+def _check_replaceable(folder: Path) -> None:
+    try:
+        ours = json.loads((folder / "dataset_description.json").read_bytes())["Name"] == _NAME
+    except (OSError, ValueError, LookupError, TypeError):
+        ours = not os.path.lexists(folder) or (folder.is_dir() and not any(folder.iterdir()))
+    if not ours:
+        raise InputError(
+            f"{folder} holds something else than simulated images. Choose another place."
+        )
+
+
+def _write_person(
+    folder: Path,
+    label: str,
+    events: pd.DataFrame,
+    brain: Brain,
+    heights: pd.DataFrame,
+    rng: np.random.Generator,
+) -> None:
+    from isal import igzip
+
+    (func := folder / f"sub-{label}" / "func").mkdir(parents=True)
+    stem = f"sub-{label}_{_TASK}"
+    scans, motion = brain.scan(events, heights, rng)
+    bold = brain.grid.image(scans)
+    bold.header.set_xyzt_units("mm", "sec")
+    bold.header.set_zooms((*brain.grid.voxel_mm, TR_S))
+    mask = brain.grid.image(brain.mask.astype(np.uint8))
+    for name, image in (("preproc_bold", bold), ("brain_mask", mask)):
+        packed = igzip.compress(image.to_bytes(), mtime=0)
+        (func / f"{stem}_space-{SPACE}_desc-{name}.nii.gz").write_bytes(packed)
+    sidecar = func / f"{stem}_space-{SPACE}_desc-preproc_bold.json"
+    sidecar.write_text(json.dumps({"RepetitionTime": TR_S, "TaskName": "skillluck"}) + "\n")
+    for name, frame in (
+        ("events", events),
+        ("desc-confounds_timeseries", pd.DataFrame(motion.round(6), columns=list(_MOTION))),
+    ):
+        frame.to_csv(func / f"{stem}_{name}.tsv", sep="\t", index=False, lineterminator="\n")
+
+
+def skill_luck_images(
+    study: SkillLuck,
+    folder: str | os.PathLike[str],
+    *,
+    effect: float = 1.0,
+    voxel_mm: float = 5.0,
+    rng: Rng = None,
+    progress: Progress | None = None,
+) -> Mapping[str, object]:
+    """Write a run for each scanned person of a `skill_luck` study, and return the truth.
+
+    Orbitofrontal signal follows relative score in skill games. Striatal signal follows high wins
+    and prediction errors, and is higher at subtraction in skill games. The effects of skill are
+    larger in people who subtract more. `effect` scales them all, and 0 leaves only noise and a
+    visual response. The people of an earlier simulation in the folder are replaced.
+    """
+    if not all(map(util.find_spec, ("nilearn", "isal"))):
+        raise MissingExtra("fmri")
+    if not isinstance(study, SkillLuck):
+        raise InputError(f"study must come from skill_luck, not be a {type(study).__name__}.")
+    effect, resampler = real_number("effect", effect, -10, 10), Resampler.create(rng, 1, progress)
+    _check_replaceable(folder := Path(folder))
+    brain = Brain.create(real_number("voxel_mm", voxel_mm, 2, 16))
+    people = [
+        (int(str(who)), rows.drop(columns="subject"))
+        for who, rows in study.events.groupby("subject")
+    ]
+    amounts = np.array(
+        [rows.query("trial_type == 'sk_rscore'")["subtracted"].mean() for _, rows in people]
+    )
+    keenness = (amounts - amounts.mean()) / (amounts.std() or 1)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder.parent) as staging:
+            for k, (who, events) in enumerate(resampler.each(people, "images")):
+                draws = resampler.generator(f"images of {who}")
+                heights = planted(events, effect, keenness[k], draws)
+                _write_person(Path(staging), f"{who:03d}", events, brain, heights, draws)
+            about = {"Name": _NAME, "BIDSVersion": "1.9.0", "DatasetType": "derivative"}
+            text = json.dumps(about | {"GeneratedBy": [{"Name": "neurovalue"}]}, indent=1)
+            (folder / "dataset_description.json").write_text(text + "\n")
+            for old in folder.glob(f"sub-*/func/sub-*_{_TASK}_events.tsv"):
+                shutil.rmtree(old.parents[1])
+            for new in Path(staging).iterdir():
+                new.replace(folder / new.name)
+    except OSError as cause:
+        raise InputError(f"The images cannot be written to {folder}: {cause.strerror}.") from None
+    sites = {"space": SPACE, "sites_mm": SITES, "tr_s": TR_S}
+    return {"seed": resampler.seed, "effect": effect, "voxel_mm": float(voxel_mm), **sites}

@@ -1,0 +1,156 @@
+"""Which files make up each run, and what their headers say of its timing and space."""
+
+import glob
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from neurovalue.checks import real_number
+from neurovalue.errors import InputError
+from neurovalue.io import bids
+from neurovalue.io.delimited import Paths
+from neurovalue.io.nifti import Image, is_image
+
+ONLY_PERSON = "1"
+_SPACES = {
+    1: "the scanner's own space",
+    2: "an aligned space that the files do not name",
+    3: "Talairach",
+    4: "MNI152",
+    5: "a template that the files do not name",
+}
+
+
+@dataclass(frozen=True)
+class Files:
+    """Of one run."""
+
+    subject: str
+    data: Path
+    events: Path | None
+    confounds: Path | None
+
+
+def as_paths(name: str, given: Paths | None) -> list[Path]:
+    """A pattern that names no file itself stands for its matches, in the order of their names."""
+    several = [given] if isinstance(given, str | os.PathLike) else [] if given is None else given
+    if not isinstance(several, Sequence) or not all(
+        isinstance(p, str | os.PathLike) for p in several
+    ):
+        raise InputError(f"{name} must be a path or a list of paths, not {type(given).__name__}.")
+    matches = ([] if os.path.lexists(p) else glob.glob(str(p)) for p in several)  # noqa: PTH207
+    pairs = zip([os.fspath(path) for path in several], matches, strict=True)
+    return [Path(p) for path, found in pairs for p in sorted(found) or [path]]
+
+
+def _paired(option: str, given: list[Path], runs: Sequence[Path], may_share: bool) -> list[Path]:
+    given = given * len(runs) if may_share and len(given) == 1 else given
+    if len(given) != len(runs):
+        raise InputError(
+            f"There are {len(runs)} runs, and {len(given)} files for {option}. Give one for each "
+            f"run, in the same order, or a quoted pattern such as {option} '*.tsv'."
+        )
+    for path, run in zip(given, runs, strict=True):
+        ours, theirs = bids.entities(run), bids.entities(path)
+        for key in ("sub", "ses", "run"):
+            if key in ours and key in theirs and not bids.same_label(ours[key], theirs[key]):
+                raise InputError(f"{path} is paired with {run}, of another {key}. Check the order.")
+    return given
+
+
+def _subjects(runs: Sequence[Path], given: Sequence[str] | None) -> list[str]:
+    if given:
+        labels = [given] if isinstance(given, str) else [str(label) for label in given]
+        if len(labels) not in (1, len(runs)):
+            raise InputError(
+                f"There are {len(runs)} runs, and {len(labels)} subjects. Name each's."
+            )
+        return labels * (len(runs) // len(labels))
+    places = [(run, *run.absolute().parents[:3]) for run in runs]
+    found = [next(filter(None, (bids.entities(p).get("sub") for p in each)), "") for each in places]
+    if any(found) and not all(found):
+        raise InputError(
+            f"Only some paths have a sub- label: {runs[found.index('')]} has none. Use --subject."
+        )
+    return [label or ONLY_PERSON for label in found]
+
+
+def gather(
+    data: Paths,
+    events: Paths | None,
+    confounds: Paths | None,
+    subjects: Sequence[str] | None,
+    where: Mapping[str, Sequence[str]],
+) -> list[Files]:
+    """The runs, which are all images or all tables."""
+    named, listed = as_paths("data", data), as_paths("events", events)
+    runs = [run for path in named for run in (bids.find_runs(path) if path.is_dir() else [path])]
+    if not runs:
+        raise InputError(
+            "Give a BIDS derivatives folder, images, or a table with a region's series."
+        )
+    for k, run in enumerate(runs):
+        if is_image(run) != is_image(runs[0]):
+            raise InputError(
+                f"Only one of {runs[0]} and {run} is a NIfTI image. Name events with --events, and "
+                "confounds with --confounds."
+            )
+        if run in runs[:k]:
+            raise InputError(f"{run} is given twice, so its scans would count twice.")
+    if any(path.is_dir() for path in named):
+        runs = [run for run, kept in zip(runs, bids.select(runs, where), strict=True) if kept]
+    raw = listed.pop() if len(listed) == 1 and listed[0].is_dir() else None
+    found = [
+        Files(who, run, None, None)
+        for who, run in zip(_subjects(runs, subjects), runs, strict=True)
+    ]
+    if listed:
+        pairs = zip(found, _paired("--events", listed, runs, True), strict=True)
+        found = [replace(files, events=path) for files, path in pairs]
+    if listed := as_paths("confounds", confounds):
+        pairs = zip(found, _paired("--confounds", listed, runs, False), strict=True)
+        found = [replace(files, confounds=path) for files, path in pairs]
+    found = [files for files, kept in zip(found, bids.select(runs, where), strict=True) if kept]
+    if not is_image(runs[0]):
+        return found
+    bids.check_alike([files.data for files in found], where)
+    return [
+        replace(
+            files,
+            events=files.events or bids.find_events(files.data, raw),
+            confounds=files.confounds or bids.find_confounds(files.data),
+        )
+        for files in found
+    ]
+
+
+def repetition_time(images: Sequence[Image], given: float | None) -> tuple[float, list[str]]:
+    """The one TR of all runs, and notes. A `given` one overrules files that agree on another."""
+    stated: list[tuple[float, Path]] = []
+    for image in images:
+        sidecar = bids.sidecar_seconds(image.path, "RepetitionTime")
+        header = (image.tr_s, image.path) if image.tr_s else None
+        stated += filter(None, (sidecar, None if sidecar and given else header))
+        if not (sidecar or header or given):
+            raise InputError(f"{image.path} does not state its TR. Give it in seconds with --tr-s.")
+    for tr_s, path in stated:
+        if abs(tr_s - stated[0][0]) > 1e-4 * tr_s:
+            raise InputError(
+                f"The TRs differ: {stated[0][1]} says {stated[0][0]:g} s, and {path} says {tr_s:g} "
+                "s. Correct the wrong one, or analyse runs of different TRs apart."
+            )
+    if given is None:
+        return real_number(f"The TR in {stated[0][1]}, in seconds,", stated[0][0], 0.05, 30), []
+    if stated and abs(given - stated[0][0]) > 1e-4 * given:
+        return given, [f"The files state a TR of {stated[0][0]:g} s, and {given:g} s was given."]
+    return given, []
+
+
+def space_name(image: Image) -> str:
+    label = bids.entities(image.path).get("space")
+    return label or _SPACES.get(image.grid.code, "a space that the files do not name")
+
+
+def is_standard(space: str) -> bool:
+    return any(name in space.casefold() for name in ("mni", "talairach", "icbm", "tlrc"))

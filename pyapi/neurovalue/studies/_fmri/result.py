@@ -1,0 +1,152 @@
+"""What `fmri` returns. Field names are the keys of result.json: see docs/fmri.md."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from neurovalue.fmri._averages import EventAverage
+from neurovalue.fmri._behaviour import Test
+from neurovalue.fmri._clusters import Cluster
+from neurovalue.fmri._grid import Point
+from neurovalue.results import Floats, Provenance, result
+from neurovalue.tables import Dropped
+
+FORMAT_VERSION = 1
+
+
+@result
+class Verdict:
+    headline: str
+    found: tuple[str, ...]
+    """The contrasts that have a cluster with an overall p of at most 0.05."""
+    findings: tuple[str, ...]
+    behaviour: str | None
+    cautions: tuple[str, ...]
+
+
+@result
+class Settings:
+    """With the choices that defaults led to."""
+
+    seed: int
+    resamples: int
+    smoothing_mm: float
+    motion_mm: float
+    response: str
+    noise: str
+    p_voxel: float
+    noise_fwhm_mm: float | None
+    baseline: str
+    columns: Mapping[str, str]
+    where: Mapping[str, tuple[str, ...]]
+
+
+@result
+class Person:
+    subject: str
+    runs: int
+    scans: int
+    events: int
+    motion_mm: float
+    """The widest range of the head's position along an axis, in the runs that were used."""
+
+
+@result
+class Excluded:
+    subject: str
+    run: int | None
+    """Counted from 1, in the order of the files."""
+    reason: str
+
+
+@result
+class Space:
+    name: str
+    shape: tuple[int, ...]
+    voxel_mm: Point
+    voxels: int
+    """In the mask that everyone shares."""
+
+
+@result
+class Data:
+    people: tuple[Person, ...]
+    excluded: tuple[Excluded, ...]
+    paper: bool
+    """Whether the events are those of the skill-and-luck experiment."""
+    space: Space | None
+    """None for a region's series."""
+    tr_s: float
+    unit: str
+    declined: str | None
+    """Why the unit is not percent change."""
+    confounds: tuple[str, ...]
+    dropped: tuple[Dropped, ...]
+    notes: tuple[str, ...]
+
+
+@result
+class Map:
+    """One contrast. Its images are `maps[name + "_t"]`, "_effect" and "_clusters"."""
+
+    title: str
+    model: str
+    expression: str
+    people: int
+    left_out: tuple[Excluded, ...]
+    df: int
+    t_range: tuple[float, float]
+    t_threshold: float
+    fwhm_mm: Point
+    """The smoothness for the Monte Carlo threshold."""
+    monte_carlo_size: int
+    sign_flip_size: int | None
+    overall_size: int
+    clusters: tuple[Cluster, ...]
+    unlisted_clusters: int
+
+
+@result
+class Region:
+    name: str
+    selection: str
+    """left_out (chosen from the others' maps), circular, or given."""
+    description: str
+    unsettled: bool = False
+    """No significant cluster backs a left-out region. Its place then shifts with who is left out,
+    which ties people's values together, so its signal gets no interval or test of its own."""
+    voxels: float = math.nan
+    """The median over people."""
+    change: Mapping[str, Floats]
+    """(people,) for each term, in the order of `data.people`."""
+    average: EventAverage
+    tests: tuple[Test, ...] = ()
+
+
+@result
+class FmriResult:
+    format_version: int = FORMAT_VERSION
+    analysis: str = "fmri"
+    verdict: Verdict
+    settings: Settings
+    data: Data
+    contrasts: Mapping[str, Map]
+    skipped: Mapping[str, str]
+    """Why a contrast or a region is absent."""
+    regions: tuple[Region, ...]
+    behaviour: Mapping[str, Floats]
+    """(people,) for each measure."""
+    readings: tuple[str, ...]
+    provenance: Provenance
+    maps: Mapping[str, Any] = dataclasses.field(
+        default_factory=dict, repr=False, metadata={"stored": False}
+    )
+    """NiBabel images, which a results folder keeps in maps/."""
+
+    def map_names(self) -> list[str]:
+        kinds = ("t", "effect", "clusters")
+        named = [f"{name}_{kind}" for name in self.contrasts for kind in kinds]
+        named += dict.fromkeys(f"{region.name}_region" for region in self.regions)
+        words = [name for name in named if name.replace("_", "").isalnum()]  # never a path
+        return ["mask", "mean", *words] if self.data.space else []

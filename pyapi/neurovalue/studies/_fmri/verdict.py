@@ -1,0 +1,160 @@
+"""What the maps and regions show, in plain words."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+from neurovalue.fmri._behaviour import Test
+from neurovalue.fmri._clusters import Cluster
+from neurovalue.fmri._regions import SITES
+from neurovalue.fmri._smoothness import LEAST_MAPS
+from neurovalue.stats.pvalues import ALPHA
+from neurovalue.studies._fmri.files import is_standard
+from neurovalue.studies._fmri.result import Data, Map, Region, Settings, Verdict
+from neurovalue.studies._fmri.selection import point_text
+from neurovalue.wording import counted, number, p_equals, people
+
+_FEWEST_FOR_FLIPS = 6
+_MEASURES = {
+    "subtracted_skill": "the amount subtracted in skill",
+    "subtracted_luck": "the amount subtracted in luck",
+    "score_skill": "the mean skill score",
+    "disappointed": "disappointment",
+    "unlucky": "feeling unlucky",
+    "subtractor": "being a subtractor",
+}
+
+
+def significant(table: Map) -> list[Cluster]:
+    return [cluster for cluster in table.clusters if cluster.overall_pvalue <= ALPHA]
+
+
+def at_site(name: str, tables: Mapping[str, Map]) -> Cluster | None:
+    """The largest significant cluster of the paper's sign that reaches the paper's site."""
+    site = SITES[name]
+    clusters = significant(tables[site.contrast]) if site.contrast in tables else []
+    return next((c for c in clusters if c.peak_t > 0 and name in c.reaches), None)
+
+
+def _described(cluster: Cluster) -> str:
+    place = point_text([round(mm) for mm in cluster.peak_mm])
+    return (
+        f"{counted(cluster.voxels, 'voxel')}, with a peak t of {number(cluster.peak_t)} at "
+        f"{place} (overall {p_equals(cluster.overall_pvalue)})"
+    )
+
+
+def _headline(tables: Mapping[str, Map], found: Sequence[str], data: Data) -> str:
+    if not data.space:
+        return "These are event-related averages of one region. They test nothing."
+    if not found:
+        return "No contrast has a significant cluster."
+    sites = [SITES[name].title for name in SITES if data.paper and at_site(name, tables)]
+    if sites and is_standard(data.space.name):
+        return f"Skill and luck differ at the {' and the '.join(sites)}, as in the paper."
+    if len(tables) == 1:
+        (table,) = tables.values()
+        clusters = counted(len(significant(table)), "significant cluster")
+        return f"The contrast {table.title} has {clusters}."
+    have = "has" if len(found) == 1 else "have"
+    return f"Of {len(tables)} contrasts, {len(found)} {have} a significant cluster."
+
+
+def _findings(tables: Mapping[str, Map]) -> Iterator[str]:
+    for table in tables.values():
+        if clusters := significant(table):
+            many = f"{len(clusters)} clusters. The largest has" if clusters[1:] else "a cluster of"
+            yield f"{table.title}: {many} {_described(clusters[0])}."
+        else:
+            yield f"{table.title}: no significant cluster."
+
+
+def _relation(region: Region, test: Test) -> str:
+    pair = [
+        _MEASURES.get(name, f"{region.name} signal ({name})")
+        for name in (test.outcome, test.predictor)
+    ]
+    way = "rises" if test.statistic > 0 else "falls"
+    return f"{pair[0]} {way} with {pair[1]} (adjusted {p_equals(test.adjusted_pvalue)})"
+
+
+def _behaviour(regions: Sequence[Region]) -> str | None:
+    tests = [
+        (region, test)
+        for region in regions
+        for test in region.tests
+        if region.selection != "circular" and not math.isnan(test.adjusted_pvalue)
+    ]
+    if not tests:
+        return None
+    passed = sorted((t for t in tests if t[1].adjusted_pvalue <= ALPHA), key=lambda t: t[1].pvalue)
+    alone = sum(test.pvalue <= ALPHA for _, test in tests)
+    text = (
+        f"Of {len(tests)} tests of brain and behaviour, {alone} reach p ≤ 0.05 alone, and "
+        f"{len(passed)} after adjustment for their number."
+    )
+    best = {region.name: _relation(region, test) for region, test in reversed(passed)}
+    return f"{text} Across people, {', and '.join(best.values())}." if best else text
+
+
+def _cautions(tables: Mapping[str, Map], data: Data, settings: Settings) -> Iterator[str]:
+    n = len(data.people)
+    if data.declined:
+        yield f"{data.declined} Changes are in the data's own units."
+    if not data.space:
+        return
+    if n == 1:
+        yield (
+            "This is one person, so it says nothing of others. Its p-values rest on the Monte "
+            "Carlo threshold, which real noise makes too lenient."
+        )
+    elif (fewest := min(table.people for table in tables.values())) < _FEWEST_FOR_FLIPS:
+        yield f"With {people(fewest)}, sign flips cannot reach significance. They need at least 6."
+        if fewest < LEAST_MAPS and settings.noise_fwhm_mm is None:
+            yield (
+                "So few maps show no smoothness. The Monte Carlo threshold takes the smoothing "
+                "for it, and is too low."
+            )
+    if n == 1 and settings.noise == "ols":
+        yield "Least squares ignores that noise carries over between scans, so t is too large."
+    if settings.p_voxel > 0.001:
+        yield "At a p_voxel above 0.001, the Monte Carlo threshold is often far too lenient."
+    if data.paper and not is_standard(data.space.name):
+        yield (
+            f"The paper's regions are sought at its coordinates, but these images are in "
+            f"{data.space.name}. If that is MNI or Talairach space, say so with --space."
+        )
+    if unknown := sum(math.isnan(person.motion_mm) for person in data.people):
+        whose = f" for {people(unknown)}" * (n > 1)
+        yield f"No head motion was given{whose}, so the motion rule was not applied."
+    for name, table in tables.items():
+        if table.left_out:
+            first = table.left_out[0]
+            yield (
+                f"The contrast {name} leaves out {people(len(table.left_out))}. For subject "
+                f"{first.subject}, {first.reason}."
+            )
+
+
+def verdict(
+    tables: Mapping[str, Map],
+    regions: Sequence[Region],
+    data: Data,
+    settings: Settings,
+    skipped: Mapping[str, str],
+) -> Verdict:
+    found = tuple(name for name, table in tables.items() if significant(table))
+    left = (
+        f"Left out {f'run {e.run} of ' if e.run else ''}subject {e.subject}: {e.reason}."
+        for e in data.excluded
+    )
+    return Verdict(
+        headline=_headline(tables, found, data),
+        found=found,
+        findings=tuple(_findings(tables)),
+        behaviour=_behaviour(regions),
+        cautions=(
+            *_cautions(tables, data, settings),
+            *left,
+            *(f"Skipped {name}: {why}." for name, why in skipped.items()),
+        ),
+    )
