@@ -2,6 +2,7 @@ import multiprocessing
 import pickle
 import threading
 import time
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,14 +11,13 @@ import threadpoolctl
 
 import naive
 import neurovalue as nv
-from neurovalue import resampling
 from neurovalue.neural._information import joint_table
 from neurovalue.neural._linearized import ControlJob
 from neurovalue.neural._poisson import PoissonJob
 from neurovalue.neural._pseudopopulation import bin_population
 from neurovalue.neural._published import ShuffleJob
 from neurovalue.neural._residuals import fit_neurons
-from neurovalue.resampling import Resampler
+from neurovalue.resampling import Resampler, _threads
 from neurovalue_core import poisson
 
 RECORDING = naive.arranged(naive.spikes(missing=0.1)).recording
@@ -36,9 +36,9 @@ JOBS = {
 def test_workers_chunks_length_and_pickling_change_no_bit(name, monkeypatch):
     job = JOBS[name]
     expected = Resampler(3, 1).run(job, 70, "test")
-    monkeypatch.setattr(resampling, "_LEAST_US_FOR_THREADS", 0)
+    monkeypatch.setattr(_threads, "_LEAST_US_FOR_THREADS", 0)
     assert np.array_equal(Resampler(3, 3).run(job, 70, "test"), expected)
-    monkeypatch.setattr(resampling, "_CHUNK_US", 1e-9)
+    monkeypatch.setattr(_threads, "CHUNK_US", 1e-9)
     copy = pickle.loads(pickle.dumps(job))
     assert np.array_equal(Resampler(3, 2).run(copy, 41, "test"), expected[:41])
 
@@ -56,10 +56,10 @@ def test_a_generator_gives_a_seed_and_moves_on():
 
 
 class Probe:
-    uses_blas, cost_us = True, 1e5
+    cost_us = 1e5
 
-    def __init__(self, action):
-        self.action = action
+    def __init__(self, action, uses_blas=True):
+        self.action, self.uses_blas = action, uses_blas
 
     def allocate(self, n):
         return np.zeros(n)
@@ -126,3 +126,14 @@ def test_a_forked_child_can_resample():
 def test_bad_options_are_named(options, cause):
     with pytest.raises(nv.InputError, match=cause):
         nv.neural.poisson_resample([[1.0]], 1, **options)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_memory_does_not_grow_with_the_number_of_chunks(workers):
+    tracemalloc.start()
+    try:
+        out = Resampler(1, workers).run(Probe(float, uses_blas=False), 3000, "x")
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < out.nbytes + 300_000

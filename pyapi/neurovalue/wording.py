@@ -49,6 +49,10 @@ def p_equals(p: float) -> str:
     return f"p {text}" if text.startswith("<") else f"p = {text}"
 
 
+def sampled_p(p: float, error: float) -> str:
+    return f"{p_equals(p)}, Monte Carlo error {pvalue(error) if error else 0}"
+
+
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}" + ("" if n == 1 else "s")
 

@@ -12,11 +12,11 @@ from scipy import special
 from neurovalue.checks import finite_array, real_number, refuse_entry, same_length
 from neurovalue.choice._pairs import risk_premium
 from neurovalue.errors import InputError
-from neurovalue.resampling import Resampler, Rng, check_resamples
+from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler, check_resamples
 from neurovalue.results import Floats, in_memory_only, result
-from neurovalue.stats.pvalues import sampled_pvalue
+from neurovalue.stats.pvalues import sampled_pvalue, sampling_error
 from neurovalue.stats.ranks import finite
-from neurovalue.wording import number, p_equals, percent
+from neurovalue.wording import number, percent, sampled_p
 from neurovalue_core import probit
 
 Lapse = float | Literal["fit"]
@@ -52,6 +52,8 @@ class ProbitFit:
     deviance: float
     fit_pvalue: float
     """How often choices drawn from the curve fit their own curve as badly as these do."""
+    fit_pvalue_error: float = math.nan
+    """Its Monte Carlo standard error."""
     flags: tuple[str, ...]
     distribution: Floats = in_memory_only()
     """(resamples, 2): the point of equivalence and threshold of those draws, as from `scores`."""
@@ -162,7 +164,8 @@ def fit_person(
         if len(ratio) >= 2 * len(x):  # the deviance of single trials says nothing of the fit
             pvalue = sampled_pvalue(refits[:, _DEVIANCE], deviance)
     rate = float(yes.sum()) / len(ratio) if len(ratio) else math.nan
-    flags = _flags(x, rate, fit, ends, pvalue, lapse)
+    error = sampling_error(pvalue, n_resamples)
+    flags = _flags(x, rate, fit, ends, pvalue, error, lapse)
     least, most = (Z75 / end if end else math.nan for end in (ends[3], ends[2]))
     return ProbitFit(
         trials=len(ratio),
@@ -177,13 +180,20 @@ def fit_person(
         lapse=2 * floor,
         deviance=deviance,
         fit_pvalue=pvalue,
+        fit_pvalue_error=error,
         flags=tuple(flags),
         distribution=_scores(refits),
     )
 
 
 def _flags(
-    x: Floats, rate: float, fit: Floats, ends: tuple[float, ...], pvalue: float, lapse: Lapse
+    x: Floats,
+    rate: float,
+    fit: Floats,
+    ends: tuple[float, ...],
+    pvalue: float,
+    error: float,
+    lapse: Lapse,
 ) -> Iterator[str]:
     _, slope, floor, _, point = fit.tolist()
     if len(x) < 2:
@@ -222,8 +232,9 @@ def _flags(
         yield f"Lapse rate: it reached its limit of {percent(MOST_FITTED_LAPSE)}, and may be more."
     if pvalue <= MISFIT_ALPHA:
         yield (
-            f"Poor fit: the choices stray from the curve by more than chance ({p_equals(pvalue)}). "
-            "Lapses, or a rule other than the EV-ratio, can do that. The intervals may be off."
+            "Poor fit: the choices stray from the curve by more than chance "
+            f"({sampled_p(pvalue, error)}). Lapses, or a rule other than the EV-ratio, can do "
+            "that. The intervals may be off."
         )
 
 
@@ -235,6 +246,8 @@ def fit_probit(
     n_resamples: int = 1000,
     rng: Rng = None,
     workers: int | None = None,
+    scheduler: Scheduler = None,
+    checkpoint: Checkpoint = None,
 ) -> ProbitFit:
     """Fit one person's choices (trials,), each 0 or 1, on their EV-ratios (trials,).
 
@@ -247,5 +260,7 @@ def fit_probit(
     same_length(ev_ratio=ratio, chose_likelier=chose)
     refuse_entry("ev_ratio", ratio, np.abs(ratio) > 2, "An EV-ratio lies from -2 to 2.")
     refuse_entry("chose_likelier", chose, (chose != 0) & (chose != 1), "Each must be 0 or 1.")
-    resampler, n = Resampler.create(rng, workers), check_resamples(n_resamples)
-    return fit_person(ratio.round(12), chose, normal_lapse(lapse), resampler, n)
+    resampler = Resampler.create(rng, workers, scheduler=scheduler, checkpoint=checkpoint)
+    n, lapse = check_resamples(n_resamples), normal_lapse(lapse)
+    with resampler.opened("fit_probit", ratio, chose, lapse=lapse):
+        return fit_person(ratio.round(12), chose, lapse, resampler, n)

@@ -21,6 +21,8 @@ def demo(
     seed: Annotated[int, typer.Option(metavar="N", help="Another seed, another recording.")] = 1,
     resamples: options.Resamples = 1000,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    checkpoint: options.Checkpoint = None,
 ) -> None:
     """Simulate a recording of the paper's size, and analyse it."""
     from neurovalue.resampling import Resampler, check_resamples
@@ -39,4 +41,12 @@ def demo(
         f"offers, with a code for value that is truly {'curved' if curvature else 'linear'}."
     )
     print()
-    geometry([out / name], out, seed=seed, resamples=resamples, workers=workers)
+    geometry(
+        [out / name],
+        out,
+        seed=seed,
+        resamples=resamples,
+        workers=workers,
+        scheduler=scheduler,
+        checkpoint=checkpoint,
+    )

@@ -7,7 +7,7 @@ import typer
 
 import neurovalue as nv
 from neurovalue.cli import options
-from neurovalue.cli.terminal import progress_bars, say, say_how_read, say_path
+from neurovalue.cli.terminal import progress_bars, say, say_how_read, say_report
 from neurovalue.io.folder import check_writable
 from neurovalue.wording import counted
 
@@ -36,6 +36,8 @@ def geometry(
     seed: options.Seed = None,
     resamples: options.Resamples = 1000,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    checkpoint: options.Checkpoint = None,
 ) -> None:
     """Test whether a neural population's code for value is curved.
 
@@ -57,12 +59,14 @@ def geometry(
             n_resamples=resamples,
             rng=seed,
             workers=workers,
+            scheduler=scheduler,
+            checkpoint=checkpoint,
             progress=progress,
         )
         progress("report", 0, 0)
         report = nv.report.write(result, out)
     _summarise(result)
-    say_path("Report", report)
+    say_report(report, result.provenance)
 
 
 def _summarise(result: "GeometryResult") -> None:

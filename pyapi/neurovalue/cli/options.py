@@ -19,12 +19,22 @@ Out = Annotated[
 ]
 Seed = Annotated[
     int | None,
-    typer.Option(metavar="N", help="Repeats a run exactly. Without it, one is drawn and recorded."),
+    typer.Option(
+        metavar="N", help="Repeats a run exactly. By default the checkpoint's, or a new one."
+    ),
 ]
 Resamples = Annotated[int, typer.Option(metavar="N", help="Resamples for each test.")]
 Workers = Annotated[
     int | None,
     typer.Option(metavar="N", help="Threads. By default, every core that the process may use."),
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run on this Dask cluster, such as tcp://host:8786."),
+]
+Checkpoint = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Save progress in this folder, and resume from it."),
 ]
 Column = Annotated[
     list[str] | None,

@@ -9,7 +9,7 @@ import typer
 import neurovalue as nv
 from neurovalue.cli import options
 from neurovalue.cli.risk_power import risky_choice
-from neurovalue.cli.terminal import progress_bars, say_how_read, say_path, say_plan, say_table
+from neurovalue.cli.terminal import progress_bars, say_how_read, say_plan, say_report, say_table
 from neurovalue.errors import InputError
 from neurovalue.io.folder import check_writable
 
@@ -55,6 +55,8 @@ def power(
     seed: options.Seed = None,
     resamples: Annotated[int, typer.Option(metavar="N", help="Simulated studies.")] = 1000,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    checkpoint: options.Checkpoint = None,
 ) -> None:
     """Find the neurons and trials needed to detect a bend in the code for value.
 
@@ -86,6 +88,8 @@ def power(
             n_resamples=resamples,
             rng=seed,
             workers=workers,
+            scheduler=scheduler,
+            checkpoint=checkpoint,
             progress=progress,
         )
         progress("report", 0, 0)
@@ -94,7 +98,7 @@ def power(
     if result.pilot:
         say_how_read(result.pilot.dropped, result.pilot.notes)
     _print_table(result)
-    say_path("Report", report)
+    say_report(report, result.provenance)
 
 
 def _print_table(result: "PowerResult") -> None:

@@ -7,7 +7,7 @@ import typer
 
 import neurovalue as nv
 from neurovalue.cli import options
-from neurovalue.cli.terminal import progress_bars, say, say_how_read, say_path
+from neurovalue.cli.terminal import progress_bars, say, say_how_read, say_report
 from neurovalue.io.folder import check_writable
 
 _GIVEN = "A value from another study, to hold in prospect theory. Fitted by default."
@@ -41,6 +41,8 @@ def risk(
     seed: options.Seed = None,
     resamples: options.Resamples = 1000,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    checkpoint: options.Checkpoint = None,
 ) -> None:
     """Measure sensitivity and bias in risky choice, for a group or one person.
 
@@ -63,6 +65,8 @@ def risk(
             n_resamples=resamples,
             rng=seed,
             workers=workers,
+            scheduler=scheduler,
+            checkpoint=checkpoint,
             progress=progress,
         )
         progress("report", 0, 0)
@@ -76,7 +80,7 @@ def risk(
     for flag in result.flags:
         say(f"Flag: {flag}")
     say_how_read(result.data.dropped, result.data.notes)
-    say_path("Report", report)
+    say_report(report, result.provenance)
 
 
 def _number_or_word(text: str) -> Any:

@@ -8,7 +8,7 @@ import typer
 
 import neurovalue as nv
 from neurovalue.cli import options
-from neurovalue.cli.terminal import progress_bars, say_path, say_plan, say_table
+from neurovalue.cli.terminal import progress_bars, say_plan, say_report, say_table
 from neurovalue.io.folder import check_writable
 
 
@@ -37,6 +37,8 @@ def risky_choice(
     seed: options.Seed = None,
     resamples: Annotated[int, typer.Option(metavar="N", help="Simulated studies.")] = 1000,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    checkpoint: options.Checkpoint = None,
 ) -> None:
     """Find the people and trials needed to detect a bias, or a difference between cohorts."""
     from neurovalue.studies._risk_power.pipeline import BLOCKS, PEOPLE
@@ -58,6 +60,8 @@ def risky_choice(
             n_resamples=resamples,
             rng=seed,
             workers=workers,
+            scheduler=scheduler,
+            checkpoint=checkpoint,
             progress=progress,
         )
         progress("report", 0, 0)
@@ -72,4 +76,4 @@ def risky_choice(
             powers = (f"{curve[result.people.index(size)]:.0%}" for size in shown)
             rows.append([effect, f"{trials:,}", needed, *powers])
     say_table(rows, "Power with this many people in a cohort", 3)
-    say_path("Report", report)
+    say_report(report, result.provenance)

@@ -7,7 +7,7 @@ import typer
 
 import neurovalue as nv
 from neurovalue.cli import options
-from neurovalue.cli.terminal import progress_bars, say, say_how_read, say_path
+from neurovalue.cli.terminal import progress_bars, say, say_how_read, say_report
 from neurovalue.io.folder import check_writable
 
 
@@ -25,6 +25,8 @@ def social(
     seed: options.Seed = None,
     resamples: options.Resamples = 1000,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    checkpoint: options.Checkpoint = None,
 ) -> None:
     """Test the merit and signalling principles in games of skill and luck.
 
@@ -42,6 +44,8 @@ def social(
             n_resamples=resamples,
             rng=seed,
             workers=workers,
+            scheduler=scheduler,
+            checkpoint=checkpoint,
             progress=progress,
         )
         progress("report", 0, 0)
@@ -55,4 +59,4 @@ def social(
     for flag in result.flags:
         say(f"Flag: {flag}")
     say_how_read(result.data.dropped, result.data.notes)
-    say_path("Report", report)
+    say_report(report, result.provenance)

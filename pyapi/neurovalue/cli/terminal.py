@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from neurovalue.wording import counted, printable
 
 if TYPE_CHECKING:
+    from neurovalue.results import Provenance
     from neurovalue.studies._power.result import Verdict
     from neurovalue.tables import Dropped
 
@@ -65,6 +66,12 @@ def say_how_read(dropped: "Iterable[Dropped]", notes: Iterable[str]) -> None:
 def say_path(label: str, path: Path) -> None:
     """On one line of its own, so that it can be copied."""
     print(f"\n{label}: {printable(str(path.absolute()))}")
+
+
+def say_report(path: Path, provenance: "Provenance") -> None:
+    if provenance.resamples_reused:
+        say(f"Took {counted(provenance.resamples_reused, 'resample')} from the checkpoint.")
+    say_path("Report", path)
 
 
 def say_plan(verdict: "Verdict", seed: int) -> None:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from neurovalue.checks import real_number, whole_number
 from neurovalue.errors import InputError
 from neurovalue.games._whole import whole_array
-from neurovalue.resampling import Resampler, Rng
+from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler
 from neurovalue.results import Floats, result
 from neurovalue_core import nim
 
@@ -139,6 +139,8 @@ def play_skill(
     n_resamples: int = 1000,
     rng: Rng = None,
     workers: int | None = None,
+    scheduler: Scheduler = None,
+    checkpoint: Checkpoint = None,
 ) -> NDArray[np.int8]:
     """The scores (resamples, games) of games from `starts` (games, 2), as in `skill_scores`.
 
@@ -150,4 +152,6 @@ def play_skill(
         raise InputError(f"subject_first must be one flag or {len(cells)}, not {first.shape}.")
     movers = 1 - np.broadcast_to(first, cells.shape)
     job = _PlayJob(real_number("accuracy", accuracy, 0, 1), cells, movers, _pay(cap))
-    return Resampler.create(rng, workers).run(job, n_resamples, "skill games")
+    resampler = Resampler.create(rng, workers, scheduler=scheduler, checkpoint=checkpoint)
+    with resampler.opened("play_skill", cells, movers, accuracy=job.accuracy, cap=cap):
+        return resampler.run(job, n_resamples, "skill games")

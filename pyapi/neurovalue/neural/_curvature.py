@@ -13,9 +13,9 @@ from neurovalue.neural._effect_size import Effect, effect_sizes
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.neural._residuals import ADJUSTED, PLAIN, Moments, fit_neurons
 from neurovalue.neural._spike_table import ROLES, arrange
-from neurovalue.resampling import Resampler, Rng, single_threaded_blas
+from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler, single_threaded_blas
 from neurovalue.results import Floats, in_memory_only, result
-from neurovalue.stats.pvalues import Histogram, histogram, sampled_pvalue
+from neurovalue.stats.pvalues import Histogram, histogram, sampled_pvalue, sampling_error
 from neurovalue.stats.regression import has_three_values
 from neurovalue.tables import Dropped, Sheet, Where, bind
 
@@ -32,6 +32,8 @@ class CalibratedTest:
 
     statistic: float = math.nan
     pvalue: float = math.nan
+    pvalue_error: float = math.nan
+    """Its Monte Carlo standard error."""
     effect: float = math.nan
     """A share of the value-related variance, corrected for noise: see `CurvatureResult`."""
     interval: tuple[float, float] = (math.nan, math.nan)
@@ -99,9 +101,11 @@ def calibrated_tests(
 
 
 def _test(statistic: float, null: Floats, effect: Effect) -> CalibratedTest:
+    p = sampled_pvalue(null, statistic)
     return CalibratedTest(
         statistic=statistic,
-        pvalue=sampled_pvalue(null, statistic),
+        pvalue=p,
+        pvalue_error=sampling_error(p, len(null)),
         effect=effect.share,
         interval=(effect.low, effect.high),
         null_histogram=histogram(null),
@@ -132,6 +136,8 @@ def curvature_test(
     n_resamples: int = 1000,
     rng: Rng = None,
     workers: int | None = None,
+    scheduler: Scheduler = None,
+    checkpoint: Checkpoint = None,
 ) -> CurvatureResult:
     """Test whether the population's code for value is nonlinear, and whether it bends.
 
@@ -144,9 +150,10 @@ def curvature_test(
     the values is unrelated to slow changes in firing, as it is when offers are drawn at random.
     They see quadratic departures only. Read the result's `cautions`.
     """
-    resampler = Resampler.create(rng, workers)
+    resampler = Resampler.create(rng, workers, scheduler=scheduler, checkpoint=checkpoint)
     arranged = arrange(bind([Sheet.of(table)], ROLES, columns, where), tracked=tracked)
-    tests = calibrated_tests(arranged.recording, resampler, n_resamples)
+    with resampler.opened("curvature_test", arranged.recording):
+        tests = calibrated_tests(arranged.recording, resampler, n_resamples)
     if not tests.neurons:
         raise InputError(f"Curvature cannot be tested: {tests.nonlinearity.reason}.")
     return replace(tests, dropped=arranged.table.dropped, notes=arranged.table.notes)

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from neurovalue.checks import finite_array, same_length, whole_number
-from neurovalue.resampling import Resampler, Rng
+from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler
 from neurovalue.results import Floats, in_memory_only, result
 from neurovalue.stats.bins import quantile_edges
-from neurovalue.stats.pvalues import as_extreme, sampled_pvalue
+from neurovalue.stats.pvalues import as_extreme, sampled_pvalue, sampling_error
 from neurovalue_core import information
 
 MOST_BINS = 1000
@@ -25,6 +25,8 @@ class InformationResult:
     statistic: float
     """Mutual information, in bits."""
     pvalue: float
+    pvalue_error: float
+    """Its Monte Carlo standard error."""
     null_distribution: Floats = in_memory_only()
     """(resamples,), in bits."""
 
@@ -109,6 +111,8 @@ def mutual_information_test(
     n_resamples: int = 1000,
     rng: Rng = None,
     workers: int | None = None,
+    scheduler: Scheduler = None,
+    checkpoint: Checkpoint = None,
 ) -> InformationResult:
     """Test whether one neuron's firing tells anything about value, whatever its tuning's shape.
 
@@ -120,8 +124,11 @@ def mutual_information_test(
     counts = finite_array("count", count, ("trials",))
     same_length(value=values, count=counts)
     table = joint_table(values, counts, whole_number("bins", bins, 2, MOST_BINS))
-    null = Resampler.create(rng, workers).run(table, n_resamples, "tuning shuffles")
+    resampler = Resampler.create(rng, workers, scheduler=scheduler, checkpoint=checkpoint)
+    with resampler.opened("mutual_information_test", values, counts, bins=bins):
+        null = resampler.run(table, n_resamples, "tuning shuffles")
     bits = table.bits()
+    p = sampled_pvalue(null, bits)
     return InformationResult(
-        statistic=bits, pvalue=sampled_pvalue(null, bits), null_distribution=null
+        statistic=bits, pvalue=p, pvalue_error=sampling_error(p, len(null)), null_distribution=null
     )

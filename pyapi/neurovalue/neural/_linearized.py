@@ -10,7 +10,7 @@ from neurovalue.checks import finite_array, refuse_entry
 from neurovalue.errors import InputError
 from neurovalue.neural._decoder_errors import STATISTICS, summarise
 from neurovalue.neural._poisson import LARGEST_RATE
-from neurovalue.resampling import Resampler, Rng
+from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler
 from neurovalue.results import Floats, result
 from neurovalue_core import linear_null, poisson
 
@@ -85,6 +85,8 @@ def linearized_null(
     n_resamples: int = 1000,
     rng: Rng = None,
     workers: int | None = None,
+    scheduler: Scheduler = None,
+    checkpoint: Checkpoint = None,
 ) -> LinearizedNull:
     """Analyse Poisson populations drawn along the line that best fits `population`.
 
@@ -110,7 +112,9 @@ def linearized_null(
     components = min(bins - 1, neurons)
     tables = poisson.Tables(linearize(counts.mean(axis=1)))
     job = ControlJob(tables, trials, components, "in-sample", bool(zscore))
-    out = Resampler.create(rng, workers).run(job, n_resamples, "linearized controls")
+    resampler = Resampler.create(rng, workers, scheduler=scheduler, checkpoint=checkpoint)
+    with resampler.opened("linearized_null", counts, zscore=job.zscore):
+        out = resampler.run(job, n_resamples, "linearized controls")
     return LinearizedNull(
         variance_explained=out[:, :components],
         in_sample_rmse_bins=out[:, components + STATISTICS.index("rmse_bins")],

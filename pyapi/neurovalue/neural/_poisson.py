@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from neurovalue.checks import finite_array, refuse_entry, whole_number
-from neurovalue.resampling import Resampler, Rng
+from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler
 from neurovalue.results import Floats
 from neurovalue_core import poisson
 
@@ -46,6 +46,8 @@ def poisson_resample(
     n_resamples: int = 1000,
     rng: Rng = None,
     workers: int | None = None,
+    scheduler: Scheduler = None,
+    checkpoint: Checkpoint = None,
 ) -> NDArray[np.int32]:
     """Draw independent Poisson counts (resamples, bins, trials, neurons).
 
@@ -56,4 +58,6 @@ def poisson_resample(
     outside = (means < 0) | (means > LARGEST_RATE)
     refuse_entry("rates", means, outside, f"A mean count must lie from 0 to {LARGEST_RATE:g}.")
     job = PoissonJob(poisson.Tables(means), whole_number("n_trials", n_trials, 1))
-    return Resampler.create(rng, workers).run(job, n_resamples, "Poisson draws")
+    resampler = Resampler.create(rng, workers, scheduler=scheduler, checkpoint=checkpoint)
+    with resampler.opened("poisson_resample", means, n_trials=job.trials):
+        return resampler.run(job, n_resamples, "Poisson draws")

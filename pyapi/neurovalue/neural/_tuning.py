@@ -19,7 +19,7 @@ from neurovalue.neural._shape import (
 from neurovalue.resampling import Resampler, stream_key
 from neurovalue.results import Floats, result
 from neurovalue.stats.bins import bin_index, bin_means, quantile_edges
-from neurovalue.stats.pvalues import ALPHA, benjamini_hochberg
+from neurovalue.stats.pvalues import ALPHA, benjamini_hochberg, sampling_error
 from neurovalue.stats.regression import has_three_values
 
 ANALYSIS = "tuning"
@@ -41,6 +41,8 @@ class NeuronTuning:
     neuron: str
     information_bits: float
     pvalue: float
+    pvalue_error: float = math.nan
+    """Its Monte Carlo standard error."""
     fdr_pvalue: float
     """Adjusted by Benjamini and Hochberg's method."""
     curve: TuningCurve
@@ -86,13 +88,16 @@ def _mandel(x: Floats, y: Floats) -> tuple[float, float]:
     return test.statistic, test.pvalue
 
 
-def _describe(name: str, curve: TuningCurve, bits: float, p: float, fdr: float) -> NeuronTuning:
+def _describe(
+    name: str, curve: TuningCurve, bits: float, p: float, error: float, fdr: float
+) -> NeuronTuning:
     bins = len(curve.mean)
     on_ranks, on_values = (_mandel(x, curve.mean) for x in (np.arange(float(bins)), curve.value))
     return NeuronTuning(
         neuron=name,
         information_bits=bits,
         pvalue=p,
+        pvalue_error=error,
         fdr_pvalue=fdr,
         curve=curve,
         mandel_rank_f=on_ranks[0],
@@ -120,7 +125,8 @@ def tuning(
     recording, excluded = recording.screen(reasons, ANALYSIS)
     job = ShuffleEveryNeuron(tuple(tables), tuple(table.bits() for table in tables))
     p = job.pvalues(resampler.run(job, n_resamples, "tuning shuffles")) if tables else np.empty(0)
-    tests = zip(job.observed, p.tolist(), benjamini_hochberg(p).tolist(), strict=True)
+    errors = [sampling_error(each, n_resamples) for each in p.tolist()]
+    tests = zip(job.observed, p.tolist(), errors, benjamini_hochberg(p).tolist(), strict=True)
     neurons = tuple(
         _describe(name, _curve(recording.value[rows], recording.firing[rows], most_bins), *test)
         for (name, rows), test in zip(recording, tests, strict=True)

@@ -11,11 +11,11 @@ from neurovalue.report._layout import ESTIMATE, Rows, cells
 from neurovalue.stats.pvalues import Comparison
 from neurovalue.studies._geometry.result import GeometryResult, Population, Subset
 
-_COMPARISON = ("observed", "control_mean", "control_low", "control_high", "pvalue")
+_COMPARISON = ("observed", "control_mean", "control_low", "control_high", "pvalue", "pvalue_error")
 
 
 def _compared(c: Comparison) -> tuple[float, ...]:
-    return c.observed, c.control_mean, *c.control_interval, c.pvalue
+    return c.observed, c.control_mean, *c.control_interval, c.pvalue, c.pvalue_error
 
 
 def _by_offers(result: GeometryResult) -> dict[str, GeometryResult | Subset]:
@@ -31,7 +31,8 @@ def _decodings(result: GeometryResult) -> dict[str, Decoding]:
 
 
 def _curvature(result: GeometryResult) -> Rows:
-    yield "offers", "test", "neurons", "statistic", "pvalue", "effect", "low", "high", "reason"
+    tested = "statistic", "pvalue", "pvalue_error"
+    yield "offers", "test", "neurons", *tested, "effect", "low", "high", "reason"
     for offers, part in _by_offers(result).items():
         found = part.curvature
         for name, t in (("nonlinearity", found.nonlinearity), ("bend", found.bend)):
@@ -41,6 +42,7 @@ def _curvature(result: GeometryResult) -> Rows:
                 found.neurons,
                 t.statistic,
                 t.pvalue,
+                t.pvalue_error,
                 t.effect,
                 *t.interval,
                 t.reason,
@@ -48,7 +50,7 @@ def _curvature(result: GeometryResult) -> Rows:
 
 
 def _tuning(result: GeometryResult) -> Rows:
-    own = ["neuron", "information_bits", "pvalue", "fdr_pvalue"]
+    own = ["neuron", "information_bits", "pvalue", "pvalue_error", "fdr_pvalue"]
     own += [f"mandel_{scale}_{what}" for scale in ("rank", "value") for what in ("f", "pvalue")]
     fitted = [field.name for field in dataclasses.fields(PiecewiseFit)]
     yield *own, *(f"piecewise_{name}" for name in fitted)

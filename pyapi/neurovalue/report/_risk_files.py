@@ -14,7 +14,7 @@ from neurovalue.report._layout import ESTIMATE, Drawings, Layout, Rows, cells
 from neurovalue.stats.ranks import Ranked
 from neurovalue.studies import RiskResult
 
-_FIT = ("risk_premium", "intercept", "slope", "lapse", "deviance", "fit_pvalue")
+_FIT = ("risk_premium", "intercept", "slope", "lapse", "deviance", "fit_pvalue", "fit_pvalue_error")
 _VALUES = PARAMETERS[:3]
 _NO_ENDS = math.nan, math.nan
 

@@ -9,7 +9,7 @@ from scipy import special
 
 from neurovalue.checks import finite_array, real_number, refuse_entry, same_length
 from neurovalue.errors import InputError
-from neurovalue.resampling import Resampler, Rng, single_threaded_blas
+from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler, single_threaded_blas
 from neurovalue.results import Floats, result
 from neurovalue_core import logistic
 
@@ -127,6 +127,8 @@ def logistic_bootstrap(
     n_resamples: int = 1000,
     rng: Rng = None,
     workers: int | None = None,
+    scheduler: Scheduler = None,
+    checkpoint: Checkpoint = None,
 ) -> LogisticBootstrap:
     """Fit y (rows,), each 0 or 1, on X (rows, columns), and refit it to resampled rows.
 
@@ -139,10 +141,11 @@ def logistic_bootstrap(
     same_length(X=x, y=outcome)
     refuse_entry("y", outcome, (outcome != 0) & (outcome != 1), "Every outcome must be 0 or 1.")
     refuse_entry("X", x, np.abs(x) > _LARGEST_ENTRY, "That is too large. Rescale its column.")
-    ridge, resampler = real_number("ridge", ridge, 0), Resampler.create(rng, workers)
+    ridge = real_number("ridge", ridge, 0)
+    resampler = Resampler.create(rng, workers, scheduler=scheduler, checkpoint=checkpoint)
     if outcome.min() == outcome.max():
         raise InputError(f"Every y is {outcome[0]:g}, and a logistic fit needs both outcomes.")
-    with single_threaded_blas():
+    with resampler.opened("logistic_bootstrap", x, outcome, ridge=ridge), single_threaded_blas():
         fit = LogisticFit.find(x, outcome, ridge)
         if fit is None:
             raise InputError(

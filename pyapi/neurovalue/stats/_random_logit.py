@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from neurovalue.errors import InputError
-from neurovalue.resampling import Resampler, Rng, single_threaded_blas
+from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler, single_threaded_blas
 from neurovalue.results import Floats, result
 from neurovalue.stats._logistic import percentile_limits
 from neurovalue.stats._panel import (
@@ -92,6 +92,8 @@ class RandomEffectsLogit(RandomEffectsFit):
     """The change in probability for a unit of each term alone, averaged over the rows: `at_zero`
     for a group whose effect is 0, and `integrated` over all groups."""
     _refit: Refit | None = dataclasses.field(repr=False)
+    _design: Floats | None = dataclasses.field(default=None, repr=False)
+    """As it was given, to tell a checkpoint by."""
 
     def likelihood_ratio(self, reduced: "RandomEffectsLogit") -> ChiSquare:
         """The test against a fit to the same rows with some of the terms left out."""
@@ -101,10 +103,19 @@ class RandomEffectsLogit(RandomEffectsFit):
         return chi_square(gain, len(self.coef) - len(reduced.coef))
 
     def bootstrap(
-        self, *, n_resamples: int = 1000, rng: Rng = None, workers: int | None = None
+        self,
+        *,
+        n_resamples: int = 1000,
+        rng: Rng = None,
+        workers: int | None = None,
+        scheduler: Scheduler = None,
+        checkpoint: Checkpoint = None,
     ) -> GroupBootstrap:
         """Refit to groups drawn with replacement."""
-        return bootstrap(self, Resampler.create(rng, workers), n_resamples, "group bootstrap")
+        resampler = Resampler.create(rng, workers, scheduler=scheduler, checkpoint=checkpoint)
+        rows = (self._refit.y, self._refit.starts, self._design) if self._refit else ()
+        with resampler.opened("random_effects_logit", *rows, terms=list(self.coef.index)):
+            return bootstrap(self, resampler, n_resamples, "group bootstrap")
 
 
 def bootstrap(
@@ -174,6 +185,7 @@ def fit_logit(panel: Panel, *, robust: bool = True) -> RandomEffectsLogit:
         nodes=refit.nodes,
         marginal_effects=_marginal_effects(panel, coef, sigma),
         _refit=refit,
+        _design=panel.x,
     )
 
 

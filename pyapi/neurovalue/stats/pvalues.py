@@ -21,6 +21,11 @@ def sampled_pvalue(null: Floats, observed: float) -> float:
     return (1 + int(np.count_nonzero(as_extreme(null, observed)))) / (1 + len(null))
 
 
+def sampling_error(pvalue: float, n_resamples: int) -> float:
+    """The Monte Carlo standard error of a `sampled_pvalue`: its spread from seed to seed."""
+    return math.sqrt(pvalue * (1 - pvalue) / n_resamples)
+
+
 def benjamini_hochberg(pvalues: Floats) -> Floats:
     """Adjusted p-values, as from SciPy, whose `stats` module is slow to import."""
     order = np.argsort(pvalues)[::-1]
@@ -62,6 +67,8 @@ class Comparison:
     control_interval: tuple[float, float] = (math.nan, math.nan)
     """The central 95% of the controls."""
     pvalue: float = math.nan
+    pvalue_error: float = math.nan
+    """Its Monte Carlo standard error."""
     control_histogram: Histogram | None = None
 
 
@@ -72,10 +79,12 @@ def compare(observed: float, controls: Floats, curved: Literal["more", "less"]) 
         return Comparison(observed=float(observed))
     sign = 1 if curved == "more" else -1
     low, high = np.quantile(controls, [0.025, 0.975]).tolist()
+    p = sampled_pvalue(sign * controls, sign * observed)
     return Comparison(
         observed=float(observed),
         control_mean=float(controls.mean()),
         control_interval=(low, high),
-        pvalue=sampled_pvalue(sign * controls, sign * observed),
+        pvalue=p,
+        pvalue_error=sampling_error(p, len(controls)),
         control_histogram=histogram(controls),
     )

@@ -1,5 +1,6 @@
-"""Record the circumstances of a run."""
+"""Record the circumstances of a run, and say which job it is."""
 
+import contextlib
 import datetime
 import platform
 import time
@@ -8,7 +9,9 @@ from importlib import metadata
 
 from neurovalue._version import __version__
 from neurovalue.errors import InputError
+from neurovalue.resampling import Resampler
 from neurovalue.results import Provenance
+from neurovalue.tables import Table
 from neurovalue_core import simd
 
 
@@ -19,11 +22,17 @@ class Run:
         self._started = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
         self._clock = time.perf_counter()
         try:
-            self._vectors = simd.NAMES[simd.level()]
+            self._level = simd.level()
         except ValueError as cause:
             raise InputError(str(cause)) from None
 
-    def provenance(self, inputs: Mapping[str, str], workers: int) -> Provenance:
+    def provenance(
+        self, inputs: Mapping[str, str], resampler: Resampler | None = None
+    ) -> Provenance:
+        workers, reused, levels = resampler.workers if resampler else 1, 0, {self._level}
+        if resampler and (batch := resampler.batch):
+            workers, reused = batch.cluster_threads or workers, batch.reused
+            levels |= batch.levels
         libraries = {name: metadata.version(name) for name in ("numpy", "scipy", "pandas", "numba")}
         own = {"neurovalue": __version__, "python": platform.python_version()}
         return Provenance(
@@ -32,5 +41,15 @@ class Run:
             inputs=inputs,
             workers=workers,
             versions=own | libraries,
-            vector_instructions=self._vectors,
+            vector_instructions=", ".join(simd.NAMES[level] for level in sorted(levels)),
+            resamples_reused=reused,
         )
+
+
+def opened(
+    resampler: Resampler, command: str, settings: object, *data: object, **more: object
+) -> contextlib.AbstractContextManager[object]:
+    """`Resampler.opened` for a study. A table counts by its content, wherever its files lie."""
+    options = {k: v for k, v in vars(settings).items() if k not in ("seed", "resamples")}
+    content = [(d.labels, d.numbers, d.sheet) if isinstance(d, Table) else d for d in data]
+    return resampler.opened(command, *content, **options, **more)

@@ -141,7 +141,7 @@ def timing(
         endurance=endurance,
         targets=targets,
         notices=tuple(notices),
-        provenance=run.provenance({}, 1),
+        provenance=run.provenance({}),
     )
 
 

@@ -13,7 +13,15 @@ from neurovalue.neural._linearized import LEAST_BINS
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.neural._spike_table import ROLES, Arranged, arrange
 from neurovalue.neural._tuning import tuning
-from neurovalue.resampling import Progress, Resampler, Rng, check_resamples, single_threaded_blas
+from neurovalue.resampling import (
+    Checkpoint,
+    Progress,
+    Resampler,
+    Rng,
+    Scheduler,
+    check_resamples,
+    single_threaded_blas,
+)
 from neurovalue.studies._geometry.decoys import analyse_decoys
 from neurovalue.studies._geometry.population import PopulationParts, analyse_population
 from neurovalue.studies._geometry.readings import PAPER_BINS, readings
@@ -26,7 +34,7 @@ from neurovalue.studies._geometry.result import (
     Subset,
 )
 from neurovalue.studies._geometry.verdict import verdict
-from neurovalue.studies._provenance import Run
+from neurovalue.studies._provenance import Run, opened
 from neurovalue.studies._read import read_table
 from neurovalue.tables import Where, normal_columns, normal_where
 from neurovalue.wording import counted
@@ -50,6 +58,8 @@ def geometry(
     n_resamples: int = 1000,
     rng: Rng = None,
     workers: int | None = None,
+    scheduler: Scheduler = None,
+    checkpoint: Checkpoint = None,
     progress: Progress | None = None,
 ) -> GeometryResult:
     """Run all of `neurovalue geometry` on a DataFrame, a file or a list of files.
@@ -58,9 +68,11 @@ def geometry(
     Hz into counts. `bins` is the most value bins to use, `pseudotrials` the number drawn in each,
     and `zscore` scales each neuron before the PCA. `decoy_ridge` penalises the held-out decoy
     decoders, as in `neural.fit_decoder`. `progress(step, done, total)` is called as the resampling
-    goes. Nothing is written: pass the result to `report.write`.
+    goes. It runs on a Dask `scheduler` (an address or a client) if one is given, and is saved in
+    and resumed from a `checkpoint` folder. Nothing else is written: see `report.write`.
     """
-    run, resampler = Run(), Resampler.create(rng, workers, progress)
+    run = Run()
+    resampler = Resampler.create(rng, workers, progress, scheduler=scheduler, checkpoint=checkpoint)
     if window_ms is not None:
         window_ms = real_number("The window (window_ms)", window_ms, 0, strict=True)
     settings = Settings(
@@ -76,7 +88,7 @@ def geometry(
         where=normal_where(where),
     )
     recording, data, unselected, inputs = _read(table, settings)
-    with single_threaded_blas():
+    with opened(resampler, "geometry", settings, recording), single_threaded_blas():
         tuned, untuned = tuning(recording, settings.most_bins, resampler, settings.resamples)
         curvature = calibrated_tests(recording, resampler, settings.resamples)
         parts = analyse_population(recording, settings, resampler, decoders=True)
@@ -110,7 +122,7 @@ def geometry(
         subsets=subsets,
         skipped=tuple(skipped),
         readings=readings(settings, parts.population, parts.decoding, decoy, recording.is_count),
-        provenance=run.provenance(inputs, resampler.workers),
+        provenance=run.provenance(inputs, resampler),
     )
 
 

@@ -4,9 +4,9 @@ import math
 
 from neurovalue.neural._curvature import CalibratedTest, CurvatureResult
 from neurovalue.neural._published import PublishedTest
-from neurovalue.stats.pvalues import ALPHA
+from neurovalue.stats.pvalues import ALPHA, Comparison
 from neurovalue.studies._geometry.result import Decoys, Verdict
-from neurovalue.wording import fixed, p_equals, percent
+from neurovalue.wording import fixed, percent, sampled_p
 
 _NEAR_CHANCE = 0.05
 
@@ -50,7 +50,7 @@ def _finding(
         return *untested, f"In these data, {nonlinearity.reason}."
     if 1 / (1 + n_resamples) > ALPHA:
         return *untested, f"With {n_resamples} resamples no p-value can reach {ALPHA}. Use 1,000."
-    nonlinear, first = nonlinearity.pvalue <= ALPHA, p_equals(nonlinearity.pvalue)
+    nonlinear, first = nonlinearity.pvalue <= ALPHA, _p(nonlinearity)
     shape = f"Firing is not linear in value ({first})"
     if not nonlinear:
         shape = f"Firing shows no quadratic departure from a line ({first})"
@@ -59,7 +59,7 @@ def _finding(
         if nonlinear:
             return "nonlinear", "The code for value is nonlinear.", explanation
         return *untested, explanation
-    second, size = p_equals(bend.pvalue), _size(bend)
+    second, size = _p(bend), _size(bend)
     if nonlinear and bend.pvalue <= ALPHA:
         explanation = f"{shape}, and the population's path leaves a straight line ({second})."
         return "curved", "The code for value is curved.", f"{explanation} {size}"
@@ -85,6 +85,10 @@ def _finding(
     )
 
 
+def _p(test: CalibratedTest | Comparison) -> str:
+    return sampled_p(test.pvalue, test.pvalue_error)
+
+
 def _size(bend: CalibratedTest) -> str:
     if math.isnan(bend.effect) or (bend.interval[0] == 0 and bend.interval[1] == 0.5):
         return "There is too little value-related variance to put a size on the bend."
@@ -99,7 +103,7 @@ def _published(test: PublishedTest) -> str:
     if test.reason:
         return f"The published test was not run: {test.reason}."
     rate = test.pc1.shuffle_rejection_rate
-    said = f"The published PC1 test, which is not calibrated, gives {p_equals(test.pc1.pvalue)}."
+    said = f"The published PC1 test, which is not calibrated, gives {_p(test.pc1)}."
     check = f"It reports curvature in {percent(rate)} of label shuffles of these data"
     if rate > 0.1:  # a calibrated test passes 10 of 100 shuffles about once in 100 data sets
         return f"{said} {check}, where there is none, so it cannot establish curvature here."

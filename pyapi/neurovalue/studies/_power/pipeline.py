@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from neurovalue.checks import real_number, whole_number
 from neurovalue.errors import InputError
@@ -12,7 +14,8 @@ from neurovalue.io.delimited import Paths
 from neurovalue.neural._pilot import measure_pilot
 from neurovalue.neural._power import BENT, NONLINEAR, PowerJob
 from neurovalue.neural._spike_table import ROLES, arrange
-from neurovalue.resampling import Progress, Resampler, Rng, check_resamples
+from neurovalue.resampling import Checkpoint, Progress, Resampler, Rng, Scheduler, check_resamples
+from neurovalue.results import Floats
 from neurovalue.studies._planning import size_needed, sizes
 from neurovalue.studies._power.result import PilotData, PowerResult, Settings
 from neurovalue.studies._power.verdict import verdict
@@ -45,6 +48,8 @@ def power(
     n_resamples: int = 1000,
     rng: Rng = None,
     workers: int | None = None,
+    scheduler: Scheduler = None,
+    checkpoint: Checkpoint = None,
     progress: Progress | None = None,
 ) -> PowerResult:
     """How many neurons and trials give `geometry` the `target` chance of finding a bend.
@@ -55,15 +60,17 @@ def power(
     the `pilot`, a table for `geometry`, or else is 0.2, 0.01, 1 and 0. `n_resamples` studies are
     simulated for each number of `neurons` and of `trials`.
     """
-    run, resampler = Run(), Resampler.create(rng, workers, progress)
+    run = Run()
+    resampler = Resampler.create(rng, workers, progress, scheduler=scheduler, checkpoint=checkpoint)
     rows, shown = sizes("neurons", neurons, 2, 100_000), sizes("trials", trials, 20, 10**7)
     target, n_resamples = real_number("target", target, 0.1, 0.999), check_resamples(n_resamples)
     columns, where = normal_columns(columns, ROLES), normal_where(where)
-    measured, inputs = None, dict[str, str]()
+    arranged, measured, inputs = None, None, dict[str, str]()
     if pilot is not None:
         table, inputs = read_table(pilot, ROLES, columns, where)
         arranged = arrange(table, tracked=bool(tracked))
-        found = measure_pilot(arranged.recording, resampler, _PILOT_RESAMPLES)
+        # Not saved: it is short, and what it shows may well change the options.
+        found = measure_pilot(arranged.recording, replace(resampler, batch=None), _PILOT_RESAMPLES)
         measured = PilotData(
             **vars(found), dropped=arranged.table.dropped, notes=arranged.table.notes
         )
@@ -113,10 +120,11 @@ def power(
         settings.correlation,
         settings.efficiency,
     )
-    outcomes = resampler.run(job, n_resamples, "simulated studies")
-    both, nonlinear, bent = (
-        np.mean(outcomes & found == found, axis=0) for found in (NONLINEAR + BENT, NONLINEAR, BENT)
-    )
+    given = {name: value for name, value in stated.items() if name not in settings.from_pilot}
+    recording = arranged.recording if arranged else None
+    with resampler.opened("power", recording, **given, neurons=rows, trials=shown):
+        outcomes = resampler.run(job, n_resamples, "simulated studies")
+    both, nonlinear, bent = (_share(outcomes, k) for k in (NONLINEAR + BENT, NONLINEAR, BENT))
     needed = np.array([size_needed(grid.astype(np.float64), curve, target) for curve in both])
     return PowerResult(
         verdict=verdict(settings, measured, rows, needed, int(grid[-1])),
@@ -128,8 +136,13 @@ def power(
         nonlinearity_power=nonlinear,
         bend_power=bent,
         trials_needed=needed,
-        provenance=run.provenance(inputs, resampler.workers),
+        provenance=run.provenance(inputs, resampler),
     )
+
+
+def _share(outcomes: NDArray[np.uint8], found: int) -> Floats:
+    """Of the studies, by neurons and trials. A row at a time, so as not to copy them all."""
+    return np.array([np.mean(row & found == found, axis=0) for row in outcomes.swapaxes(0, 1)])
 
 
 def _from_pilot(pilot: PilotData, name: str) -> float:

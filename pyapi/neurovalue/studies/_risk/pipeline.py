@@ -19,8 +19,16 @@ from neurovalue.choice._trials import Trials, describe
 from neurovalue.choice._value import normal_fixed, normal_weighting
 from neurovalue.errors import InputError
 from neurovalue.io.delimited import Paths
-from neurovalue.resampling import Progress, Resampler, Rng, check_resamples, single_threaded_blas
-from neurovalue.studies._provenance import Run
+from neurovalue.resampling import (
+    Checkpoint,
+    Progress,
+    Resampler,
+    Rng,
+    Scheduler,
+    check_resamples,
+    single_threaded_blas,
+)
+from neurovalue.studies._provenance import Run, opened
 from neurovalue.studies._read import read_table
 from neurovalue.studies._risk.flags import flags
 from neurovalue.studies._risk.readings import readings
@@ -51,6 +59,8 @@ def risk(
     n_resamples: int = 1000,
     rng: Rng = None,
     workers: int | None = None,
+    scheduler: Scheduler = None,
+    checkpoint: Checkpoint = None,
     progress: Progress | None = None,
 ) -> RiskResult:
     """Run all of `neurovalue risk` on a DataFrame, a file or a list of files.
@@ -61,7 +71,8 @@ def risk(
     `keep_failed`, people who fail the control trials stay in the group. An `exponent` or `gamma`
     that is given is held in prospect theory's fits. The other options are as for `geometry`.
     """
-    run, resampler = Run(), Resampler.create(rng, workers, progress)
+    run = Run()
+    resampler = Resampler.create(rng, workers, progress, scheduler=scheduler, checkpoint=checkpoint)
     lapse, weighting = normal_lapse(lapse), normal_weighting(weighting)
     settings = Settings(
         seed=resampler.seed,
@@ -92,7 +103,7 @@ def risk(
     )
     times, chosen = trials.counts(trials.condition)
     frequencies = Frequencies(conditions.ev_ratio, times, chosen / np.where(times, times, np.nan))
-    with single_threaded_blas():
+    with opened(resampler, "risk", settings, bound), single_threaded_blas():
         ranked = rankable(scores(ratio, shown, yes, lapse), shown.sum(axis=1))
         subjects = describe_subjects(
             trials, frequencies, ranked, included, cohorts, lapse, resampler, settings.resamples
@@ -125,7 +136,7 @@ def risk(
         perceived=replotted,
         influence=moved,
         readings=readings(replotted),
-        provenance=run.provenance(inputs, resampler.workers),
+        provenance=run.provenance(inputs, resampler),
     )
 
 

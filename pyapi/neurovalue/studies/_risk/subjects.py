@@ -53,7 +53,7 @@ def describe_subjects(
     lines, subjects = own_lines(frequencies), []
     for k, name in enumerate(resampler.each(trials.subjects, "people")):
         rows, controls, cohort = trials.subject == k, trials.controls[k], _label(trials.cohort, k)
-        own = Resampler(resampler.seed, resampler.workers).within(name)
+        own = replace(resampler, progress=None).within(name)
         fit = fit_person(trials.ratio[rows], trials.likelier[rows], lapse, own, n_resamples)
         flags = [*_control_flags(controls, bool(included[k])), *fit.flags]
         if 1 < fit.trials < _FEW_TRIALS and not np.isnan(fit.deviance):

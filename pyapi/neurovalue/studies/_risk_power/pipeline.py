@@ -10,9 +10,9 @@ from neurovalue.choice._observers import SHOWINGS, Population
 from neurovalue.choice._pairs import ev_ratio, trade_offs
 from neurovalue.choice._power import TESTS, StudyJob, typical_errors
 from neurovalue.io.delimited import Paths
-from neurovalue.resampling import Progress, Resampler, Rng, check_resamples
+from neurovalue.resampling import Checkpoint, Progress, Resampler, Rng, Scheduler, check_resamples
 from neurovalue.studies._planning import size_needed, sizes
-from neurovalue.studies._provenance import Run
+from neurovalue.studies._provenance import Run, opened
 from neurovalue.studies._read import read_pairs
 from neurovalue.studies._risk_power.result import RiskPowerResult, Settings
 from neurovalue.studies._risk_power.verdict import verdict
@@ -37,6 +37,8 @@ def risk_power(
     n_resamples: int = 1000,
     rng: Rng = None,
     workers: int | None = None,
+    scheduler: Scheduler = None,
+    checkpoint: Checkpoint = None,
     progress: Progress | None = None,
 ) -> RiskPowerResult:
     """How many people give each test of `risk` the `target` chance of finding an effect.
@@ -46,7 +48,8 @@ def risk_power(
     of `simulate.risky_choice`. `n_resamples` studies are simulated for each number of `people` in a
     cohort and of `blocks`, in which each of the `pairs` is shown twice.
     """
-    run, resampler = Run(), Resampler.create(rng, workers, progress)
+    run = Run()
+    resampler = Resampler.create(rng, workers, progress, scheduler=scheduler, checkpoint=checkpoint)
     population = Population.checked(bias, bias_sd, threshold, threshold_sd, lapse)
     design, inputs = read_pairs(pairs)
     settings = Settings(
@@ -62,7 +65,8 @@ def risk_power(
     lengths, ratio = sizes("blocks", blocks, 1, 1000), ev_ratio(trade_offs(settings.pairs))
     grid = tuple(sorted({*settings.table_people, *PEOPLE}))
     job = StudyJob(population, ratio, settings.shift, settings.factor, lengths, grid)
-    found = resampler.run(job, settings.resamples, "simulated studies").mean(axis=0)
+    with opened(resampler, "power risky-choice", settings, blocks=lengths):
+        found = resampler.run(job, settings.resamples, "simulated studies").mean(axis=0)
     power = {name: found[..., k] for k, name in enumerate(TESTS)}
     needed = {
         name: np.array([size_needed(np.array(grid), curve, settings.target) for curve in curves])
@@ -81,5 +85,5 @@ def risk_power(
         people_needed=needed,
         point_error=errors[:, 0],
         threshold_error=errors[:, 1],
-        provenance=run.provenance(inputs, resampler.workers),
+        provenance=run.provenance(inputs, resampler),
     )

@@ -7,7 +7,15 @@ import pandas as pd
 
 from neurovalue.checks import real_number
 from neurovalue.io.delimited import Paths
-from neurovalue.resampling import Progress, Resampler, Rng, check_resamples, single_threaded_blas
+from neurovalue.resampling import (
+    Checkpoint,
+    Progress,
+    Resampler,
+    Rng,
+    Scheduler,
+    check_resamples,
+    single_threaded_blas,
+)
 from neurovalue.search.acceptance import fit_acceptance
 from neurovalue.search.difficulty import difficulty
 from neurovalue.search.equation7 import decoy_models
@@ -15,7 +23,7 @@ from neurovalue.search.look_table import ROLES, check_looks
 from neurovalue.search.returns import returns
 from neurovalue.search.stopping import LOOK_MS, OVERHEAD_MS, fit_geometric, optimum
 from neurovalue.search.trials import Mask, Trials, describe
-from neurovalue.studies._provenance import Run
+from neurovalue.studies._provenance import Run, opened
 from neurovalue.studies._read import read_table
 from neurovalue.studies._search.flags import flags
 from neurovalue.studies._search.readings import readings
@@ -44,6 +52,8 @@ def search(
     n_resamples: int = 1000,
     rng: Rng = None,
     workers: int | None = None,
+    scheduler: Scheduler = None,
+    checkpoint: Checkpoint = None,
     progress: Progress | None = None,
 ) -> SearchResult:
     """Run all of `neurovalue search` on a DataFrame, a file or a list of files.
@@ -53,7 +63,8 @@ def search(
     counts offers and not looks. The optimal threshold needs the time that one more look takes
     (`look_ms`), and the rest of a trial (`overhead_ms`). The other options are as for `geometry`.
     """
-    run, resampler = Run(), Resampler.create(rng, workers, progress)
+    run = Run()
+    resampler = Resampler.create(rng, workers, progress, scheduler=scheduler, checkpoint=checkpoint)
     settings = Settings(
         seed=resampler.seed,
         resamples=check_resamples(n_resamples),
@@ -67,7 +78,7 @@ def search(
     checked = check_looks(bound)
     trials = describe(checked)
     everything = np.ones(len(trials), np.bool_)
-    with single_threaded_blas():
+    with opened(resampler, "search", settings, bound), single_threaded_blas():
         pooled = _searcher(trials, everything, settings)
         subjects = {
             name: _searcher(trials, trials.subject == k, settings)
@@ -103,7 +114,7 @@ def search(
         subjects=subjects,
         menus=menus,
         readings=readings(settings),
-        provenance=run.provenance(inputs, resampler.workers),
+        provenance=run.provenance(inputs, resampler),
     )
 
 

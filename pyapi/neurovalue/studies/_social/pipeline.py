@@ -9,13 +9,21 @@ import pandas as pd
 
 from neurovalue.checks import real_number
 from neurovalue.io.delimited import Paths
-from neurovalue.resampling import Progress, Resampler, Rng, check_resamples, single_threaded_blas
+from neurovalue.resampling import (
+    Checkpoint,
+    Progress,
+    Resampler,
+    Rng,
+    Scheduler,
+    check_resamples,
+    single_threaded_blas,
+)
 from neurovalue.social.curves import GAMES, curve, describe
 from neurovalue.social.effects import effects
 from neurovalue.social.models import MAIN, SPECIFICATIONS, Unfit, fit_model
 from neurovalue.social.trials import RATINGS, ROLES, Trials, check_trials, derive
 from neurovalue.stats.means import group_means
-from neurovalue.studies._provenance import Run
+from neurovalue.studies._provenance import Run, opened
 from neurovalue.studies._read import read_table
 from neurovalue.studies._social.readings import readings
 from neurovalue.studies._social.result import Data, Game, Person, Settings, SocialResult
@@ -33,6 +41,8 @@ def social(
     n_resamples: int = 1000,
     rng: Rng = None,
     workers: int | None = None,
+    scheduler: Scheduler = None,
+    checkpoint: Checkpoint = None,
     progress: Progress | None = None,
 ) -> SocialResult:
     """Run all of `neurovalue social` on a DataFrame, a file or a list of files.
@@ -42,7 +52,8 @@ def social(
     likely. Only scanned people count, unless `everyone` is set. A person expects a subtraction when
     likely is above `likely_above`. The other options are as for `geometry`.
     """
-    run, resampler = Run(), Resampler.create(rng, workers, progress)
+    run = Run()
+    resampler = Resampler.create(rng, workers, progress, scheduler=scheduler, checkpoint=checkpoint)
     settings = Settings(
         seed=resampler.seed,
         resamples=check_resamples(n_resamples),
@@ -55,7 +66,7 @@ def social(
     checked = check_trials(bound, everyone=settings.everyone)
     trials = derive(checked, settings.likely_above)
     models, skipped, sizes, quiet = {}, {}, None, replace(resampler, progress=None)
-    with single_threaded_blas():
+    with opened(resampler, "social", settings, bound), single_threaded_blas():
         for name in resampler.each(list(SPECIFICATIONS), "models"):
             try:
                 models[name], draws = fit_model(trials, name, quiet, settings.resamples)
@@ -86,7 +97,7 @@ def social(
         skipped=skipped,
         effects=sizes,
         readings=readings(settings),
-        provenance=run.provenance(inputs, resampler.workers),
+        provenance=run.provenance(inputs, resampler),
     )
 
 
