@@ -12,6 +12,7 @@ import pytest
 
 import neurovalue as nv
 from batch_support import CALLS, STUDIES, Tally, Witness, numbers, run_job
+from neurovalue.resampling import _batch
 from program import python
 
 distributed = pytest.importorskip("distributed")
@@ -45,13 +46,14 @@ def empty_cluster():
 
 def test_every_function_and_study_gives_the_local_result(client, monkeypatch):
     """One test, so that parallel runs of the suite load the workers' libraries once."""
-    monkeypatch.setattr("neurovalue.resampling._batch.CHUNK_US", 0)
     scheduler = client.cluster.scheduler
     for name, call in CALLS.items():
         tasks, remote = scheduler.n_tasks, call(n_resamples=40, rng=1, scheduler=client)
         assert np.array_equal(remote, call(n_resamples=40, rng=1), equal_nan=True), name
         assert scheduler.n_tasks > tasks, name
     for name, study in STUDIES.items():
+        # Each of geometry's jobs is of another kind, so all must go, however small.
+        monkeypatch.setattr(_batch, "CHUNK_US", 0 if name == "geometry" else 1e9)
         tasks = scheduler.n_tasks
         remote = study(n_resamples=9, rng=1, workers=1, scheduler=scheduler.address)
         assert numbers(remote) == numbers(study(n_resamples=9, rng=1)), name
@@ -136,10 +138,13 @@ def test_workers_without_the_package_are_refused(client):
         client.run(swap)
 
 
-def test_an_unreachable_scheduler_is_named(monkeypatch):
+@pytest.mark.parametrize("is_mute", [False, True])
+def test_an_unreachable_scheduler_is_named(is_mute, monkeypatch):
     monkeypatch.setattr(_cluster, "_CONNECT_S", 0.2)
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
+        if is_mute:
+            held.listen()
         address = f"tcp://127.0.0.1:{held.getsockname()[1]}"
         with pytest.raises(nv.InputError, match=f"No Dask scheduler answered at {address}"):
             run_job(Tally(), 5, scheduler=address)

@@ -1,8 +1,11 @@
 """The connection to a Dask scheduler, and who its workers are."""
 
 import contextlib
+import logging
+import threading
 import time
 from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Future
 from typing import Any
 
 import distributed
@@ -42,7 +45,7 @@ class Cluster:
         with contextlib.ExitStack() as stack:
             if self._is_ours:
                 self._client = self._connect()
-                stack.callback(self._client.close)
+                stack.callback(_close, self._client)
             give_up = time.monotonic() + _FIRST_WORKER_S
             while not self._workers():
                 if time.monotonic() > give_up:
@@ -54,10 +57,21 @@ class Cluster:
             yield
 
     def _connect(self) -> Any:
+        """In a thread, as Dask waits for ever on a port that accepts a call and says nothing."""
         connect: Any = distributed.Client
+        client: Future[Any] = Future()
+
+        def call() -> None:
+            try:
+                client.set_result(connect(self._address, timeout=_CONNECT_S, set_as_default=False))
+            except Exception as cause:
+                client.set_exception(cause)
+
+        threading.Thread(target=call, name="neurovalue-connect", daemon=True).start()
         try:
-            return connect(self._address, timeout=_CONNECT_S, set_as_default=False)
-        except OSError:
+            return client.result(1.5 * _CONNECT_S)
+        except OSError:  # a TimeoutError too
+            client.add_done_callback(lambda late: late.exception() or _close(late.result()))
             raise InputError(
                 f"No Dask scheduler answered at {self._address} within {_CONNECT_S:g} s. Check the "
                 "address, and that `dask scheduler` is running there."
@@ -108,3 +122,13 @@ class Cluster:
         finally:
             dispatch.close()
         self.has_worked = True
+
+
+def _close(client: Any) -> None:
+    """Quietly: a client that has lost its scheduler logs a traceback as it closes."""
+    log = logging.getLogger("distributed.client")
+    was_disabled, log.disabled = log.disabled, True
+    try:
+        client.close()
+    finally:
+        log.disabled = was_disabled
