@@ -24,7 +24,7 @@ LOOPBACK = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0")
 MILLION = """
 import resource, sys
 import numpy as np, neurovalue as nv
-population = np.random.default_rng(1).poisson(3, (25, 4, 5))
+population = np.random.default_rng(1).poisson(5, (6, 8, 3))
 for n in (1000, 1_000_000):
     nv.neural.linearized_null(population, n_resamples=n, rng=1, checkpoint=sys.argv[1])
     print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
@@ -119,7 +119,7 @@ def test_the_drivers_cost_for_each_chunk(a_second, client, benchmark, report, tm
 
 
 def test_the_memory_of_a_million_replicates(benchmark, report, tmp_path):
-    """Of a small population, to be quick. Each keeps 5 shares of variance and 7 statistics."""
+    """Of a small population, to be quick. Each keeps 3 shares of variance and 7 statistics."""
     command = [sys.executable, "-c", MILLION, tmp_path]
     # A process inherits its parent's peak memory, so a small one in between starts it.
     launcher = [sys.executable, "-c", "import subprocess, sys; subprocess.run(sys.argv[1:])"]
@@ -127,6 +127,6 @@ def test_the_memory_of_a_million_replicates(benchmark, report, tmp_path):
     few, million = (
         int(peak) / (1e6 if sys.platform == "darwin" else 1e6 / 1024) for peak in printed.split()
     )
-    kept = 12 * 8
+    kept = 10 * 8
     report(f"a million replicates: {million - few:.0f} MB more than 1,000, for {kept} MB kept")
     assert million - few < 1.25 * kept
