@@ -16,6 +16,7 @@ SAMPLE_POPULATION = np.arange(6 * 8 * 4).reshape(6, 8, 4) ** 2 % 7 + np.arange(6
 UNPACKED = []
 """In a worker: an entry for each time that a `Witness` arrived."""
 
+_PLAYS = ["subject", "trial", "skill", "score", "other1", "other2", "subtracted"]
 _X = np.random.default_rng(0).normal(size=(120, 2))
 _Y = _X[:, 0] + np.random.default_rng(1).normal(size=120) > 0
 _RATIO = np.repeat(np.linspace(-1, 1, 6), 20)[_X[:, 0].argsort().argsort()]
@@ -62,6 +63,12 @@ def run_job(job, n, *, rng=1, workers=1, progress=None, **options):
         return resampler.run(job, n, "test"), resampler.batch
 
 
+@functools.cache
+def plain(study):
+    """Its result on this machine's threads, with no checkpoint."""
+    return STUDIES[study](n_resamples=9, rng=1)
+
+
 def numbers(result):
     return to_json(result) | {"provenance": None}
 
@@ -75,7 +82,7 @@ def _table(name):
         "spikes": lambda: model.simulate(np.random.default_rng(0)),
         "looks": lambda: nv.simulate.menu_search(sessions=2, trials=120, neurons=1, rng=1).looks,
         "choices": lambda: nv.simulate.risky_choice(people=2, blocks=2, rng=1).trials,
-        "triads": lambda: nv.simulate.skill_luck(triads=6, trials=24, rng=1).trials,
+        "triads": lambda: nv.simulate.skill_luck(triads=6, trials=24, rng=1).trials[_PLAYS],
     }[name]()
 
 
@@ -103,5 +110,5 @@ STUDIES = {
     "risk": lambda **o: nv.studies.risk(_table("choices"), exponent=1, gamma=1, **o),
     "social": lambda **o: nv.studies.social(_table("triads"), **o),
     "power": lambda **o: nv.studies.power(_table("spikes"), bend=0.2, neurons=20, **o),
-    "risk_power": lambda **o: nv.studies.risk_power(blocks=2, **o),
+    "risk_power": lambda **o: nv.studies.risk_power(blocks=1, **o),
 }

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import neurovalue as nv
-from batch_support import CALLS, STUDIES, Tally, Witness, numbers, run_job
+from batch_support import CALLS, STUDIES, Tally, Witness, numbers, plain, run_job
 from neurovalue.resampling import _batch
 from program import python
 
@@ -56,7 +56,7 @@ def test_every_function_and_study_gives_the_local_result(client, monkeypatch):
         monkeypatch.setattr(_batch, "CHUNK_US", 0 if name == "geometry" else 1e9)
         tasks = scheduler.n_tasks
         remote = study(n_resamples=9, rng=1, workers=1, scheduler=scheduler.address)
-        assert numbers(remote) == numbers(study(n_resamples=9, rng=1)), name
+        assert numbers(remote) == numbers(plain(name)), name
         assert scheduler.n_tasks > tasks, name
         assert remote.provenance.workers == 2
 
