@@ -71,7 +71,7 @@ class Cluster:
         try:
             return client.result(1.5 * _CONNECT_S)
         except OSError:  # a TimeoutError too
-            client.add_done_callback(lambda late: late.exception() or _close(late.result()))
+            client.add_done_callback(_close_if_late)
             raise InputError(
                 f"No Dask scheduler answered at {self._address} within {_CONNECT_S:g} s. Check the "
                 "address, and that `dask scheduler` is running there."
@@ -122,6 +122,11 @@ class Cluster:
         finally:
             dispatch.close()
         self.has_worked = True
+
+
+def _close_if_late(client: Future[Any]) -> None:
+    if not client.exception():
+        _close(client.result())
 
 
 def _close(client: Any) -> None:
