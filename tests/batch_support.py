@@ -2,13 +2,16 @@
 
 import functools
 import os
+import tempfile
 import time
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
 import neurovalue as nv
+from naive_fmri import write_run
 from neurovalue.resampling import Resampler
 from neurovalue.results import to_json
 
@@ -94,7 +97,23 @@ def _group_bootstrap(**options):
     return fit.bootstrap(**options).distribution
 
 
+def _fmri(n_resamples, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        runs = [write_run(Path(folder, f"sub-{k}"), np.random.default_rng(k)) for k in range(3)]
+        options["n_resamples"] = n_resamples + 20  # fewer could give no threshold
+        return nv.studies.fmri([image for image, _ in runs], contrasts="face", **options)
+
+
+def _clusters(function, *data, n_resamples, **options):
+    found = function(
+        *data, np.ones((5, 4, 3)), p_voxel=0.2, alpha=0.5, n_resamples=n_resamples, **options
+    )
+    return found.null_distribution
+
+
 CALLS = {
+    "clusters": lambda **o: _clusters(nv.fmri.cluster_threshold, fwhm_mm=2, voxel_mm=1, **o),
+    "sign flips": lambda **o: _clusters(nv.fmri.sign_flip_threshold, _X.reshape(4, 5, 4, 3), **o),
     "poisson_resample": lambda **o: nv.neural.poisson_resample([[1.0, 200.0]], 30, **o),
     "information": lambda **o: nv.neural.mutual_information_test(*_X.T, **o).null_distribution,
     "curvature": lambda **o: nv.neural.curvature_test(_table("spikes"), **o).bend.null_distribution,
@@ -105,6 +124,7 @@ CALLS = {
     "play_skill": lambda **o: nv.games.play_skill([[3, 4]] * 40, subject_first=True, **o),
 }
 STUDIES = {
+    "fmri": _fmri,
     "geometry": lambda **o: nv.studies.geometry(_table("spikes"), bins=4, pseudotrials=6, **o),
     "search": lambda **o: nv.studies.search(_table("looks"), **o),
     "risk": lambda **o: nv.studies.risk(_table("choices"), exponent=1, gamma=1, **o),

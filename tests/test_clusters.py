@@ -8,6 +8,7 @@ from scipy import ndimage, stats
 
 import neurovalue as nv
 from naive_fmri import largest_cluster, smooth_noise
+from neurovalue.fmri._sign_flips import signs_of
 from neurovalue.fmri._smoothness import taps
 from neurovalue.resampling import Resampler
 from neurovalue_core import clusters, simd
@@ -59,7 +60,7 @@ def test_sign_flips_give_the_clusters_of_plain_t_maps(shape, people, two_sided, 
     mask, maps = some_mask(shape, seed), np.random.default_rng(seed).normal(size=(people, *shape))
     options = {"p_voxel": 0.2, "two_sided": two_sided, "n_resamples": 35, "rng": seed}
     found = nv.fmri.sign_flip_threshold(maps, mask, **options).null_distribution
-    signs = clusters.signs(people, Resampler.create(seed, 1).key("sign flips"), 0, 35)
+    signs = signs_of(people, Resampler.create(seed, 1).key("sign flips"), 0, 35)
     flipped = signs[:, :, None, None, None] * maps
     t = flipped.mean(axis=1) / stats.sem(flipped, axis=1)
     cut = stats.t.isf(0.2, people - 1)
@@ -71,6 +72,13 @@ def test_signs_are_fair():
     signs = clusters.signs(20, 1, 0, 20_000).astype(float)
     assert np.abs(signs.T @ signs / 20_000 - np.eye(20)).max() < 0.03
     assert np.abs(signs.mean(axis=0)).max() < 0.03
+
+
+def test_five_people_cannot_be_significant():
+    maps = 5 + smooth_noise(np.random.default_rng(1), 5, BALL.shape, 2)
+    for seed in range(20):
+        options = {"p_voxel": 0.01, "two_sided": True, "n_resamples": 99, "rng": seed}
+        assert nv.fmri.sign_flip_threshold(maps, BALL, **options).size > BALL.sum()
 
 
 def test_the_law_is_that_of_a_plain_simulation_on_uneven_voxels():

@@ -14,6 +14,7 @@ from scipy import ndimage, stats
 
 import neurovalue as nv
 from naive_fmri import AFFINE, SHAPE, response, save, write_run
+from neurovalue.fmri._design import peak_of
 from neurovalue.simulate._brain import SITES
 from program import run
 
@@ -61,8 +62,9 @@ def test_a_groups_t_is_the_t_test_of_nilearns_effects(runs, group):
     assert first.peak_mm == pytest.approx(np.argwhere(t == t.max())[0] * [3, 3, 4])
     assert first.centre_mm == pytest.approx(np.argwhere(inside).mean(axis=0) * [3, 3, 4], abs=1e-3)
     assert group.verdict.found == ("c",)
-    change = group.regions[0].change
-    assert change["face"] - change["house"] == pytest.approx(effects[:, 1, 1, 2], abs=1e-3)
+    peak = response(pd.DataFrame({"onset": [0], "duration": 3}), np.arange(0, 20, 0.1)).max()
+    change = {term: each / peak for term, each in group.regions[0].change.items()}
+    assert change["face"] - change["house"] == pytest.approx(effects[:, 1, 1, 2], rel=0.01)
     assert change["face"].mean() == pytest.approx(3, abs=0.15)
 
 
@@ -78,7 +80,7 @@ def test_nobody_chooses_their_own_region(runs, tmp_path):
     series = smooth_img(images[0], 7).get_fdata()[others].mean(axis=0)
     columns = [response(rows, 2.0 * np.arange(60)) for _, rows in table.groupby("trial_type")]
     design = np.column_stack([*columns, np.ones(60), np.arange(60)])
-    expected = np.linalg.lstsq(design, 100 * series / series.mean())[0][0]
+    expected = np.linalg.lstsq(design, 100 * series / series.mean())[0][0] * peak_of(3, "spm")
     assert (ours.selection, ours.change["face"][0]) == (
         "left_out",
         pytest.approx(expected, rel=0.02),

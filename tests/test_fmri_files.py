@@ -53,7 +53,7 @@ def test_fmripreps_folder_is_read(derivatives):
     options = {"where": {"space": "MNI152NLin2009cAsym"}, **FACES}
     found = nv.studies.fmri(derivatives, **options)
     assert [(p.subject, p.runs) for p in found.data.people] == [("01", 2), ("02", 1)]
-    assert [(e.subject, e.run) for e in found.data.excluded] == [("03", 1)]
+    assert [e.run[:28] for e in found.data.excluded] == ["sub-03_ses-a_task-look_run-1"]
     assert (found.data.space.name, found.data.space.voxels) == ("MNI152NLin2009cAsym", 320)
     assert found.data.confounds == (*MOTION, "non_steady_state_outlier00")
     assert "timed from 0.9 s" in found.data.notes[0]
@@ -138,6 +138,18 @@ FAULTS = {
     "a negative duration": (edited(duration=-1), "negative"),
     "an empty condition": (edited(trial_type="face"), "subject '2': the condition house is empty"),
     "the same times": (edited(onset=8), "cannot be told from"),
+    "another spelling": (
+        edited(trial_type=lambda t: t.trial_type.str.title()),
+        "both 'face' and 'Face'",
+    ),
+    "no orientation": (
+        lambda i, _: nibabel.Nifti1Image(np.ones((*SHAPE, 60)), None).to_filename(i),
+        "left from right",
+    ),
+    "lone confounds": (
+        lambda image, _: image.with_name("sub-2_desc-confounds_timeseries.tsv").touch(),
+        "sub-1_bold.nii.gz has none",
+    ),
     "no events": (lambda _, events: events.unlink(), "--events"),
 }
 
@@ -165,6 +177,38 @@ def test_bad_options_are_refused_with_their_cause(pair):
     ):
         with pytest.raises(nv.InputError, match=cause):
             nv.studies.fmri(images, **FACES | options)
+
+
+def test_a_pattern_pairs_run_10_with_its_own_events(tmp_path):
+    rng = np.random.default_rng(1)
+    made = {k: write_run(tmp_path / f"run{k}", rng, scans=30) for k in (1, 2, 10)}
+    images = [image.rename(tmp_path / f"run{k}.nii.gz") for k, (image, _) in made.items()]
+    events = [table for _, table in made.values()]
+    found = nv.studies.fmri(sorted(images), events=tmp_path / "run*_events.tsv", **FACES)
+    in_order = [str(path) for pair in zip(images, events, strict=True) for path in pair]
+    assert list(found.provenance.inputs) == in_order
+    with pytest.raises(nv.InputError, match="another number"):
+        nv.studies.fmri(sorted(images), events=sorted(events), **FACES)
+
+
+def test_six_other_confounds_are_not_motion(tmp_path):
+    names = [f"a_comp_cor_0{k}" for k in range(6)]
+    pd.DataFrame(np.eye(20, 6) * 9, columns=names).to_csv(tmp_path / "c.csv", index=False)
+    assert np.isnan(read_confounds(tmp_path / "c.csv", 20, ["a_comp*"]).motion_mm)
+
+
+def test_gaps_in_the_papers_events_are_told_and_behaviour_outlives_a_run(tmp_path):
+    table, rng = nv.simulate.skill_luck(triads=1, trials=6, rng=1).events, np.random.default_rng(1)
+    for k, subtracted in enumerate((2, 0)):
+        save(tmp_path / f"{k}.nii", rng.normal(900, 5, (3, 3, 3, 160)))
+        events = table.drop(columns="score").assign(subtracted=subtracted)
+        events.to_csv(tmp_path / f"{k}.tsv", sep="\t", index=False)
+        np.savetxt(tmp_path / f"{k}.txt", rng.normal(0, 0.1 + subtracted, (160, 6)))
+    files = {"events": tmp_path / "*.tsv", "confounds": tmp_path / "*.txt"}
+    found = nv.studies.fmri(tmp_path / "*.nii", n_resamples=19, **files)
+    assert found.behaviour["subtracted_skill"].tolist() == [1]
+    assert "have no score" in found.skipped["relative_score"]
+    assert "12 have no score" in found.data.notes[0]
 
 
 def test_a_series_with_a_gap_is_refused(tmp_path):

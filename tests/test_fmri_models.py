@@ -14,7 +14,13 @@ from neurovalue.fmri import _behaviour
 from neurovalue.fmri._contrasts import Contrast, parse
 from neurovalue.fmri._design import convolved
 from neurovalue.fmri._events import Events
-from neurovalue.fmri._models import PAPER_COLUMNS, expected_best_other, models_of, prediction_errors
+from neurovalue.fmri._models import (
+    PAPER_COLUMNS,
+    expected_best_other,
+    models_of,
+    prediction_errors,
+    with_prediction_errors,
+)
 
 KINDS = ["a", "a-b", "b", "1", "0.5", "go left", "x:y"]
 
@@ -48,6 +54,12 @@ def test_the_papers_response_peaks_at_5_and_15_s_after_one_tr():
     assert found == pytest.approx(response(events, times, delay_s=2), abs=0.02)
 
 
+def test_a_brief_event_counts_by_its_length():
+    one, times = np.ones(1), np.arange(0, 40, 2.0)
+    areas = [2 * convolved(one, d * one, one, times, "spm").sum() for d in (0.001, 0.1, 0.39)]
+    assert areas == pytest.approx([0.001, 0.1, 0.39], rel=0.02)
+
+
 def test_prediction_error_uses_only_earlier_games():
     score, best = np.array([5, 0, 2, 3.0]), np.array([2, 6, np.nan, 1])
     found = prediction_errors(score, score - best, 4.5)
@@ -61,7 +73,7 @@ def test_the_papers_models_split_and_modulate_the_right_events():
     numbers = {name: table[name].to_numpy(float) for name in PAPER_COLUMNS}
     times = table.onset.to_numpy(), table.duration.to_numpy()
     events = Events(np.zeros(len(table), int), *times, table.trial_type.to_numpy(str), numbers)
-    models = models_of(events, [], True)
+    models = models_of(with_prediction_errors(events), [], True)
     for model, terms in models.terms.items():
         rows = np.concatenate([models.regressors[t].rows for t in terms if ":" not in t])
         assert sorted(rows) == list(range(len(table))), f"{model} has each event once"

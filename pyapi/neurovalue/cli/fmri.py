@@ -8,7 +8,7 @@ import typer
 import neurovalue as nv
 from neurovalue.cli import options
 from neurovalue.cli.options import in_panel
-from neurovalue.cli.terminal import progress_bars, say, say_how_read, say_path
+from neurovalue.cli.terminal import progress_bars, say, say_how_read, say_report
 from neurovalue.errors import InputError
 from neurovalue.io.folder import check_writable
 
@@ -86,6 +86,8 @@ def fmri(
     seed: options.Seed = None,
     resamples: options.Resamples = 1000,
     workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    checkpoint: options.Checkpoint = None,
 ) -> None:
     """Take preprocessed images and their events to maps, regions and brain-behaviour results.
 
@@ -123,6 +125,8 @@ def fmri(
             n_resamples=resamples,
             rng=seed,
             workers=workers,
+            scheduler=scheduler,
+            checkpoint=checkpoint,
             progress=progress,
         )
         progress("report", 0, 0)
@@ -135,4 +139,4 @@ def fmri(
     for caution in result.verdict.cautions:
         say(f"Caution: {caution}")
     say_how_read(result.data.dropped, result.data.notes)
-    say_path("Report", report)
+    say_report(report, result.provenance)

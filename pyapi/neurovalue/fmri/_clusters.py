@@ -26,9 +26,12 @@ class Cluster:
     peak_mm: Point
     centre_mm: Point
     monte_carlo_pvalue: float
+    monte_carlo_pvalue_error: float
     sign_flip_pvalue: float = math.nan
+    sign_flip_pvalue_error: float = math.nan
     overall_pvalue: float
     """In any of the contrasts: by sign flips for a group, and by Monte Carlo for one person."""
+    overall_pvalue_error: float
     reaches: tuple[str, ...] = ()
     """The paper's sites, ofc or striatum, near which it has a voxel."""
 
@@ -86,6 +89,7 @@ def list_clusters(
                     if np.linalg.norm(places[inside] - centre, axis=1).min() <= REACH_MM
                 ),
                 **pvalues,
+                **{f"{name}_error": null.pvalue_error(sizes[k]) for name, null in nulls.items()},
             )
         )
     return tuple(listed), len(sizes) - len(listed), rows

@@ -33,6 +33,20 @@ def columns_named(expression: str) -> set[str]:
     return set(_MODULATOR.findall(expression))
 
 
+def _fault(rest: str, kinds: Collection[str]) -> str:
+    if (slope := re.match(r"(.+?):(\w+)", rest)) and slope[1] in kinds:
+        return (
+            f"needs a column {quoted(slope[2])} with numbers in the events, other than onset and "
+            "duration."
+        )
+    listed = ", ".join([*map(quoted, sorted(kinds)[:40]), *["..."] * (len(kinds) > 40)])
+    return (
+        f"cannot be read from {quoted(rest)} on: that is an empty condition, or not a plain sum. "
+        f"The events have {listed}. Write a sum such as 'a - 0.5*b - 0.5*c', without brackets, "
+        "and a:NAME for the slope of a on the column NAME."
+    )
+
+
 def parse(expression: str, kinds: Collection[str], columns: Collection[str]) -> Contrast:
     """Terms are matched against what the events hold, so a name may have spaces and hyphens."""
     known = [*kinds, *(f"{kind}:{column}" for kind in kinds for column in columns)]
@@ -43,13 +57,7 @@ def parse(expression: str, kinds: Collection[str], columns: Collection[str]) -> 
         lead = _LEAD.match(text, at)
         assert lead
         if not (found := term.match(text, lead.end())):
-            listed = ", ".join([*map(quoted, sorted(kinds)[:40]), *["..."] * (len(kinds) > 40)])
-            raise InputError(
-                f"The contrast {quoted(text)} cannot be read from {quoted(text[lead.end() :])} "
-                f"on: no event has that trial_type, so the condition is empty. The events have "
-                f"{listed}. Write a sum such as 'a - 0.5*b - 0.5*c', without brackets, and a:NAME "
-                "for the slope of a on the column NAME."
-            )
+            raise InputError(f"The contrast {quoted(text)} {_fault(text[lead.end() :], kinds)}")
         weight = float(lead[2] or 1) * (-1 if lead[1] in ("-", "−") else 1)
         weights[found[1]], at = weights.get(found[1], 0) + weight, found.end()
     if not (weights := {name: weight for name, weight in weights.items() if weight}):

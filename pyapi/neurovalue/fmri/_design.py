@@ -40,7 +40,10 @@ def convolved(
     if not len(onset):
         return np.zeros(len(scans_s))
     tr_s = float(scans_s[1] - scans_s[0])
-    height = np.where(duration > 0, height, height * _OVERSAMPLING / tr_s)
+    brief = duration < 10 * tr_s / _OVERSAMPLING  # Nilearn would round it to a few steps
+    area = np.where(duration > 0, duration, 1)
+    height = np.where(brief, height * area * _OVERSAMPLING / tr_s, height)
+    onset, duration = onset + brief * duration / 2, np.where(brief, 0, duration)
     column, _ = compute_regressor(
         (onset + tr_s * (response == "paper"), duration, height),
         "glover" if response == "glover" else "spm",
@@ -49,6 +52,12 @@ def convolved(
         min_onset=-24 if onset.min() - scans_s[0] > -24 else EARLIEST_S - scans_s[0] - tr_s,
     )
     return np.asarray(column[:, 0], np.float64)
+
+
+def peak_of(duration_s: float, response: str) -> float:
+    """The height of the response to one event."""
+    one, times = np.ones(1), np.arange(0, min(duration_s, 60) + 20, 0.5)
+    return float(convolved(0 * one, min(duration_s, 60) * one, one, times, response).max())
 
 
 def _nuisances(run: Timing) -> Floats:
@@ -107,6 +116,8 @@ class Design:
     def vector(self, contrast: Contrast) -> Floats:
         """The weight of each column, if the data can decide the contrast."""
         terms, matrix = self.models.terms[contrast.model], self.matrix(contrast.model)
+        if column := self.models.lacking.get(contrast.model):
+            raise Inestimable(f"the events have no {column} (name yours with --column)")
         if matrix.shape[0] <= matrix.shape[1]:
             raise Inestimable(
                 f"its {matrix.shape[1]} regressors need more than {len(matrix)} scans"

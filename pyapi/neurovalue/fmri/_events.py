@@ -34,6 +34,18 @@ class Events:
         return self.numbers.get(name, np.full(len(self.run), np.nan))
 
 
+def of_runs(events: Events, runs: Sequence[int]) -> Events:
+    """Only these, in rising order, and numbered from 0."""
+    rows = np.isin(events.run, runs)
+    return Events(
+        np.searchsorted(runs, events.run[rows]),
+        events.onset[rows],
+        events.duration[rows],
+        events.kind[rows],
+        {name: column[rows] for name, column in events.numbers.items()},
+    )
+
+
 def check_events(table: Table, scans: int, tr_s: float, image: str) -> Table:
     table, end_s = table.drop_missing("onset", "trial_type"), scans * tr_s
     onset, duration = table.numbers["onset"], np.nan_to_num(table.numbers["duration"])

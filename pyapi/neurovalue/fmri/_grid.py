@@ -42,7 +42,7 @@ class Grid:
         import nibabel
 
         made = nibabel.Nifti1Image(data, self.affine)
-        made.set_sform(self.affine, self.code or 2)
+        made.set_sform(self.affine, self.code)
         made.header.set_xyzt_units("mm")
         return made
 

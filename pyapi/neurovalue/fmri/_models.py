@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,6 +61,8 @@ class Models:
     """An empty condition has none, and nor has a modulator that does not vary."""
     terms: Mapping[str, list[str]]
     """Each model's regressors."""
+    lacking: Mapping[str, str]
+    """The column without which a model would be another."""
 
 
 def is_the_papers(kinds: Collection[str]) -> bool:
@@ -82,8 +84,18 @@ def prediction_errors(score: Floats, relative: Floats, expected: float) -> Float
     return np.asarray(np.where(earlier, totals / np.maximum(earlier, 1), expected) - best)
 
 
+def with_prediction_errors(events: Events) -> Events:
+    """Of all that a person played, even in runs that are left out."""
+    errors = events.column("score").copy()
+    for game, prefix in GAMES.items():
+        rows = events.kind == f"{prefix}_rscore"
+        score, relative = (events.column(name)[rows] for name in ("score", "relative_score"))
+        errors[rows] = prediction_errors(score, relative, expected_best_other(game))
+    return replace(events, numbers={**events.numbers, "prediction_error": errors})
+
+
 def models_of(events: Events, own: Iterable[Contrast], paper: bool) -> Models:
-    made: dict[str, Regressor] = {}
+    made, lacking = dict[str, Regressor](), dict[str, str]()
 
     def add(name: str, rows: NDArray[np.bool_], seconds: float | None = None) -> str:
         if n := int(rows.sum()):
@@ -91,9 +103,9 @@ def models_of(events: Events, own: Iterable[Contrast], paper: bool) -> Models:
             made[name] = Regressor(np.flatnonzero(rows), duration, np.ones(n))
         return name
 
-    def modulate(kind: str, column: str, values: Floats | None = None) -> str:
+    def modulate(kind: str, column: str) -> str:
         rows = np.flatnonzero(events.kind == kind)
-        values = events.column(column)[rows] if values is None else values
+        values = events.column(column)[rows]
         if len(set(values[~np.isnan(values)])) > 1:
             centred = np.nan_to_num(values - np.nanmean(values))
             made[f"{kind}:{column}"] = Regressor(rows, events.duration[rows], centred)
@@ -108,11 +120,12 @@ def models_of(events: Events, own: Iterable[Contrast], paper: bool) -> Models:
         for game, prefix in GAMES.items():
             shown, won = f"{prefix}_rscore", f"{prefix}_score"
             at_all, at_own = events.kind == shown, events.kind == won
-            errors = prediction_errors(score[at_all], relative[at_all], expected_best_other(game))
+            if at_all.any() and np.isnan(score[at_all]).all():
+                lacking |= dict.fromkeys(("parametric", "prediction_error", "high_win"), "score")
             terms["parametric"] += [modulate(shown, "score"), modulate(shown, "relative_score")]
             terms["prediction_error"] += [
                 modulate(shown, "score"),
-                modulate(shown, "prediction_error", errors),
+                modulate(shown, "prediction_error"),
             ]
             terms["categorical"] = [
                 *(term for term in terms["categorical"] if term != shown),
@@ -127,4 +140,4 @@ def models_of(events: Events, own: Iterable[Contrast], paper: bool) -> Models:
                 add(f"{won}_unknown", at_own & np.isnan(score), WIN_S),
             ]
     present = {name: [t for t in dict.fromkeys(each) if t in made] for name, each in terms.items()}
-    return Models(made, present)
+    return Models(made, present, lacking)

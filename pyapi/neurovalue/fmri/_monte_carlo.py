@@ -13,8 +13,9 @@ from neurovalue.checks import real_number
 from neurovalue.errors import InputError
 from neurovalue.fmri._smoothness import MOST_FWHM_VOXELS, taps
 from neurovalue.fmri._volume import MOST_VOXELS, Mask, check_lengths, check_mask, cropped
-from neurovalue.resampling import Resampler, Rng, check_resamples
+from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler, check_resamples
 from neurovalue.results import Floats, result
+from neurovalue.stats.pvalues import sampling_error
 from neurovalue_core import clusters, simd
 
 Sizes = NDArray[np.int32]
@@ -33,6 +34,10 @@ class ClusterThreshold:
         """The chance that a null map has a cluster of at least so many voxels."""
         null = self.null_distribution
         return (1 + int(np.count_nonzero(null >= voxels))) / (1 + len(null))
+
+    def pvalue_error(self, voxels: int) -> float:
+        """Its Monte Carlo standard error."""
+        return sampling_error(self.pvalue(voxels), len(self.null_distribution))
 
 
 def allowed_exceedances(n_resamples: int, alpha: float) -> int:
@@ -118,6 +123,8 @@ def cluster_threshold(
     n_resamples: int = 1000,
     rng: Rng = None,
     workers: int | None = None,
+    scheduler: Scheduler = None,
+    checkpoint: Checkpoint = None,
 ) -> ClusterThreshold:
     """The Monte Carlo cluster-size threshold of Forman et al. (1995), for a mask (x, y, z).
 
@@ -132,5 +139,8 @@ def cluster_threshold(
     widths, p_voxel = fwhm_in_voxels(fwhm_mm, voxel_mm), check_p_voxel(p_voxel)
     allowed_exceedances(n_resamples, alpha)
     job = NoiseJob.create(check_mask(mask), [widths], p_voxel, bool(two_sided))
-    null = Resampler.create(rng, workers).run(job, n_resamples, "smooth noise")
+    resampler = Resampler.create(rng, workers, scheduler=scheduler, checkpoint=checkpoint)
+    options = {"fwhm_voxels": widths.tolist(), "p_voxel": p_voxel, "two_sided": job.two_sided}
+    with resampler.opened("cluster_threshold", job.box, **options):
+        null = resampler.run(job, n_resamples, "smooth noise")
     return threshold_of(null[:, 0], alpha)

@@ -66,6 +66,8 @@ class Measured:
     """Each term's coefficient, or NaN."""
     trials: Mapping[str, Floats]
     """Each condition's epochs (events, times), as changes from the baseline."""
+    durations: Floats
+    """Of all their events."""
 
 
 def measure(
@@ -85,4 +87,5 @@ def measure(
     return Measured(
         {t: float(weights[t] @ series) if t in weights else math.nan for t in terms},
         changes(cut, baseline, percent) if cut else {},
+        np.concatenate([np.empty(0), *(regressors[kind].duration for kind in cut)]),
     )

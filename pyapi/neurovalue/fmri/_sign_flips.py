@@ -16,11 +16,21 @@ from neurovalue.fmri._monte_carlo import (
     threshold_of,
 )
 from neurovalue.fmri._volume import Mask, Singles, check_maps, check_mask, cropped
-from neurovalue.resampling import Resampler, Rng
+from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler, replicate_generator
 from neurovalue.results import Floats
 from neurovalue_core import clusters, simd
 
 _BATCH = 32
+_FEW = 12
+
+
+def signs_of(people: int, key: int, first: int, n: int) -> NDArray[np.int8]:
+    """(n, people). Few people go through all their flips before any is repeated."""
+    if people > _FEW:
+        return clusters.signs(people, key, first, n)
+    order = replicate_generator(key, 0).permutation(2**people)
+    patterns = order[np.arange(first, first + n) % len(order)]
+    return np.asarray(1 - 2 * (patterns[:, None] >> np.arange(people) & 1), np.int8)
 
 
 def critical_t(p_voxel: float, df: float) -> float:
@@ -78,7 +88,7 @@ class FlipJob:
         box, level = np.pad(cropped(self.mask), 1), simd.level()
         places = np.flatnonzero(box).astype(np.int32)
         people = 1 + max(int(shares.people.max()) for shares in self.contrasts)
-        signs = clusters.signs(people, key, first, len(out)).astype(np.float32)
+        signs = signs_of(people, key, first, len(out)).astype(np.float32)
         room = np.empty((_BATCH, len(places)), np.float32)
         for shares, column in zip(self.contrasts, out.T, strict=True):
             for start in range(0, len(out), _BATCH):
@@ -97,6 +107,8 @@ def sign_flip_threshold(
     n_resamples: int = 1000,
     rng: Rng = None,
     workers: int | None = None,
+    scheduler: Scheduler = None,
+    checkpoint: Checkpoint = None,
 ) -> ClusterThreshold:
     """The cluster-size threshold of a one-sample t map, by flipping each person's sign at random.
 
@@ -109,5 +121,10 @@ def sign_flip_threshold(
     allowed_exceedances(n_resamples, alpha)
     shares = Shares.create(people, np.arange(len(people)), check_p_voxel(p_voxel))
     job = FlipJob(inside, (shares,), bool(two_sided))
-    null = Resampler.create(rng, workers).run(job, n_resamples, "sign flips")
+    resampler, options = (
+        Resampler.create(rng, workers, scheduler=scheduler, checkpoint=checkpoint),
+        {"p_voxel": float(p_voxel), "two_sided": job.two_sided},
+    )
+    with resampler.opened("sign_flip_threshold", people, inside, **options):
+        null = resampler.run(job, n_resamples, "sign flips")
     return threshold_of(null[:, 0], alpha)

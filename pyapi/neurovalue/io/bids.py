@@ -23,11 +23,16 @@ def same_label(a: str, b: str) -> bool:
     return a.casefold() == b.casefold() or (a.isdigit() and b.isdigit() and int(a) == int(b))
 
 
+def natural(path: Path | str) -> str:
+    """A key that puts run-2 before run-10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(24), str(path))
+
+
 def find_runs(folder: Path) -> list[Path]:
     for root in (folder, folder / "fmriprep", folder / "derivatives" / "fmriprep"):
         files = (path for inner in ("", "ses-*/") for path in root.glob(f"sub-*/{inner}func/sub-*"))
-        if found := sorted(p for p in files if is_image(p) and "_desc-preproc_bold." in p.name):
-            return found
+        if found := [p for p in files if is_image(p) and "_desc-preproc_bold." in p.name]:
+            return sorted(found, key=natural)
     raise InputError(
         f"{folder} has no sub-*/func/*_desc-preproc_bold.nii.gz. Give fMRIPrep's output folder, or "
         "name the preprocessed images themselves, with --events."

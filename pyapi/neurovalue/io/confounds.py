@@ -2,6 +2,7 @@
 
 import fnmatch
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ from neurovalue.tables.sheet import normal_name, quoted
 
 _SHIFTS = ("trans_x", "trans_y", "trans_z")
 _MOTION = (*_SHIFTS, "rot_x", "rot_y", "rot_z")
+_MOTION_NAME = re.compile(r"column\d|(t|r|d|rot|trans)?[ _]?[xyz]|d[slp]|pitch|roll|yaw")
 _UNSTEADY = "non_steady_state_outlier*"
 
 
@@ -51,8 +53,8 @@ def _bare(path: Path, raw: bytes) -> Sheet | None:
 def read_confounds(path: Path, scans: int, wanted: Sequence[str] | None) -> Confounds:
     """`wanted` are names or patterns. By default, motion and the marks of unsteady scans.
 
-    Six columns without fMRIPrep's names are motion in an unknown order. All six then count as
-    positions: rotations in radians are far too small to matter, and a degree counts as a mm.
+    Six bare columns are motion in an unknown order, as are six with other usual names for it. All
+    then count as positions: radians are far too small to matter, and a degree counts as a mm.
     """
     raw = read_bytes(path)
     sheet = _bare(path, raw) or read_sheets(path, [*_MOTION, *(wanted or ())])[0]
@@ -72,7 +74,8 @@ def read_confounds(path: Path, scans: int, wanted: Sequence[str] | None) -> Conf
         return values
 
     is_named = set(_SHIFTS) <= set(names)
-    moves = _SHIFTS if is_named else names if len(names) == len(_MOTION) else ()
+    is_six = len(names) == len(_MOTION) and all(map(_MOTION_NAME.fullmatch, names))
+    moves = _SHIFTS if is_named else names if is_six else ()
     if wanted is None and not moves:
         raise InputError(
             f"{path} has neither trans_x, trans_y and trans_z, nor just six columns of motion. "

@@ -67,6 +67,12 @@ class Image:
         grid = Grid(
             shape[:3], loaded.affine, int(header["sform_code"]) or int(header["qform_code"])
         )
+        stated = (header.get_qform(coded=True)[0], header.get_sform(coded=True)[0])
+        if len({np.linalg.det(each) > 0 for each in stated if each is not None}) != 1:
+            raise InputError(
+                f"{path} does not tell left from right: its header has no qform or sform, or two "
+                "that are mirror images. Set the orientation, as with fslorient."
+            )
         step = float(header["pixdim"][4]) * _SECONDS.get(header.get_xyzt_units()[1], 0)
         tr_s = round(step, 6) if 0 < step < math.inf and step != 1 else None
         return cls(path, grid, math.prod(shape[3:]), tr_s, loaded.dataobj)

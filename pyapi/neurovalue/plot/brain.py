@@ -44,6 +44,13 @@ def slices(
         at = tuple(t.affine[:3] @ [*np.unravel_index(np.abs(values).argmax(), t.shape), 1])
     thin = [axis for axis in range(3) if t.shape[axis] < 3]
     across = int(np.abs(t.affine[:3, thin[0]]).argmax()) if thin else None
+    if thin:  # a tilted slice would leave the plane that is drawn
+        voxel, steps = np.linalg.solve(t.affine, [*at, 1]), t.affine[:3, :3]
+        main = np.abs(steps) == np.abs(steps).max(axis=0)
+        upright = np.eye(4)
+        upright[:3, :3] = main * np.sign(steps) * np.linalg.norm(steps, axis=0)
+        upright[:3, 3] = at - upright[:3, :3] @ voxel[:3]
+        t = new_img_like(t, values, upright)
     limit = max(*map(abs, table.t_range), table.t_threshold + 1)
     mean = np.asarray(result.maps["mean"].dataobj)
     shades = np.where(

@@ -11,9 +11,10 @@ from neurovalue.plot import brain
 from neurovalue.plot import fmri as plots
 from neurovalue.report._layout import Drawings, Layout, Rows
 from neurovalue.stats.means import mean_test
-from neurovalue.studies._fmri.result import FmriResult, Person
+from neurovalue.studies._fmri.result import FmriResult, Person, Region
 from neurovalue.studies._load import read_result
 
+_REGION = ("region", "selection", "unsettled")
 _PAPER = {"orbitofrontal": "ofc", "orbitofrontal_behaviour": "ofc", "striatum": "striatum"}
 
 
@@ -42,44 +43,48 @@ def maps_in(folder: Path) -> list[str]:
 
 def _clusters(result: FmriResult) -> Rows:
     places = (f"{point}_{axis}_mm" for point in ("peak", "centre") for axis in "xyz")
-    pvalues = (f"{way}_pvalue" for way in ("monte_carlo", "sign_flip", "overall"))
+    ways = ("monte_carlo", "sign_flip", "overall")
+    pvalues = [f"{way}_pvalue{end}" for way in ways for end in ("", "_error")]
     yield "contrast", "cluster", "space", "voxels", "volume_mm3", "peak_t", *places, *pvalues
     space = result.data.space.name if result.data.space else ""
     for name, table in result.contrasts.items():
         for k, c in enumerate(table.clusters, 1):
-            tests = c.monte_carlo_pvalue, c.sign_flip_pvalue, c.overall_pvalue
+            tests = (getattr(c, name) for name in pvalues)
             yield name, k, space, c.voxels, c.volume_mm3, c.peak_t, *c.peak_mm, *c.centre_mm, *tests
 
 
+def _named(region: Region) -> tuple[str, str, int]:
+    return region.name, region.selection, int(region.unsettled)
+
+
 def _regions(result: FmriResult) -> Rows:
-    yield "region", "selection", "term", "subject", "change", "unit"
+    yield *_REGION, "term", "subject", "change", "unit"
     for region in result.regions:
         for term, changes in region.change.items():
             for person, change in zip(result.data.people, changes.tolist(), strict=True):
-                yield region.name, region.selection, term, person.subject, change, result.data.unit
+                yield *_named(region), term, person.subject, change, result.data.unit
 
 
 def _averages(result: FmriResult) -> Rows:
-    yield "region", "selection", "condition", "time_s", "mean", "standard_error", "unit"
+    yield *_REGION, "condition", "time_s", "mean", "standard_error", "unit"
     for region in result.regions:
         a = region.average
         for kind, mean in a.mean.items():
             for row in zip(
                 *(x.tolist() for x in (a.times_s, mean, a.standard_error[kind])), strict=True
             ):
-                yield region.name, region.selection, kind, *row, a.unit
+                yield *_named(region), kind, *row, a.unit
 
 
 def _tests(result: FmriResult) -> Rows:
     yield (
-        *("region", "selection", "test", "outcome", "predictor", "control", "people", "estimate"),
+        *(*_REGION, "test", "outcome", "predictor", "control", "people", "estimate"),
         *("low", "high", "statistic", "pvalue", "adjusted_pvalue", "standardised", "reverse_bound"),
     )
     for region in result.regions:
         for t in region.tests:
             what = (
-                region.name,
-                region.selection,
+                *_named(region),
                 t.kind,
                 t.outcome,
                 t.predictor,

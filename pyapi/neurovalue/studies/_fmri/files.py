@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -33,7 +34,7 @@ class Files:
 
 
 def as_paths(name: str, given: Paths | None) -> list[Path]:
-    """A pattern that names no file itself stands for its matches, in the order of their names."""
+    """A pattern that names no file itself stands for its matches, in natural order."""
     several = [given] if isinstance(given, str | os.PathLike) else [] if given is None else given
     if not isinstance(several, Sequence) or not all(
         isinstance(p, str | os.PathLike) for p in several
@@ -41,21 +42,49 @@ def as_paths(name: str, given: Paths | None) -> list[Path]:
         raise InputError(f"{name} must be a path or a list of paths, not {type(given).__name__}.")
     matches = ([] if os.path.lexists(p) else glob.glob(str(p)) for p in several)  # noqa: PTH207
     pairs = zip([os.fspath(path) for path in several], matches, strict=True)
-    return [Path(p) for path, found in pairs for p in sorted(found) or [path]]
+    return [Path(p) for path, found in pairs for p in sorted(found, key=bids.natural) or [path]]
 
 
-def _paired(option: str, given: list[Path], runs: Sequence[Path], may_share: bool) -> list[Path]:
+def _labels(path: Path) -> dict[str, str]:
+    """The key-value pairs of its name, and of the folders just above it."""
+    places = reversed((path, *path.absolute().parents[:3]))
+    found = {key: label for place in places for key, label in bids.entities(place).items()}
+    return {key: found[key] for key in ("sub", "ses", "task", "acq", "dir", "run") if key in found}
+
+
+def _numbering(paths: Sequence[Path]) -> list[tuple[int, ...]]:
+    """The numbers in which the paths differ."""
+    numbers = [[int(digits) for digits in re.findall(r"\d+", str(path))] for path in paths]
+    if len(set(map(len, numbers))) > 1:
+        return []
+    return list(zip(*(c for c in zip(*numbers, strict=True) if len(set(c)) > 1), strict=True))
+
+
+def _paired(option: str, named: Paths | None, runs: Sequence[Path], may_share: bool) -> list[Path]:
+    """A pattern's matches go with the runs in their natural order, and a list as it stands."""
+    given, single = (
+        as_paths(option, named),
+        [named] if isinstance(named, str | os.PathLike) else named,
+    )
+    is_pattern = single is not None and len(single) == 1
     given = given * len(runs) if may_share and len(given) == 1 else given
     if len(given) != len(runs):
         raise InputError(
             f"There are {len(runs)} runs, and {len(given)} files for {option}. Give one for each "
             f"run, in the same order, or a quoted pattern such as {option} '*.tsv'."
         )
-    for path, run in zip(given, runs, strict=True):
-        ours, theirs = bids.entities(run), bids.entities(path)
-        for key in ("sub", "ses", "run"):
-            if key in ours and key in theirs and not bids.same_label(ours[key], theirs[key]):
-                raise InputError(f"{path} is paired with {run}, of another {key}. Check the order.")
+    if is_pattern:
+        partner = dict(zip(sorted(runs, key=bids.natural), given, strict=True))
+        given = [partner[run] for run in runs]
+    ours, theirs = _numbering(runs), _numbering(given)
+    for k, (path, run) in enumerate(zip(given, runs, strict=True)):
+        a, b = _labels(run), _labels(path)
+        other = [key for key in a if not bids.same_label(a[key], b.get(key, a[key]))]
+        if other or (ours and sorted(ours) == sorted(theirs) and ours[k] != theirs[k]):
+            raise InputError(
+                f"{path} is paired with {run}, of another {other[0] if other else 'number'}. "
+                "Check the order, or rename the files."
+            )
     return given
 
 
@@ -64,11 +93,10 @@ def _subjects(runs: Sequence[Path], given: Sequence[str] | None) -> list[str]:
         labels = [given] if isinstance(given, str) else [str(label) for label in given]
         if len(labels) not in (1, len(runs)):
             raise InputError(
-                f"There are {len(runs)} runs, and {len(labels)} subjects. Name each's."
+                f"There are {len(runs)} runs, and {len(labels)} subjects. Name one for each run."
             )
         return labels * (len(runs) // len(labels))
-    places = [(run, *run.absolute().parents[:3]) for run in runs]
-    found = [next(filter(None, (bids.entities(p).get("sub") for p in each)), "") for each in places]
+    found = [_labels(run).get("sub", "") for run in runs]
     if any(found) and not all(found):
         raise InputError(
             f"Only some paths have a sub- label: {runs[found.index('')]} has none. Use --subject."
@@ -106,12 +134,14 @@ def gather(
         for who, run in zip(_subjects(runs, subjects), runs, strict=True)
     ]
     if listed:
-        pairs = zip(found, _paired("--events", listed, runs, True), strict=True)
+        pairs = zip(found, _paired("--events", events, runs, True), strict=True)
         found = [replace(files, events=path) for files, path in pairs]
-    if listed := as_paths("confounds", confounds):
-        pairs = zip(found, _paired("--confounds", listed, runs, False), strict=True)
+    if confounds:
+        pairs = zip(found, _paired("--confounds", confounds, runs, False), strict=True)
         found = [replace(files, confounds=path) for files, path in pairs]
     found = [files for files, kept in zip(found, bids.select(runs, where), strict=True) if kept]
+    if (names := list(map(str, runs))) == sorted(names):  # as a shell sorts, with 10 before 2
+        found.sort(key=lambda files: bids.natural(files.data))
     if not is_image(runs[0]):
         return found
     bids.check_alike([files.data for files in found], where)
@@ -149,7 +179,7 @@ def repetition_time(images: Sequence[Image], given: float | None) -> tuple[float
 
 def space_name(image: Image) -> str:
     label = bids.entities(image.path).get("space")
-    return label or _SPACES.get(image.grid.code, "a space that the files do not name")
+    return label or _SPACES.get(image.grid.code, _SPACES[2])
 
 
 def is_standard(space: str) -> bool:

@@ -49,23 +49,18 @@ def first_level(
     mask_file: Path | None,
     settings: Settings,
     resampler: Resampler,
-    inputs: dict[str, str],
 ) -> FirstLevel:
-    """Each image's hash is added to `inputs`."""
     first = images_of(subjects[0])[0]
     level = FirstLevel(
         first.grid, np.ones(first.grid.shape, bool), np.zeros(first.grid.shape, "f4")
     )
     level.people, level.left_out = {n: [] for n in contrasts}, {n: [] for n in contrasts}
-    voxels, seen = [], dict[str, Path]()
+    voxels = []
     for k, subject in enumerate(resampler.each(subjects, "first level")):
         design, images, passes = design_of(subject), images_of(subject), list[Pass]()
         weights, reasons = design.estimable(contrasts)
         rows = np.array(list(weights.values())).reshape(-1, len(design.nuisances))
         for image, part in zip(images, design.by_run(rows), strict=True):
-            inputs[str(image.path)] = digest = image.sha256()
-            if seen.setdefault(digest, image.path) != image.path:
-                raise InputError(f"{image.path} is a copy of {seen[digest]}. Give each run once.")
             brain = (
                 read_mask(path, image)
                 if (path := mask_file or bids.find_mask(image.path))

@@ -22,10 +22,25 @@ from neurovalue.fmri._monte_carlo import allowed_exceedances, check_p_voxel
 from neurovalue.io import bids
 from neurovalue.io.delimited import Paths
 from neurovalue.io.nifti import Image, is_image
-from neurovalue.resampling import Progress, Resampler, Rng, check_resamples, single_threaded_blas
+from neurovalue.resampling import (
+    Checkpoint,
+    Progress,
+    Resampler,
+    Rng,
+    Scheduler,
+    check_resamples,
+    single_threaded_blas,
+)
 from neurovalue.results import Floats
 from neurovalue.stats.pvalues import ALPHA
 from neurovalue.studies._fmri import sample
+from neurovalue.studies._fmri.contrasts import (
+    Contrasts,
+    check_own,
+    choose_contrasts,
+    gaps,
+    named_expressions,
+)
 from neurovalue.studies._fmri.files import Files, gather, repetition_time, space_name
 from neurovalue.studies._fmri.first_level import FirstLevel, first_level
 from neurovalue.studies._fmri.readings import readings
@@ -34,7 +49,7 @@ from neurovalue.studies._fmri.result import Data, FmriResult, Map, Settings, Spa
 from neurovalue.studies._fmri.second_level import second_level
 from neurovalue.studies._fmri.selection import Regions, Selection, all_terms, read_regions, select
 from neurovalue.studies._fmri.verdict import verdict
-from neurovalue.studies._provenance import Run
+from neurovalue.studies._provenance import Run, opened
 from neurovalue.tables import Where, normal_columns, normal_where
 from neurovalue.wording import counted
 
@@ -50,7 +65,7 @@ def fmri(
     subjects: Sequence[str] | None = None,
     without: Sequence[str] = (),
     mask: _Path | None = None,
-    contrasts: sample.Contrasts | None = None,
+    contrasts: Contrasts | None = None,
     regions: Regions | None = None,
     regress: Sequence[str] | None = None,
     tr_s: float | None = None,
@@ -68,6 +83,8 @@ def fmri(
     n_resamples: int = 1000,
     rng: Rng = None,
     workers: int | None = None,
+    scheduler: Scheduler = None,
+    checkpoint: Checkpoint = None,
     progress: Progress | None = None,
 ) -> FmriResult:
     """Run all of `neurovalue fmri` on fMRIPrep's folder, on images, or on a region's series.
@@ -77,7 +94,8 @@ def fmri(
     from names to those. `regions` maps names to a mask's path or to (x, y, z, radius) in mm.
     `regress=[]` uses no confounds. `where` selects by the parts of BIDS names, such as task.
     """
-    run, resampler = Run(), Resampler.create(rng, workers, progress)
+    run = Run()
+    resampler = Resampler.create(rng, workers, progress, scheduler=scheduler, checkpoint=checkpoint)
     if not all(map(util.find_spec, _LIBRARIES)):
         raise MissingExtra("fmri")
     allowed_exceedances(n_resamples, ALPHA)
@@ -94,7 +112,7 @@ def fmri(
         columns=normal_columns(columns, sample.ALL_ROLES),
         where=normal_where(where),
     )
-    expressions, regress = sample.named_expressions(contrasts), _words(regress)
+    expressions, regress = named_expressions(contrasts), _words(regress)
     files, left = _without(
         gather(data, events, confounds, subjects, settings.where), _words(without)
     )
@@ -109,12 +127,17 @@ def fmri(
     tr_s, notes = repetition_time(images, _optional("tr_s", tr_s, 0.05, 30))
     start_s = _optional("start_s", start_s, -1000, 1000)
     reader = sample.Reader(tr_s, start_s, settings.columns, regress, list(expressions.values()))
+    if regress != [] and len({bool(each.confounds) for each in files}) > 1:
+        lacking = next(each.data for each in files if not each.confounds)
+        raise InputError(
+            f"Other runs have confounds, and {lacking} has none. Add them, or use --regress none."
+        )
     runs = [reader.run(each, images[k] if images else None) for k, each in enumerate(files)]
     for pattern in regress or ():
         if not fnmatch.filter(reader.confounds, pattern):
             raise InputError(f"No run has a confound that matches {pattern!r}. Check --regress.")
     people, excluded = sample.by_subject([f.subject for f in files], runs, settings.motion_mm, left)
-    wanted, paper = sample.choose_contrasts(people, expressions)
+    wanted, paper = choose_contrasts(people, expressions)
     settings = replace(
         settings,
         response=settings.response or ("paper" if paper else "spm"),
@@ -125,14 +148,17 @@ def fmri(
         return subject.design(wanted.values(), paper, settings.response)
 
     tables, maps, skipped = dict[str, Map](), dict[str, Any](), dict[str, str]()
-    with single_threaded_blas():
+    brain = Path(mask) if mask else None
+    masks = [bids.find_mask(image.path) for image in images] if brain is None else [brain]
+    reader.inputs |= {str(path): Image.open(path).sha256() for path in masks if path}
+    content = list(reader.inputs.values()), [[run.timing for run in each.runs] for each in people]
+    more = {"contrasts": expressions, "subjects": [each.label for each in people]}
+    with single_threaded_blas(), opened(resampler, "fmri", settings, content, **more):
         for subject in people:
-            sample.check_own(subject, design_of(subject), wanted)
+            check_own(subject, design_of(subject), wanted)
         if images:
-            given, brain = read_regions(regions, images[0]), Path(mask) if mask else None
-            level = first_level(
-                people, design_of, wanted, brain, settings, resampler, reader.inputs
-            )
+            given = read_regions(regions, images[0])
+            level = first_level(people, design_of, wanted, brain, settings, resampler)
             mapped = _mappable(wanted, level, len(people), skipped)
             tables, maps = second_level(level, mapped, len(people) > 1, settings, resampler)
             chosen = select(level, mapped, given, paper, len(people), settings.p_voxel, skipped)
@@ -147,7 +173,7 @@ def fmri(
                 Selection("series", "given", "the table's series", all_terms(wanted, paper), ())
             ]
         measured = measure_regions(people, design_of, chosen, level, declined, settings, resampler)
-    did = [behaviour_of(subject.events) for subject in people if paper]
+    did = [behaviour_of(subject.all_events) for subject in people if paper]
     behaviour = {name: np.array([each[name] for each in did]) for name in (did[0] if did else ())}
     notes += [
         f"{note} ({counted(n, 'run')})" if len(runs) > 1 else note
@@ -163,11 +189,11 @@ def fmri(
         declined=declined,
         confounds=tuple(reader.confounds),
         dropped=reader.dropped,
-        notes=tuple(notes),
+        notes=(*notes, *gaps(people, wanted, paper)),
     )
     measured = with_tests(measured, behaviour) if paper and len(people) > 1 else measured
     measured = with_doubts(measured, chosen, tables)
-    provenance = run.provenance({k: v for k, v in reader.inputs.items() if v}, resampler.workers)
+    provenance = run.provenance(reader.inputs, resampler)
     versions = {**provenance.versions, **{name: metadata.version(name) for name in _LIBRARIES}}
     return FmriResult(
         verdict=verdict(tables, measured, found, settings, skipped),

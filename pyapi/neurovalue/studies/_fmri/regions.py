@@ -9,7 +9,7 @@ import numpy as np
 from neurovalue.fmri._averages import check_baseline, summarise
 from neurovalue.fmri._behaviour import paper_tests
 from neurovalue.fmri._contrasts import OWN_MODEL
-from neurovalue.fmri._design import Design
+from neurovalue.fmri._design import Design, peak_of
 from neurovalue.fmri._first_level import weigh_voxels
 from neurovalue.fmri._regions import SITES, Measured, Voxels, measure
 from neurovalue.fmri._volume import Mask
@@ -51,10 +51,15 @@ def measure_regions(
         design = design_of(subject)
         for j, (each, people) in enumerate(zip(selections, measured, strict=True)):
             people.append(measure([r[j] for r in runs], design, each.terms, baseline, not declined))
-    return [_region(*both, declined) for both in zip(selections, measured, strict=True)]
+    return [
+        _region(*both, declined, settings.response)
+        for both in zip(selections, measured, strict=True)
+    ]
 
 
-def _region(selection: Selection, people: Sequence[Measured], declined: str | None) -> Region:
+def _region(
+    selection: Selection, people: Sequence[Measured], declined: str | None, response: str
+) -> Region:
     kinds = dict.fromkeys(kind for person in people for kind in person.trials)
     kinds = dict.fromkeys(t for t in selection.terms if t in kinds) | kinds
     epochs = {kind: [p.trials[kind] for p in people if kind in p.trials] for kind in kinds}
@@ -63,12 +68,18 @@ def _region(selection: Selection, people: Sequence[Measured], declined: str | No
         for kind, each in epochs.items()
     }
     trials = {kind: sum(map(len, each)) for kind, each in epochs.items()}
+    durations = np.concatenate([person.durations for person in people])
+    duration_s = float(np.median(durations)) if len(durations) else 0.0
+    peak = peak_of(duration_s, response)
     return Region(
         name=selection.name,
         selection=selection.how,
         description=selection.description,
         voxels=float(np.median(list(map(len, selection.voxels)) or math.nan)),
-        change={term: np.array([p.change[term] for p in people]) for term in selection.terms},
+        duration_s=duration_s,
+        change={
+            term: peak * np.array([p.change[term] for p in people]) for term in selection.terms
+        },
         average=summarise(rows, trials, declined, not declined),
     )
 
@@ -76,7 +87,7 @@ def _region(selection: Selection, people: Sequence[Measured], declined: str | No
 def with_doubts(
     regions: Sequence[Region], selections: Sequence[Selection], tables: Mapping[str, Map]
 ) -> list[Region]:
-    """Mark the unsettled regions, and withhold their Wilcoxon p-values."""
+    """Mark the unsettled regions, and withhold their Wilcoxon tests."""
     marked = list(regions)
     for k, (region, each) in enumerate(zip(regions, selections, strict=True)):
         if each.how == "left_out":
@@ -84,7 +95,8 @@ def with_doubts(
             clusters = [c for c in significant(table) if c.peak_t > 0]
             if not (clusters if table.model == OWN_MODEL else at_site(each.name, tables)):
                 tests = (
-                    replace(t, pvalue=math.nan) if t.kind == "wilcoxon" else t for t in region.tests
+                    replace(t, statistic=math.nan, pvalue=math.nan) if t.kind == "wilcoxon" else t
+                    for t in region.tests
                 )
                 marked[k] = replace(region, unsettled=True, tests=tuple(tests))
     return marked

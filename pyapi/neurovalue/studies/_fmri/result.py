@@ -55,8 +55,8 @@ class Person:
 @result
 class Excluded:
     subject: str
-    run: int | None
-    """Counted from 1, in the order of the files."""
+    run: str | None
+    """Its file's name."""
     reason: str
 
 
@@ -119,7 +119,9 @@ class Region:
     voxels: float = math.nan
     """The median over people."""
     change: Mapping[str, Floats]
-    """(people,) for each term, in the order of `data.people`."""
+    """(people,) for each term, in the order of `data.people`: the peak of the fitted response to an
+    event that lasts `duration_s`, the median of the region's events."""
+    duration_s: float
     average: EventAverage
     tests: tuple[Test, ...] = ()
 

@@ -1,18 +1,22 @@
 """Read and check everything but the scans, so that a fault shows before the long work starts."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from neurovalue.errors import InputError
-from neurovalue.fmri._contrasts import OWN_MODEL, Contrast, columns_named, parse
-from neurovalue.fmri._design import Design, Inestimable, Timing
-from neurovalue.fmri._events import ROLES, Events, check_events, events_of, joined
-from neurovalue.fmri._models import PAPER_COLUMNS, PAPER_CONTRASTS, is_the_papers, models_of
+from neurovalue.fmri._contrasts import OWN_MODEL, Contrast, columns_named
+from neurovalue.fmri._design import Design, Timing
+from neurovalue.fmri._events import ROLES, Events, check_events, events_of, joined, of_runs
+from neurovalue.fmri._models import (
+    PAPER_COLUMNS,
+    is_the_papers,
+    models_of,
+    with_prediction_errors,
+)
 from neurovalue.io import bids
 from neurovalue.io.confounds import read_confounds
 from neurovalue.io.delimited import read_sheets
@@ -22,17 +26,15 @@ from neurovalue.studies._fmri.files import Files
 from neurovalue.studies._fmri.result import Excluded, Person
 from neurovalue.studies._fmri.series import SERIES_ROLES, read_series
 from neurovalue.tables import Dropped, Role, Table, bind
-from neurovalue.tables.sheet import quoted
 from neurovalue.wording import counted
 
-Contrasts = Mapping[str, str] | Sequence[str] | str
 ALL_ROLES = (*ROLES, *SERIES_ROLES, *(Role(name, "number", False) for name in PAPER_COLUMNS))
-MOST_CONTRASTS = 30
 _LEAST_SCANS = 10
 
 
 @dataclass(frozen=True)
 class Run:
+    name: str
     source: Image | Floats
     timing: Timing
     events: Events
@@ -43,11 +45,11 @@ class Run:
 class Subject:
     label: str
     runs: Sequence[Run]
+    events: Events
+    """Of those runs."""
+    all_events: Events
+    """Of the runs that were left out too."""
     _columns: dict[str, Floats] = field(default_factory=dict)
-
-    @property
-    def events(self) -> Events:
-        return joined([run.events for run in self.runs])
 
     @property
     def person(self) -> Person:
@@ -60,9 +62,9 @@ class Subject:
         )
 
     def design(self, contrasts: Iterable[Contrast], paper: bool, response: str) -> Design:
-        events = self.events
-        models = models_of(events, (c for c in contrasts if c.model == OWN_MODEL), paper)
-        return Design(events, models, [run.timing for run in self.runs], response, self._columns)
+        models = models_of(self.events, (c for c in contrasts if c.model == OWN_MODEL), paper)
+        timings = [run.timing for run in self.runs]
+        return Design(self.events, models, timings, response, self._columns)
 
 
 @dataclass
@@ -115,7 +117,10 @@ class Reader:
         source: Image | Floats
         if image:
             source, scans = image, image.scans
-            self.inputs[str(image.path)] = ""
+            if (digest := image.sha256()) in self.inputs.values():
+                twin = next(path for path, other in self.inputs.items() if other == digest)
+                raise InputError(f"{image.path} is a copy of {twin}. Give each run once.")
+            self.inputs[str(image.path)] = digest
             if start_s is None and (stated := bids.sidecar_seconds(image.path, "StartTime")):
                 start_s = stated[0]
                 self.notes[f"Scans are timed from {start_s:g} s, the files' StartTime."] += 1
@@ -143,7 +148,7 @@ class Reader:
                 f"--regress needs confounds, and {files.data} has none. Use --confounds."
             )
         scans_s = (start_s or 0) + self.tr_s * np.arange(scans)
-        return Run(source, Timing(scans_s, values), events, motion_mm)
+        return Run(files.data.name, source, Timing(scans_s, values), events, motion_mm)
 
 
 def by_subject(
@@ -152,16 +157,17 @@ def by_subject(
     """Apply the motion rule."""
     subjects, excluded = [], []
     for label in dict.fromkeys(labels):
-        kept = []
-        for k, run in enumerate(
-            (r for who, r in zip(labels, runs, strict=True) if who == label), 1
-        ):
+        own, kept = [run for who, run in zip(labels, runs, strict=True) if who == label], []
+        for k, run in enumerate(own):
             if run.motion_mm > motion_mm:
                 reason = f"the head moved {run.motion_mm:.2f} mm, over the limit of {motion_mm:g}"
-                excluded.append(Excluded(subject=label, run=k, reason=reason))
+                excluded.append(Excluded(subject=label, run=run.name, reason=reason))
             else:
-                kept.append(run)
-        subjects += [Subject(label, kept)] if kept else []
+                kept.append(k)
+        if kept:
+            events = joined([run.events for run in own])
+            events = with_prediction_errors(events) if is_the_papers(events.kinds) else events
+            subjects.append(Subject(label, [own[k] for k in kept], of_runs(events, kept), events))
     if not subjects:
         raise InputError(
             f"No run is left: in every one the head moved more than {motion_mm:g} mm. Check the "
@@ -171,63 +177,3 @@ def by_subject(
         *(Excluded(subject=s, run=None, reason="by --without") for s in without),
         *excluded,
     ]
-
-
-def named_expressions(contrasts: Contrasts | None) -> dict[str, str]:
-    """Each under a name that can be part of a file's."""
-    if isinstance(contrasts, Mapping):
-        pairs = list(contrasts.items())
-    else:
-        texts = [contrasts] if isinstance(contrasts, str) else contrasts or ()
-        pairs = [text.rpartition("=")[::2] for text in map(str, texts)]
-    named: dict[str, str] = {}
-    for given, text in pairs:
-        name = file_word(given) if str(given).strip() else _word_for(str(text))
-        if name in named:
-            raise InputError(f"Two contrasts are called {name}. Name them, as in NAME='a - b'.")
-        named[name] = str(text)
-    return named
-
-
-def _word_for(expression: str) -> str:
-    return file_word(re.sub(r"\s[-−]\s", " minus ", expression))
-
-
-def file_word(text: object) -> str:
-    return re.sub(r"\W+", "_", str(text).casefold()).strip("_")[:48] or "unnamed"
-
-
-def choose_contrasts(
-    subjects: Sequence[Subject], expressions: Mapping[str, str]
-) -> tuple[dict[str, Contrast], bool]:
-    """The paper's if the events are its own, then the user's. Failing both, each condition."""
-    events = joined([subject.events for subject in subjects])
-    paper, kinds = is_the_papers(events.kinds), events.kinds
-    own = {name: parse(text, kinds, events.numbers) for name, text in expressions.items()}
-    for name in (name for name in own if name != _word_for(expressions[name])):
-        own[name] = replace(own[name], title=name)
-    if paper and (taken := own.keys() & PAPER_CONTRASTS.keys()):
-        raise InputError(f"{min(taken)} is one of the paper's contrasts. Give yours another name.")
-    if not (paper or own):
-        words = Counter(map(file_word, kinds))
-        for k, kind in enumerate(kinds, 1):
-            name = file_word(kind) + f"_{k}" * (words[file_word(kind)] > 1)
-            own[name] = Contrast(OWN_MODEL, {kind: 1})
-    if len(own) > MOST_CONTRASTS:
-        raise InputError(
-            f"That makes {len(own):,} contrasts. Name up to {MOST_CONTRASTS} with --contrast."
-        )
-    return {**(PAPER_CONTRASTS if paper else {}), **own}, paper
-
-
-def check_own(subject: Subject, design: Design, contrasts: Mapping[str, Contrast]) -> None:
-    """By chance a person may lack one of the paper's conditions, but not one of the user's."""
-    for contrast in (each for each in contrasts.values() if each.model == OWN_MODEL):
-        try:
-            design.vector(contrast)
-        except Inestimable as why:
-            raise InputError(
-                f"The contrast {quoted(contrast.expression)} cannot be estimated for subject "
-                f"{quoted(subject.label)}: {why}. Check the events, choose contrasts with "
-                "--contrast, or leave the person out with --without."
-            ) from None

@@ -15,8 +15,8 @@ from neurovalue.fmri._regions import SEARCH_MM, SITES, SPHERE_MM, Terms, Voxels,
 from neurovalue.fmri._sign_flips import critical_t
 from neurovalue.fmri._volume import Mask
 from neurovalue.io.nifti import Image, read_mask
+from neurovalue.studies._fmri.contrasts import file_word
 from neurovalue.studies._fmri.first_level import FirstLevel
-from neurovalue.studies._fmri.sample import file_word
 from neurovalue.wording import number
 
 Regions = Mapping[str, Sequence[float] | str | os.PathLike[str]]

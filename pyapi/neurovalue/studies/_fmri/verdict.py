@@ -11,7 +11,7 @@ from neurovalue.stats.pvalues import ALPHA
 from neurovalue.studies._fmri.files import is_standard
 from neurovalue.studies._fmri.result import Data, Map, Region, Settings, Verdict
 from neurovalue.studies._fmri.selection import point_text
-from neurovalue.wording import counted, number, p_equals, people
+from neurovalue.wording import counted, number, p_equals, people, sampled_p
 
 _FEWEST_FOR_FLIPS = 6
 _MEASURES = {
@@ -39,7 +39,7 @@ def _described(cluster: Cluster) -> str:
     place = point_text([round(mm) for mm in cluster.peak_mm])
     return (
         f"{counted(cluster.voxels, 'voxel')}, with a peak t of {number(cluster.peak_t)} at "
-        f"{place} (overall {p_equals(cluster.overall_pvalue)})"
+        f"{place} (overall {sampled_p(cluster.overall_pvalue, cluster.overall_pvalue_error)})"
     )
 
 
@@ -144,7 +144,7 @@ def verdict(
 ) -> Verdict:
     found = tuple(name for name, table in tables.items() if significant(table))
     left = (
-        f"Left out {f'run {e.run} of ' if e.run else ''}subject {e.subject}: {e.reason}."
+        f"Left out {f'{e.run} of ' if e.run else ''}subject {e.subject}: {e.reason}."
         for e in data.excluded
     )
     return Verdict(
