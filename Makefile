@@ -1,13 +1,18 @@
 # Needs Python 3.11 or later, make and a C compiler. Everything is installed under .venv.
 PYTHON ?= python3
 VENV ?= .venv
+ENVS ?= build/envs
+FIGURES ?= .benchmarks/figures.json
+TEST_OPTIONS := --numprocesses=auto --maxprocesses=4 --dist=worksteal
 BIN := $(VENV)/bin
 NATIVE := $(shell find fastcore hw -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 # Only the run-time packages are byte-compiled in advance. The tools are compiled as they are imported.
 export PIP_COMPILE := 0
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test lint bench calibration clean
+.PHONY: setup demo test lint calibration clean
+.PHONY: bench bench-check bench-check-short bench-floors bench-slowed
+.PHONY: check-wheel check-git test-oldest test-newest
 
 setup: $(VENV)/.test
 
@@ -15,7 +20,7 @@ demo: $(VENV)/.built
 	$(BIN)/neurovalue demo
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
+	$(BIN)/python -m pytest $(TEST_OPTIONS)
 
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -24,8 +29,30 @@ lint: $(VENV)/.test $(VENV)/.lint
 	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(filter-out %.h,$(NATIVE)) examples/*.pyx
 	$(BIN)/lint-imports
 
+# docs/benchmarks.md describes the targets from here to test-newest.
 bench: $(VENV)/.test
-	$(BIN)/python -m pytest bench --benchmark-columns=min,median,rounds
+	mkdir -p $(dir $(FIGURES))
+	$(BIN)/python -m pytest bench --benchmark-columns=min,median,rounds \
+		--benchmark-json=$(FIGURES) $(ARGS)
+
+bench-check: $(VENV)/.test
+	$(BIN)/python bench/check.py $(ARGS)
+
+bench-check-short: $(VENV)/.test
+	$(BIN)/python bench/check.py --short $(ARGS)
+
+bench-floors: $(VENV)/.test
+	$(BIN)/python bench/check.py --record $(ARGS)
+
+bench-slowed: $(VENV)/.test
+	$(BIN)/python bench/check.py --slowed $(ARGS)
+
+check-wheel check-git: check-%:
+	$(PYTHON) .ci/check_install.py $*
+
+# Without PYTHON=, test-newest gets its interpreter from conda-forge.
+test-oldest test-newest: test-%:
+	.ci/test-versions $* $(ENVS)/$* $(TEST_OPTIONS) $(ARGS)
 
 calibration: $(VENV)/.test
 	$(BIN)/python bench/calibration.py
@@ -35,7 +62,7 @@ calibration: $(VENV)/.test
 	$(BIN)/python bench/calibration_social.py
 
 clean:
-	rm -rf $(VENV) build
+	rm -rf $(VENV) build dist
 	find fastcore hw -name '*.so' -delete
 
 $(BIN)/pip:
@@ -46,19 +73,7 @@ $(VENV)/.built: pyproject.toml setup.py $(NATIVE) | $(BIN)/pip
 	touch $@
 
 # An extra's packages are installed by name, so that the kernels are not compiled again.
-define LIST_EXTRA
-import sys, tomllib
-extras = tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]
-waiting = list(extras[sys.argv[1]])
-for name in waiting:
-    if name.startswith("neurovalue["):
-        waiting += [package for extra in name[11:-1].split(",") for package in extras[extra]]
-    else:
-        print(name)
-endef
-export LIST_EXTRA
-
 $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.built
-	$(BIN)/python -c "$$LIST_EXTRA" $* > $@.txt
+	$(BIN)/python .ci/requirements.py $* > $@.txt
 	$(BIN)/python -m pip install --quiet --requirement $@.txt
 	touch $@
