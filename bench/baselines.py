@@ -1,13 +1,13 @@
-"""What the kernels are measured against: the usual code, and the fastest in NumPy and SciPy."""
+"""What the kernels are measured against: the usual code, and the fastest in NumPy and SciPy.
+
+scikit-learn and statsmodels are imported where they are used, so that check.py starts quickly.
+"""
 
 import warnings
 
 import numpy as np
-import statsmodels.api as sm
 from scipy import special, stats
 from scipy.linalg import blas, lapack
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import mutual_info_score
 
 from neurovalue.results import Floats
 
@@ -106,6 +106,8 @@ def null_expert(draws: AliasDraws, n: int) -> Floats:
 
 def information_usual(value: Floats, count: Floats, n: int, rng: np.random.Generator) -> Floats:
     """The null distribution (n,), in nats."""
+    from sklearn.metrics import mutual_info_score
+
     a, b = (np.digitize(x, np.quantile(x, [1 / 3, 2 / 3]), right=True) for x in (value, count))
     return np.array([mutual_info_score(rng.permutation(a), b) for _ in range(n)])
 
@@ -121,6 +123,18 @@ def information_expert(value: Floats, count: Floats, n: int, rng: np.random.Gene
     cells = stats.random_table.rvs(*margins, size=n, method="patefield", random_state=rng)
     constant = k_log_k[total] - k_log_k[np.concatenate(margins)].sum()
     return (k_log_k[cells.reshape(n, 9)].sum(axis=1) + constant) / total
+
+
+def decoder_usual(counts: Floats, value: Floats) -> Floats:
+    """The weights (neurons,)."""
+    return np.linalg.lstsq(np.column_stack([counts, np.ones(len(counts))]), value)[0][:-1]
+
+
+def decoder_expert(counts: Floats, value: Floats) -> Floats:
+    """The same by Cholesky, with no fallback for a singular matrix."""
+    mean = np.ones(len(counts)) @ counts / len(counts)
+    gram = blas.dsyr(-len(counts), mean, a=blas.dsyrk(1, counts.T, lower=1), lower=1, overwrite_a=1)
+    return lapack.dposv(gram, (value - value.mean()) @ counts, lower=1, overwrite_a=1)[1]
 
 
 def _decoy_slope(weights_for, test, rng):
@@ -167,6 +181,8 @@ def decoy_expert(train, test, rng):
 
 
 def logistic_usual(X, y, n, rng):
+    from sklearn.linear_model import LogisticRegression
+
     fits = []
     for _ in range(n):
         rows = rng.integers(len(y), size=len(y))
@@ -202,6 +218,8 @@ def logistic_expert(X, y, n, rng):
 
 def probit_usual(ratio, chose, n, rng):
     """One person's refits (n, 2): the point of equivalence and the threshold."""
+    import statsmodels.api as sm
+
     design = sm.add_constant(ratio)
     fit = sm.Probit(chose, design).fit(disp=0)
     chances = fit.predict()
