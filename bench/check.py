@@ -11,11 +11,18 @@ from ratios import measure
 from workloads import WORKLOADS
 
 ROUNDS, SHORT_ROUNDS = 45, 9
-STRIKES = 3
+REPEATS, NARROW = 3, 1.06
+
+
+def is_settled(ratios: list[float], floor: float) -> bool:
+    """Failing takes several measurements below the floor, and passing narrowly takes as many."""
+    if median(ratios) < floor:
+        return sum(ratio < floor for ratio in ratios) >= REPEATS
+    return median(ratios) > NARROW * floor or len(ratios) >= REPEATS
 
 
 def too_slow(names: list[str], *, short: bool, slowed: bool) -> list[str]:
-    """The workloads whose median stays below the floor until three measurements have been so."""
+    """The workloads whose median ratio is below the floor, once that is settled."""
     here = machine.describe()
     limits = {name: floors.floor(name, here, tight=not short) for name in names}
     if unknown := [name for name in names if not limits[name]]:
@@ -26,7 +33,7 @@ def too_slow(names: list[str], *, short: bool, slowed: bool) -> list[str]:
         for name, ratio in measure(unsettled, SHORT_ROUNDS if short else ROUNDS, slowed).items():
             found[name].append(ratio)
         low = [name for name in names if median(found[name]) < limits[name].ratio]
-        unsettled = [n for n in low if sum(r < limits[n].ratio for r in found[n]) < STRIKES]
+        unsettled = [name for name in names if not is_settled(found[name], limits[name].ratio)]
         if unsettled:
             print(f"Measuring again: {', '.join(unsettled)}", flush=True)
     print(f"{'Over the expert':<16}{'ratio':>7}{'floor':>7}")
