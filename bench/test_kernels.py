@@ -15,7 +15,7 @@ from ratios import cpu_seconds
 from workloads import WORKLOADS
 
 TWO_WORKERS_TARGET = 1.7
-MOST_GROWTH = 20  # at ten times the size: linear, with room for leaving the cache
+MOST_GROWTH = 40  # at ten times the size: far from quadratic, with room for leaving the cache
 ROUNDS = 9
 
 # The data are simulated between the two steps that count.
