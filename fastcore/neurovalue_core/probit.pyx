@@ -339,7 +339,8 @@ cdef class Cells:
             best = self.climb_from(plain[0], plain[1], self.least, best, out)
             best = self.climb_from(2 * plain[0], 2 * plain[1], middle, best, out)
             best = self.climb_from(4 * plain[0], 4 * plain[1], most, best, out)
-            for slope in (6 * sign, 20 * sign):
+            for i in range(2):
+                slope = (20 if i else 6) * sign
                 best = self.climb_from(-slope * point, slope, max(value, middle), best, out)
         if fabs(out[SLOPE]) < 1e-9:
             out[SLOPE] = 0

@@ -30,7 +30,7 @@ class _Commands(TyperGroup):
             ):
                 raise
             print(f"Error: {printable(str(error))}", file=sys.stderr)
-            raise typer.Exit(1) from None
+            raise typer.Exit(2 if isinstance(error.__context__, ImportError) else 1) from None
 
 
 app = typer.Typer(
