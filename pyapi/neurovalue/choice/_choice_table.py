@@ -89,7 +89,9 @@ def pair_codes(columns: Sequence[Floats]) -> Codes:
 def _once(table: Table) -> Table:
     """Rows with one trial number are copies if they always agree. If not, the numbers restart."""
     if not table.has("trial"):
-        return table
+        return table.note_copies(table.copies(), "trial")
+    if (unnumbered := table.missing("trial")).any():
+        table = table.note_copies(table.copies() & unnumbered, "trial")
     roles = filter(table.has, ("subject", "version", "cohort", "block", "trial"))
     trial, rows = combine(*(table.labels[role].codes + 1 for role in roles)), np.arange(len(table))
     original = np.where(table.missing("trial"), rows, first_rows(trial)[trial])

@@ -5,6 +5,7 @@ import io
 import json
 import math
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -13,14 +14,21 @@ from pathlib import Path
 from neurovalue.errors import InputError
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NEGATIVE = re.compile(r"-\d+([.,]\d*)?([eE][-+]?\d+)?", re.ASCII)
+
+
+def inert(text: str) -> str:
+    """Text that a spreadsheet does not take for a formula. A negative number needs no guard."""
+    is_formula = text.lstrip(" \n").startswith(_FORMULA_STARTS) and not _NEGATIVE.fullmatch(text)
+    return f"'{text}" if is_formula else text
 
 
 def csv_text(rows: Iterable[Sequence[object]]) -> str:
     """A table in which NaN is an empty cell, and a spreadsheet takes no text for a formula."""
 
     def cell(item: object) -> object:
-        if isinstance(item, str) and item.startswith(_FORMULA_STARTS):
-            return f"'{item}"
+        if isinstance(item, str):
+            return inert(item)
         return "" if isinstance(item, float) and math.isnan(item) else item
 
     text = io.StringIO()

@@ -123,7 +123,8 @@ def _number_looks(table: Table, firing_role: str) -> Table:
     """Give `look` a code that the rows recorded together share, and no two of one neuron."""
     neuron, session = table.labels["neuron"].codes, _sessions(table)
     if "trial" not in table.labels:
-        return _match_by_value(table, session)
+        copies = table.copies()
+        return _match_by_value(table, session).note_copies(copies, "trial")
     keys = [table.labels[role].codes for role in ("trial", "look") if role in table.labels]
     look = combine(session, *keys)
     own = combine(neuron, look)

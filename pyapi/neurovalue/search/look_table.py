@@ -151,7 +151,9 @@ def _by_row(table: Table) -> Table:
         "also has rows in another place ({}), so the order of its looks is unknown. Keep each "
         f"trial's rows together, or number them in a column look. {_TELL_APART}",
     )
-    return table.take(np.argsort(trial, kind="stable"))
+    # A return to an offer repeats an earlier row too, so only the very next row is in doubt.
+    next_to_twin = np.append(False, np.diff(offer_codes(table)) == 0) & table.copies()
+    return table.note_copies(next_to_twin, "look").take(np.argsort(trial, kind="stable"))
 
 
 def _one_value(table: Table) -> Table:
@@ -193,7 +195,8 @@ def _one_accepted(table: Table) -> Table:
     numbers = {**table.numbers, "accepted": (accepted & ~earlier).astype(np.float64)}
     return replace(table, numbers=numbers).noted(
         "Every look at a chosen offer is marked as accepted, so the last of them counts as the "
-        "accepted look. If the repeats are copies of rows, remove them."
+        f"accepted look. If the repeats ({counted(int(earlier.sum()), 'row')}) are copies, remove "
+        "them."
     )
 
 

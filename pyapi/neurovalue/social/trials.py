@@ -63,6 +63,7 @@ def _refuse(table: Table, bad: NDArray[np.bool_], role: str, rule: str) -> None:
 def check_trials(table: Table, *, everyone: bool) -> Table:
     """The rows to analyse, with each one's number of skill games so far."""
     table = table.drop_missing("subject", "session", "trial", "skill")
+    table = table.drop(table.copies(), "duplicates an earlier row")
     n, person = table.numbers, _person(table)
     for role in ("score", "other1", "other2", "subtracted"):
         bad = (n[role] < 0) | (n[role] > _MOST_POINTS)
@@ -77,8 +78,8 @@ def check_trials(table: Table, *, everyone: bool) -> Table:
         row, labels = int(again.argmax()), table.labels["subject"]
         raise InputError(
             f"{table.place(row)}: subject {quoted(labels.names[labels.codes[row]])} has trial "
-            f"{n['trial'][row]:g} twice. If these are two people, tell them apart by subject or "
-            "session."
+            f"{n['trial'][row]:g} twice, with other entries. If these are two people, tell them "
+            "apart by subject or session."
         )
     order = np.argsort(key)
     so_far = np.cumsum(n["skill"][order])

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from neurovalue.choice._choice_table import DESIGN_ROLES, PAIR, check_pairs
-from neurovalue.io.delimited import Paths, read_sheets
-from neurovalue.tables import Role, Sheet, Table, Where, bind
+from neurovalue.io.sheets import Paths, sheets_for
+from neurovalue.tables import Role, Sheet, Table, Where, bind, normal_columns
 from neurovalue.tasks.pairs import CONTROLS, EXPERIMENTAL
 
 
@@ -17,7 +17,7 @@ def read_table(
     if isinstance(table, pd.DataFrame):
         sheets = [Sheet.of(table)]
     else:
-        sheets = read_sheets(table, [*(role.name for role in roles), *columns.values()])
+        sheets = sheets_for(table, roles, normal_columns(columns, roles))
     hashes = {sheet.source: sheet.sha256 for sheet in sheets if sheet.sha256}
     return bind(sheets, roles, columns, where), hashes
 

@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from neurovalue.errors import InputError
-from neurovalue.results import Floats, result
 from neurovalue.tables.cells import Column, as_text
+from neurovalue.tables.file_names import with_file_names
 from neurovalue.tables.probabilities import probabilities
-from neurovalue.tables.sheet import Sheet, normal_name, quoted
+from neurovalue.tables.sheet import Sheet, listed, normal_name, quoted
+from neurovalue.tables.table import Dropped, Labels, Table
 
 Where = Mapping[str, object]
 """For each column or role, the value to keep, or a list of them."""
@@ -25,94 +26,6 @@ class Role:
     required: bool = True
     stands_in_for: str | None = None
     """A required role that this one can replace. Only one of the two is read."""
-
-
-@dataclass(frozen=True)
-class Labels:
-    """Each row's index into `names`, which are in natural order, or -1 where it is missing."""
-
-    codes: NDArray[np.intp]
-    names: tuple[str, ...]
-
-
-@result
-class Dropped:
-    """Rows that were read and not analysed."""
-
-    reason: str
-    rows: int
-
-
-@dataclass(frozen=True)
-class Table:
-    """The rows that `where` kept. Missing numbers and flags are NaN."""
-
-    labels: Mapping[str, Labels]
-    numbers: Mapping[str, Floats]
-    sheets: Sequence[Sheet]
-    sheet: NDArray[np.intp]
-    row: NDArray[np.intp]
-    """With `sheet`, where each row came from."""
-    dropped: tuple[Dropped, ...]
-    notes: tuple[str, ...]
-    unselected: Mapping[str, tuple[str, ...]]
-    """For each role of labels, those of which `where` kept no row."""
-
-    def __len__(self) -> int:
-        return len(self.row)
-
-    @property
-    def rows_read(self) -> int:
-        return sum(len(sheet.frame) for sheet in self.sheets)
-
-    @property
-    def source(self) -> str:
-        others = len(self.sheets) - 1
-        return self.sheets[0].source + (f" and {others} more" if others else "")
-
-    def place(self, index: int, *, short: bool = False) -> str:
-        """Where a row came from. A `short` place has no path, so that a result may hold it."""
-        sheet = self.sheets[int(self.sheet[index])]
-        place = sheet.place(int(self.row[index]))
-        if not short:
-            return place
-        file = f" of file {self.sheet[index] + 1}" if len(self.sheets) > 1 else ""
-        return place.removeprefix(f"{sheet.source}, ") + file
-
-    def has(self, role: str) -> bool:
-        return role in self.labels or role in self.numbers
-
-    def missing(self, role: str) -> NDArray[np.bool_]:
-        return self.labels[role].codes < 0 if role in self.labels else np.isnan(self.numbers[role])
-
-    def drop(self, rows: NDArray[np.bool_], reason: str) -> Self:
-        """The table without these rows, which are counted."""
-        if not rows.any():
-            return self
-        if rows.all():
-            raise InputError(f"{self.source}: no rows are left to analyse (cause: {reason}).")
-        dropped = Dropped(reason=reason, rows=int(rows.sum()))
-        return replace(self.take(~rows), dropped=(*self.dropped, dropped))
-
-    def take(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> Self:
-        return replace(
-            self,
-            labels={role: replace(c, codes=c.codes[rows]) for role, c in self.labels.items()},
-            numbers={role: column[rows] for role, column in self.numbers.items()},
-            sheet=self.sheet[rows],
-            row=self.row[rows],
-        )
-
-    def drop_missing(self, *roles: str) -> Self:
-        """Without the rows that lack any of these roles, of those that the table has."""
-        table = self
-        for role in roles:
-            if table.has(role):
-                table = table.drop(table.missing(role), f"{role} is missing")
-        return table
-
-    def noted(self, note: str) -> Self:
-        return replace(self, notes=(*self.notes, note))
 
 
 def normal_where(where: Where | None) -> dict[str, tuple[str, ...]]:
@@ -135,6 +48,7 @@ def bind(
 ) -> Table:
     """Find, filter and check the roles' columns. `columns` gives the user's name for a role."""
     renamed = normal_columns(columns, roles)
+    sheets = with_file_names(sheets, renamed.values())
     found = [_find_roles(sheet, roles, renamed) for sheet in sheets]
     for sheet, positions in zip(sheets, found, strict=True):
         if not len(sheet.frame):
@@ -146,22 +60,29 @@ def bind(
             )
     rows = _filter(sheets, found, normal_where(where))
     filtered = sum(len(sheet.frame) - len(kept) for sheet, kept in zip(sheets, rows, strict=True))
-    labels, numbers, notes, unselected = {}, {}, [], {}
-    chances = [role.name for role in roles if role.kind == "probability"]
-    shares = [
-        probabilities({name: Column(sheet, places[name], kept) for name in chances})
+    labels, numbers, unselected = {}, {}, {}
+    notes = list(dict.fromkeys(note for sheet in sheets for note in sheet.notes))
+    roles = [role for role in roles if role.name in found[0]]
+    amounts = [role.name for role in roles if role.kind in ("number", "probability")]
+    commas = [
+        any(Column(sheet, places[name], kept[:1000]).shows_decimal_comma() for name in amounts)
         for sheet, places, kept in zip(sheets, found, rows, strict=True)
     ]
+
+    def cells(role: str) -> list[Column]:
+        return list(map(Column, sheets, [places[role] for places in found], rows, commas))
+
+    chances = {role.name: cells(role.name) for role in roles if role.kind == "probability"}
+    shares = [probabilities({n: c[i] for n, c in chances.items()}) for i in range(len(sheets))]
     for role in roles:
-        if role.name not in found[0]:
-            continue
-        parts = [Column(s, f[role.name], r) for s, f, r in zip(sheets, found, rows, strict=True)]
+        parts = cells(role.name)
         if role.kind == "label":
             labels[role.name] = _join_labels(parts)
             empty = not labels[role.name].names
             if filtered:
                 whole = [replace(p, rows=np.arange(len(p.sheet.frame))) for p in parts]
-                absent = set(_join_labels(whole).names) - set(labels[role.name].names)
+                absent = {text for part in whole for text in part.spellings[1]}
+                absent -= {"", *labels[role.name].names}
                 unselected[role.name] = tuple(sorted(absent, key=_natural))
         else:
             read = {"number": Column.numbers, "count": Column.counts, "flag": Column.flags}
@@ -235,6 +156,8 @@ def _find_roles(sheet: Sheet, roles: Sequence[Role], renamed: Mapping[str, str])
                 f"{sheet.source} has no column for {' or '.join(choices)}. {sheet.listing()} "
                 f"Name yours with --column {role.name}=NAME "
                 f"(in Python, columns={{'{role.name}': NAME}})."
+                + f" To use each file's name, give --column {role.name}=@file."
+                * (role.name in ("subject", "session", "neuron") and sheet.path is not None)
             )
     return found
 
@@ -257,8 +180,7 @@ def _filter(
         for value in values:
             hits = [part.matches(value) for part in parts]
             if not any(hit.any() for hit in hits):
-                seen = _join_labels(parts).names
-                examples = ", ".join([*map(quoted, seen[:12]), *["..."] * (len(seen) > 12)])
+                examples = listed(_join_labels(parts).names, 12)
                 raise InputError(
                     f"{sheets[0].source}: no row has {quoted(value)} in column {quoted(name)}, "
                     f"so --where keeps nothing. That column holds {examples}."
@@ -274,7 +196,7 @@ def _join_labels(parts: Sequence[Column]) -> Labels:
     names = sorted({text for part in parts for text in part.distinct[1]} - {""}, key=_natural)
     index = {name: i for i, name in enumerate(names)} | {"": -1}
     codes = [np.array([index[text] for text in p.distinct[1]])[p.distinct[0]] for p in parts]
-    return Labels(np.concatenate(codes), tuple(names))
+    return Labels(np.concatenate(codes) if codes[1:] else codes[0], tuple(names))
 
 
 def _natural(label: str) -> tuple[str, str]:

@@ -1,6 +1,8 @@
 """One file's or DataFrame's cells, before anything is known of what they mean."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -21,6 +23,10 @@ def quoted(text: object) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
+def listed(texts: Sequence[object], most: int = 40) -> str:
+    return ", ".join([*map(quoted, texts[:most]), *["..."] * (len(texts) > most)])
+
+
 @dataclass(frozen=True)
 class Sheet:
     frame: pd.DataFrame
@@ -28,6 +34,10 @@ class Sheet:
     lines: NDArray[np.int64] | None = None
     """Each row's line in its file."""
     sha256: str | None = None
+    path: Path | None = None
+    tab: str | None = None
+    """Its name in a workbook."""
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, table: pd.DataFrame) -> Self:
@@ -40,7 +50,7 @@ class Sheet:
     def place(self, row: int) -> str:
         if self.lines is None:
             return f"{self.source}, row {row} (counted from 0)"
-        return f"{self.source}, line {self.lines[row]}"
+        return f"{self.source}, {'line' if self.tab is None else 'row'} {self.lines[row]}"
 
     def find(self, name: str) -> int | None:
         """The position of the column of that name, in any letter case."""
@@ -55,5 +65,4 @@ class Sheet:
         return next(iter(exact or matches), None)
 
     def listing(self) -> str:
-        names = [quoted(name) for name in self.frame.columns if str(name).strip()]
-        return "The columns are " + ", ".join(names[:40] + ["..."] * (len(names) > 40)) + "."
+        return f"The columns are {listed([n for n in self.frame.columns if str(n).strip()])}."
