@@ -160,6 +160,11 @@ def test_damage_names_its_line(tmp_path, content, message):
         read(tmp_path, content)
 
 
+def test_a_form_feed_among_the_samples_is_a_space(tmp_path):
+    samples = read(tmp_path, asc("100 1 2 3 ...\n101 4 5\f6 ... \f\n")).samples
+    assert samples.left_pupil.tolist() == [3, 6]
+
+
 @given(
     st.lists(
         st.tuples(st.integers(0, len(asc())), st.sampled_from(b"\n \t.,-09eLS\xff")), max_size=6

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from neurovalue import InputError
-from neurovalue.io.delimited import read_sheets
+from neurovalue.io.sheets import read_sheets
 from neurovalue.neural._spike_table import ROLES
 from neurovalue.tables import Sheet, bind
 
@@ -81,7 +81,9 @@ BAD = {
     "mixed marks": (f'{TEXT}a,"1,5",2,1\n', "has a comma.*has a point"),
     "thousands": (f'{HEADER}a,"1,500",2,1\n', "decimal comma or a thousands separator"),
     "cut gzip": (gzip.compress(TEXT.encode())[:-9], "cut short"),
-    "workbook": (b"PK\x03\x04rest", "Excel.*CSV"),
+    "workbook": (b"PK\x03\x04rest", "Excel.*cut short"),
+    "old workbook": (b"\xd0\xcf\x11\xe0rest", r"old \.xls.*CSV"),
+    "spreadsheet error": (f"{TEXT}#REF!,1,2,1\n", "line 5, column 'neuron'.*error"),
     "binary": (bytes(range(1, 256)) + b"\0", "not text"),
 }
 

@@ -11,6 +11,7 @@ import typer
 
 import neurovalue
 from neurovalue.cli import power, rig, simulate
+from neurovalue.cli.counts import counts
 from neurovalue.cli.demo import demo
 from neurovalue.cli.geometry import geometry
 from neurovalue.cli.risk import risk
@@ -25,6 +26,7 @@ app.command()(geometry)
 app.command()(search)
 app.command()(risk)
 app.command()(social)
+app.command()(counts)
 app.command()(serve)
 app.command()(demo)
 app.add_typer(power.app, name="power")

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 _FLAGS = re.compile(rb"[.A-Z]{3,}")
+_PLAIN = bytes.maketrans(b",\v\f", b".  ")  # so that pandas finds the words that `split` does
 
 
 class BadLine(Exception):
@@ -76,7 +77,7 @@ def samples_of(block: Block) -> pd.DataFrame:
 def _alike(block: Block, rows: list[int]) -> pd.DataFrame:
     """Lines with the same number of words."""
     names = _columns(block, block.lines[rows[0]].split(), block.line_numbers[rows[0]])
-    text = b"\n".join(block.lines[i] for i in rows).replace(b",", b".")
+    text = b"\n".join(block.lines[i] for i in rows).translate(_PLAIN)
     numeric = [name for name in names if not name.endswith("flags")]
     try:
         table = pd.read_csv(

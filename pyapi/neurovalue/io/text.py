@@ -47,15 +47,15 @@ def unzipped(path: Path, raw: bytes) -> bytes:
     if not raw.startswith(b"\x1f\x8b"):
         return raw
     try:
-        return _within_limits(path, gzip.GzipFile(fileobj=io.BytesIO(raw)), len(raw))
+        return _within_limits(path, gzip.GzipFile(fileobj=(packed := io.BytesIO(raw))), packed)
     except (OSError, EOFError, zlib.error) as cause:
         raise InputError(f"{path} is damaged or cut short ({cause}). Copy it again.") from None
 
 
-def _within_limits(path: Path, stream: io.BufferedIOBase, packed: int | None) -> bytes:
+def _within_limits(path: Path, stream: io.BufferedIOBase, packed: io.BytesIO | None) -> bytes:
     whole = io.BytesIO()
     while piece := stream.read(_PIECE_BYTES):
-        limits.check_bytes(path, whole.tell() + len(piece), packed)
+        limits.check_bytes(path, whole.tell() + len(piece), packed.tell() if packed else None)
         whole.write(piece)
     return whole.getvalue()
 

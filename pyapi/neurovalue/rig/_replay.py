@@ -97,7 +97,7 @@ def _read(path: str | os.PathLike[str]) -> tuple[_Contents, Records]:
     for kind, body, at in _log.entries(file):
         try:
             contents.take(kind, body, at)
-        except (ValueError, TypeError, LookupError) as cause:
+        except (ValueError, TypeError, LookupError, RecursionError) as cause:
             raise InputError(f"{file} has a malformed entry at byte {at:,}: {cause}.") from None
     if contents.summary is None:
         contents.notes.append("The log has no summary, so the run was killed or is still going.")

@@ -107,7 +107,7 @@ class Table:
         codes = [labels.codes + 1 for labels in self.labels.values()]
         codes += [pd.factorize(column)[0] + 1 for column in self.numbers.values()]
         key = combine(*codes)
-        return first_rows(key)[key] != np.arange(len(self))
+        return first_rows(key)[key] < np.arange(len(self))
 
     def note_copies(self, copies: NDArray[np.bool_], lacking: str) -> Self:
         """Count the rows that may be copies, and that stay because no role tells."""

@@ -1,0 +1,1 @@
+"""From recordings and their events to the table that `geometry` reads."""

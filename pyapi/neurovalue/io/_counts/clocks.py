@@ -1,0 +1,102 @@
+"""Units of time, and signs that spikes and events are not in the units or on the clock stated."""
+
+import numpy as np
+
+from neurovalue.errors import InputError
+from neurovalue.io._counts.events import Events
+from neurovalue.io._counts.units import Spikes
+from neurovalue.results import Floats
+from neurovalue.tables.sheet import quoted
+from neurovalue.wording import number
+
+_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6}
+_TRUST = "If the times are right, add --trust-times."
+_LEAST_INTERVALS = 30
+_MOST_RATE_HZ = 500
+_LEAST_EVENTS = 3
+_EARLY = 0.05  # of the recording's end. Times in seconds that are read as ms come to 0.001
+_CROWD, _CROWDED_S = 10, 0.05
+
+
+def per_second(option: str, unit: str, sample_rate_hz: float | None) -> float:
+    if unit != "samples":
+        if not isinstance(unit, str) or unit not in _PER_SECOND:
+            raise InputError(f"{option} takes s, ms, us or samples, not {unit!r}.")
+        return _PER_SECOND[unit]
+    if sample_rate_hz is None:
+        raise InputError("The times count samples, at an unknown rate. Give --sample-rate-hz.")
+    return sample_rate_hz
+
+
+def check_spikes(spikes: Spikes) -> None:
+    """Neurons fire some spikes within a second of each other, and never keep up 500 Hz."""
+    trains = [unit.times for unit in spikes.units if len(unit.times) > 1]
+    gaps = np.concatenate([np.empty(0), *(np.diff(train[:1000]) for train in trains)])
+    if len(gaps := gaps[gaps > 0]) < _LEAST_INTERVALS:
+        return
+    remedy = f"Give their unit with --spike-unit s, ms, us or samples. {_TRUST}"
+    if (shortest := np.quantile(gaps, 0.02)) >= 1:
+        raise InputError(
+            f"{spikes.source}: a unit's spikes are hardly ever less than {number(shortest)} s "
+            f"apart, so the times seem to be in a smaller unit. {remedy}"
+        )
+    span = max(train[-1] for train in trains) - min(train[0] for train in trains)
+    if (rate := max(map(len, trains)) / span) > _MOST_RATE_HZ and np.median(gaps) < 1e-3:
+        raise InputError(
+            f"{spikes.source}: a unit fires at {number(rate)} Hz, so the times seem to be in a "
+            f"larger unit, or to start again in each trial. {remedy}"
+        )
+
+
+def check_origin(events: Events, offset_s: Floats, origin_s: Floats | None) -> None:
+    """Whether the times count from the trials' starts if, and only if, that was said."""
+    source = events.table.source
+    if origin_s is not None:
+        steps = np.diff(np.unique(origin_s))
+        typical = float(np.median(np.abs(offset_s)))
+        if len(steps) >= _LEAST_EVENTS and typical > 3 * steps.mean():
+            raise InputError(
+                f"{source}: the events would come {number(typical)} s after starts that are "
+                f"{number(steps.mean())} s apart. Leave out --relative-to if they are already on "
+                f"the session's clock, or give their --event-unit. {_TRUST}"
+            )
+    elif events.trial_start and len(offset_s) >= _LEAST_EVENTS:
+        (name, start), time = events.trial_start, events.table.numbers["time"]
+        start, time = start[~np.isnan(start)], time[~np.isnan(start)]
+        if len(start) and np.mean(time < start) > 0.5 and np.ptp(time) < np.ptp(start) / 4:
+            raise InputError(
+                f"{source}: most events come before their trial's {quoted(name)}, so they seem to "
+                f"count from it. If so, add --relative-to {name}. {_TRUST}"
+            )
+
+
+def _misfit(time_s: Floats, first_s: float, last_s: float) -> str | None:
+    # A sparse unit's first and last spikes are well inside the recording.
+    margin = 0.1 * (last_s - first_s) + 1
+    if np.mean((time_s >= first_s - margin) & (time_s <= last_s + margin)) < 0.5:
+        return "most events are outside the recording"
+    if len(time_s) >= _LEAST_EVENTS and np.quantile(time_s, 0.9) < _EARLY * last_s:
+        return "the events are all at the very start of the recording"
+    if len(time_s) >= _CROWD and np.ptp(time_s) < _CROWDED_S * (len(time_s) - 1):
+        return "the events are too close together to be separate offers"
+    return None
+
+
+def check_overlap(
+    events: Events, time_s: Floats, spikes: Spikes, span_s: tuple[float, float]
+) -> None:
+    if not (cause := _misfit(time_s, *span_s)):
+        return
+    given, units = events.table.numbers["time"], dict(_PER_SECOND)
+    units |= {"samples": spikes.sample_rate_hz} if spikes.sample_rate_hz else {}
+    fitting = [unit for unit, scale in units.items() if not _misfit(given / scale, *span_s)]
+    remedy = (
+        f"They would fit with --event-unit {' or '.join(fitting)}."
+        if fitting and not events.table.has("relative_to")
+        else "Check that the files belong together, and check --event-unit and --spike-unit. For "
+        "times that count from each trial's start, name its column with --relative-to."
+    )
+    raise InputError(
+        f"{events.table.source}: {cause}. They run from {time_s.min():g} to {time_s.max():g} s, "
+        f"and {spikes.source} from {span_s[0]:g} to {span_s[1]:g} s. {remedy} {_TRUST}"
+    )

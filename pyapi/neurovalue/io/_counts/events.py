@@ -1,0 +1,105 @@
+"""The events after which spikes are counted, with the columns that go on into the table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from neurovalue.errors import InputError
+from neurovalue.results import Floats
+from neurovalue.tables import Role, Sheet, Table, Where, bind
+from neurovalue.tables.cells import Column
+from neurovalue.tables.sheet import listed, normal_name
+from neurovalue.wording import counted
+
+ROLES = (
+    Role("time", "number"),
+    Role("value", "number", required=False),
+    *(Role(name, "label", required=False) for name in ("session", "trial", "look")),
+    Role("accepted", "flag", required=False),
+)
+ORIGIN = Role("relative_to", "number")
+TAKEN = frozenset({*(role.name for role in ROLES), "neuron", "count", "rate", "time_s"})
+"""Names that a further column may not have, since `geometry` would take it for a role."""
+_STARTS = ("start_time", "trial_start", "trial_start_time", "start")
+
+
+@dataclass(frozen=True)
+class Events:
+    table: Table
+    session: str | None
+    trial_start: tuple[str, Floats] | None
+    """The name and numbers of a column that seems to hold the trials' starts."""
+    columns: pd.DataFrame
+    """trial, then any of look, value and accepted, then the table's further columns."""
+
+
+def roles_for(columns: Mapping[str, str]) -> tuple[Role, ...]:
+    return (*ROLES, ORIGIN) if ORIGIN.name in columns else ROLES
+
+
+def check_events(sheet: Sheet, columns: Mapping[str, str], where: Where | None) -> Events:
+    table = bind([sheet], roles_for(columns), columns, where).drop_missing("time", ORIGIN.name)
+    table = table.drop(table.copies(), "duplicates an earlier row")
+    time = table.numbers["time"] + 1j * table.numbers.get(ORIGIN.name, 0)
+    if shared := len(time) - len(np.unique(time)):
+        table = table.noted(
+            f"{counted(shared, 'event')} with the time of another will count its spikes again."
+        )
+    sessions = table.labels["session"].names if table.has("session") else (None,)
+    if len(sessions) > 1:
+        raise InputError(
+            f"{sheet.source} has the events of the sessions {listed(sessions, 12)}, and a "
+            f"recording has one clock. Keep its own with --where session={sessions[0]}."
+        )
+    return Events(table, sessions[0], _trial_start(table), _columns(table, columns))
+
+
+def _trial_start(table: Table) -> tuple[str, Floats] | None:
+    sheet = table.sheets[0]
+    for position, name in enumerate(map(str, sheet.frame.columns)):
+        if normal_name(name) in _STARTS:
+            try:
+                return name, Column(sheet, position, table.row, decimal_comma=True).numbers()
+            except InputError:  # a time of day, say
+                continue
+    return None
+
+
+def _columns(table: Table, columns: Mapping[str, str]) -> pd.DataFrame:
+    found: dict[str, Any] = {"trial": table.row + 1}
+    for role in filter(table.has, ("trial", "look")):
+        labels = table.labels[role]
+        found[role] = pd.Categorical.from_codes(labels.codes, pd.Index(labels.names))
+    if table.has("value"):
+        found["value"] = table.numbers["value"]
+    if table.has("accepted"):
+        found["accepted"] = pd.Series(table.numbers["accepted"]).astype("Int8").array
+    sheet = table.sheets[0]
+    used = {sheet.find(columns.get(role.name, role.name)) for role in ROLES}
+    for position, name in enumerate(map(str, sheet.frame.columns)):
+        if position not in used and name.strip():
+            cells = _further(Column(sheet, position, table.row))
+            if cells is not None:
+                found[free_name(name, "event_", found)] = cells
+    return pd.DataFrame(found)
+
+
+def _further(column: Column) -> Any:
+    cells = column.sheet.frame.iloc[column.rows, column.position]
+    if cells.dtype.kind in "biuf":
+        return cells.array
+    try:
+        codes, texts = column.spellings
+    except InputError:  # lists, which no cell of a table can hold
+        return None
+    return pd.Categorical(np.array([text or None for text in texts], object)[codes])
+
+
+def free_name(name: str, prefix: str, others: Mapping[str, object]) -> str:
+    taken = TAKEN | set(map(normal_name, others))
+    while normal_name(name) in taken:
+        name = prefix + name
+    return name

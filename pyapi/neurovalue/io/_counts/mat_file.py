@@ -1,0 +1,174 @@
+"""The variables of a MAT file of any version, by dotted names such as session.spikes.times.
+
+A struct gives a name for each field, and a struct array gives `Cells` for each field.
+"""
+
+import contextlib
+import struct
+import warnings
+import zlib
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurovalue.errors import InputError
+from neurovalue.io import limits
+from neurovalue.io._counts.hdf5 import Allowance, self_contained
+from neurovalue.io.text import damage_refused
+
+_NUMERIC = {"double", "single", "logical"} | {
+    f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64)
+}
+_COMPRESSED = 15
+_DEEPEST = 12
+_MOST_ITEMS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Numbers:
+    shape: tuple[int, ...]
+    read: Callable[[], NDArray[Any]]
+    """In MATLAB's shape. A large variable that is not wanted is never read."""
+
+    @property
+    def is_vector(self) -> bool:
+        return sum(size > 1 for size in self.shape) <= 1 or 0 in self.shape
+
+    @property
+    def size(self) -> int:
+        return int(np.prod(self.shape, dtype=object))
+
+
+@dataclass(frozen=True)
+class Cells:
+    shape: tuple[int, ...]
+    items: list[Any]
+
+    @property
+    def is_vector(self) -> bool:
+        return sum(size > 1 for size in self.shape) <= 1
+
+
+Variable = Numbers | Cells | str | None
+"""None is what only MATLAB can open: a table, string, function or other object."""
+_EMPTY = Numbers((0, 0), lambda: np.empty((0, 0)))
+
+
+def is_mat(opening: bytes) -> bool:
+    return opening[124:128] in (b"\0\1IM", b"\1\0MI", b"\0\2IM", b"\2\0MI")
+
+
+@contextlib.contextmanager
+def variables(path: Path) -> Iterator[dict[str, Variable]]:
+    with damage_refused(path, "a MAT file"):
+        with path.open("rb") as file:
+            is_hdf5 = 2 in file.read(128)[124:126]
+        if is_hdf5:
+            with self_contained(path) as root:
+                reader = _Version73(path, root)
+                tree = {name: reader.item(root[name], 0) for name in root if name[0] != "#"}
+                yield dict(_flat(tree, ""))
+        else:
+            yield dict(_flat(_version5(path), ""))
+
+
+def _flat(tree: dict[str, Any], prefix: str) -> Iterator[tuple[str, Variable]]:
+    for name, item in tree.items():
+        if isinstance(item, Cells) and item.items and all(isinstance(i, dict) for i in item.items):
+            fields: Collection[str] = {field: None for i in item.items for field in i}
+            item = {f: Cells(item.shape, [i.get(f, _EMPTY) for i in item.items]) for f in fields}
+        if isinstance(item, dict):
+            yield from _flat(item, f"{prefix}{name}.")
+        else:
+            yield prefix + name, item
+
+
+def _version5(path: Path) -> dict[str, Any]:
+    from scipy.io import loadmat
+
+    _check_version5(path)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of objects that it cannot read
+        loaded = loadmat(str(path), appendmat=False)
+    return {name: _loaded(item) for name, item in loaded.items() if not name.startswith("__")}
+
+
+def _check_version5(path: Path) -> None:
+    """Unpack it once and keep nothing: SciPy sets no limit, and damage can crash its reader."""
+    size, packed = 0, path.stat().st_size
+    with path.open("rb") as file:
+        order = "<" if file.read(128).endswith(b"IM") else ">"
+        while tag := file.read(8):
+            kind, length = struct.unpack(f"{order}II", tag)
+            if (end := file.tell() + length) > packed:
+                raise EOFError("it ends within a variable")
+            unpacker = zlib.decompressobj()
+            while kind == _COMPRESSED and (piece := file.read(min(2**14, end - file.tell()))):
+                size += len(unpacker.decompress(piece))
+                limits.check_bytes(path, size, packed)
+            size += 0 if kind == _COMPRESSED else length
+            limits.check_bytes(path, size, packed)
+            file.seek(end)
+
+
+def _loaded(item: Any) -> Any:
+    if type(item) is not np.ndarray:
+        return None
+    if item.dtype.names:
+        records = [{f: _loaded(r[f]) for f in item.dtype.names} for r in item.ravel("F")]
+        return records[0] if len(records) == 1 else Cells(item.shape, records)
+    if item.dtype == object:
+        return Cells(item.shape, [_loaded(cell) for cell in item.ravel("F")])
+    if item.dtype.kind == "U":
+        return _text([str(line) for line in item.ravel()])
+    return Numbers(item.shape, lambda: item) if item.dtype.kind in "biuf" else None
+
+
+def _text(lines: list[str]) -> Variable:
+    return Cells((len(lines), 1), lines) if len(lines) > 1 else "".join(lines)
+
+
+class _Version73:
+    """HDF5 with MATLAB's conventions: axes reversed, and cells as references."""
+
+    def __init__(self, path: Path, root: Any) -> None:
+        self._path, self._root, self._allowance, self._items = path, root, Allowance(path), 0
+
+    def item(self, node: Any, depth: int) -> Any:
+        self._items += 1
+        if depth > _DEEPEST or self._items > _MOST_ITEMS:
+            raise InputError(
+                f"{self._path} has over {_MOST_ITEMS:,} cells and fields, or nests them over "
+                f"{_DEEPEST} deep. Save the spikes and the events in a file of their own."
+            )
+        kind = node.attrs.get("MATLAB_class", b"")
+        kind = kind.decode() if isinstance(kind, bytes) else kind
+        if not hasattr(node, "dtype"):
+            return self._struct(node, depth) if kind == "struct" else None
+        if node.attrs.get("MATLAB_empty"):  # then the dataset holds the shape, and no numbers
+            return "" if kind == "char" else _EMPTY
+        if kind == "cell":
+            return self._cells(node, depth)
+        if kind == "char":
+            rows = np.atleast_2d(self._allowance.read(node).T).astype("<u2")
+            return _text([row.tobytes().decode("utf-16-le", "replace") for row in rows])
+        if kind in _NUMERIC and node.dtype.kind in "biuf":
+            return Numbers(node.shape[::-1], lambda: np.asarray(self._allowance.read(node)).T)
+        return None
+
+    def _cells(self, node: Any, depth: int) -> Cells:
+        references = self._allowance.read(node).ravel()
+        return Cells(node.shape[::-1], [self.item(self._root[r], depth + 1) for r in references])
+
+    def _struct(self, group: Any, depth: int) -> dict[str, Any]:
+        """A struct array's fields are references without a class of their own."""
+        return {
+            name: self.item(node, depth + 1)
+            if "MATLAB_class" in node.attrs or getattr(node, "dtype", None) != np.dtype(object)
+            else self._cells(node, depth)
+            for name, node in group.items()
+        }

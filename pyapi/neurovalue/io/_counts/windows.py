@@ -1,0 +1,57 @@
+"""Count spikes in windows, and say which windows were observed. All times are in seconds.
+
+A window holds its start and not its stop. In floating point 0.1 + 0.2 is above 0.3, so times
+closer than the `slack` count as equal. That is far less than any sampling interval.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurovalue.results import Floats
+
+
+def slack(starts: Floats, stops: Floats) -> Floats:
+    """For each window: a nanosecond, or four roundings on a clock that has run for weeks."""
+    largest: Floats = np.maximum(np.abs(starts), np.abs(stops))
+    return np.maximum(4 * np.spacing(largest), 1e-9)
+
+
+def count(times: Floats, starts: Floats, stops: Floats, slack: Floats) -> NDArray[np.intp]:
+    """`times` (spikes,) are sorted. The windows may overlap, and be in any order."""
+    return np.searchsorted(times, stops - slack) - np.searchsorted(times, starts - slack)
+
+
+def merged(intervals: Floats) -> Floats:
+    """(intervals, 2) in order, with those that touch or overlap joined. Any with NaN is lost."""
+    intervals = intervals[intervals[:, 0] <= intervals[:, 1]]
+    if not len(intervals):
+        return intervals
+    starts, stops = intervals[np.argsort(intervals[:, 0])].T
+    reach = np.maximum.accumulate(stops)
+    is_new = np.append(True, starts[1:] > reach[:-1] + slack(starts[1:], starts[1:]))
+    return np.column_stack([starts[is_new], reach[np.append(is_new[1:], True)]])
+
+
+def shared(first: Floats, second: Floats | None) -> Floats:
+    """The time that is in both sets of intervals."""
+    if second is None:
+        return first
+    first, second = merged(first), merged(second)
+    lows = np.searchsorted(second[:, 1], first[:, 0], "right")
+    highs = np.searchsorted(second[:, 0], first[:, 1], "left")
+    parts = [np.clip(second[i:j], *span) for span, i, j in zip(first, lows, highs, strict=True)]
+    return np.concatenate([np.empty((0, 2)), *parts])
+
+
+def within(intervals: Floats, starts: Floats, stops: Floats, slack: Floats) -> NDArray[np.bool_]:
+    """The windows that lie wholly in the intervals."""
+    spans = merged(intervals)
+    last_begun = np.searchsorted(spans[:, 0], starts + slack, "right")
+    return np.asarray(np.append(-np.inf, spans[:, 1])[last_begun] >= stops - slack)
+
+
+def touching(intervals: Floats, starts: Floats, stops: Floats, slack: Floats) -> NDArray[np.bool_]:
+    """The windows that have more than an edge in common with the intervals."""
+    spans = merged(intervals)
+    last_begun = np.searchsorted(spans[:, 0], stops - slack, "left")
+    return np.asarray(np.append(-np.inf, spans[:, 1])[last_begun] > starts + slack)
