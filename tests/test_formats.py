@@ -248,3 +248,4 @@ def test_what_exceeds_a_limit_is_refused_before_it_is_unpacked(workbook, tmp_pat
 
 def test_exported_text_is_no_formula_and_a_negative_label_keeps_its_spelling():
     assert csv_text([["=1", " @a", "-1+A1", "-007", -1.5]]) == "'=1,' @a,'-1+A1,-007,-1.5\n"
+    assert csv_text([["a\r=1"]]) == '"a\n=1"\n'

@@ -80,6 +80,7 @@ BAD = {
     "open quote": (f'{TEXT}a,1,2,"1\nb,1,2,1\n', "line 5.*quote"),
     "mixed marks": (f'{TEXT}a,"1,5",2,1\n', "has a comma.*has a point"),
     "thousands": (f'{HEADER}a,"1,500",2,1\n', "decimal comma or a thousands separator"),
+    "grouped": (f'{TEXT}a,"1,250.5",2,1\n', "has a thousands separator"),
     "cut gzip": (gzip.compress(TEXT.encode())[:-9], "cut short"),
     "workbook": (b"PK\x03\x04rest", "Excel.*cut short"),
     "old workbook": (b"\xd0\xcf\x11\xe0rest", r"old \.xls.*CSV"),
@@ -116,6 +117,10 @@ def test_files_are_joined_by_column_name(read):
         read(TEXT, TEXT)
     with pytest.raises(InputError, match="has a column for accepted"):
         read(TEXT, "neuron,value,count\na,1,1\n")
+
+
+def test_a_label_saved_as_a_float_in_one_file_is_the_same_label(read):
+    assert read(TEXT, f"{HEADER}7.0,1,1,1\n8.0,1,1,1\n").labels["neuron"].names[1:3] == ("7", "8.0")
 
 
 def test_columns_can_be_named(read):

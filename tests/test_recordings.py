@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
@@ -226,6 +226,22 @@ def test_mat_files_with_empty_noisy_or_ambiguous_variables(version, tmp_path, mo
     path.write_bytes(path.read_bytes()[:-40])
     monkeypatch.undo()
     refused("cut short", path, EVENTS)
+
+
+@given(st.integers(0, 10**6), st.sampled_from([0, 1, 2, 8, 14, 15, 255]))
+@example(96, 255)  # a type of number that does not exist
+@example(65, 8)  # complex, with no imaginary part
+def test_a_damaged_mat_file_is_read_or_refused(tmp_path_factory, at, byte):
+    units = {"u": cell([[1.0, 2.0], [3.0, 9.0]]), "about": {"name": "a"}}
+    path = write_mat(tmp_path_factory.getbasetemp() / "damaged.mat", units, "6")
+    data = bytearray(path.read_bytes())
+    data[128 + at % (len(data) - 128)] = byte
+    path.write_bytes(data)
+    try:
+        outcome = len(counts(path, [2.5])) in (1, 2)
+    except nv.InputError as error:
+        outcome = "damaged.mat" in str(error)
+    assert outcome
 
 
 def test_recordings_are_sessions_unless_they_share_one(tmp_path):

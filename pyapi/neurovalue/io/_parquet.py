@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from neurovalue.errors import InputError, MissingExtra
 from neurovalue.io import limits
 from neurovalue.io.text import damage_refused
@@ -17,19 +19,23 @@ def read_parquet(path: Path, data: bytes) -> Sheet:
     with damage_refused(path, "Parquet"):
         about = parquet.read_metadata(pa.BufferReader(data))
         groups = [about.row_group(i) for i in range(about.num_row_groups)]
-        columns = range(about.num_columns)
-        longest = max((sum(g.column(i).num_values for g in groups) for i in columns), default=0)
-        limits.check_shape(path, max(about.num_rows, longest), len(columns))
+        rows = max(about.num_rows, sum(group.num_rows for group in groups))
+        limits.check_shape(path, rows, about.num_columns)
         limits.check_bytes(path, sum(group.total_byte_size for group in groups), len(data))
-        if not columns:
-            raise InputError(f"{path} is empty. It needs columns, and rows.")
+        fields = list(about.schema.to_arrow_schema())
+        nested = [field.name for field in fields if field.type.num_fields]
+        if len(nested) == len(fields):
+            raise InputError(f"{path} has no column with one number or text in each row.")
         # As a dictionary, a text takes its room once, however many rows repeat it.
-        fields = [about.schema.column(i) for i in columns]
-        texts = [field.path for field in fields if field.physical_type == "BYTE_ARRAY"]
+        stored = [about.schema.column(i) for i in range(about.num_columns)]
+        texts = [column.path for column in stored if column.physical_type == "BYTE_ARRAY"]
         file = parquet.ParquetFile(
             pa.BufferReader(data), read_dictionary=texts, page_checksum_verification=True
         )
-        frame = file.read(use_threads=False).to_pandas(
+        plain = [field.name for field in fields if field.name not in nested] if nested else None
+        frame = file.read(plain, use_threads=False).to_pandas(
             use_threads=False, integer_object_nulls=True, split_blocks=True, self_destruct=True
         )
+    for name in nested:  # lists can be of any size, and no role can use them, so they are not read
+        frame[name] = np.fromiter([[]] * len(frame), object)
     return Sheet(Sheet.of(frame).frame, str(path))

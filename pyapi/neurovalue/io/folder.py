@@ -17,7 +17,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NEGATIVE = re.compile(r"-\d+([.,]\d*)?([eE][-+]?\d+)?", re.ASCII)
 
 
-def inert(text: str) -> str:
+def _inert(text: str) -> str:
     """Text that a spreadsheet does not take for a formula. A negative number needs no guard."""
     is_formula = text.lstrip(" \n").startswith(_FORMULA_STARTS) and not _NEGATIVE.fullmatch(text)
     return f"'{text}" if is_formula else text
@@ -28,7 +28,7 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
 
     def cell(item: object) -> object:
         if isinstance(item, str):
-            return inert(item)
+            return _inert(item).replace("\r\n", "\n").replace("\r", "\n")  # or it ends the row
         return "" if isinstance(item, float) and math.isnan(item) else item
 
     text = io.StringIO()

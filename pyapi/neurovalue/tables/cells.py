@@ -38,6 +38,7 @@ _FAULTS = dict.fromkeys(
 LARGEST_NUMBER = 1e50  # its fourth power is still finite
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
+_GROUPED = re.compile(r"[+-]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?[-. ]+[A-Z][a-z]{2}|[A-Z][a-z]{2}[- ]\d\d")
 _LONGEST_MISSING = max(map(len, MISSING))
 
@@ -147,6 +148,8 @@ class Column:
             cause = "is not a number. Correct it, or leave the cell empty if it is missing."
             if _DATE.fullmatch(text):
                 cause = "is a date, not a number. A spreadsheet may have changed it. Type it again."
+            elif _GROUPED.fullmatch(text):
+                cause = "has a thousands separator. Save the column without them."
             self._refuse_text(text, cause)
         return np.array(read, np.float64)
 

@@ -81,8 +81,9 @@ def bind(
             empty = not labels[role.name].names
             if filtered:
                 whole = [replace(p, rows=np.arange(len(p.sheet.frame))) for p in parts]
-                absent = {text for part in whole for text in part.spellings[1]}
-                absent -= {"", *labels[role.name].names}
+                seen = {"", *labels[role.name].names, *(t for p in parts for t in p.distinct[1])}
+                spelt = _spelt_alike([part.spellings[1] for part in whole])
+                absent = {text for texts in spelt for text in texts} - seen
                 unselected[role.name] = tuple(sorted(absent, key=_natural))
         else:
             read = {"number": Column.numbers, "count": Column.counts, "flag": Column.flags}
@@ -193,10 +194,28 @@ def _filter(
 
 
 def _join_labels(parts: Sequence[Column]) -> Labels:
-    names = sorted({text for part in parts for text in part.distinct[1]} - {""}, key=_natural)
+    texts = _spelt_alike([part.distinct[1] for part in parts])
+    names = sorted({text for own in texts for text in own} - {""}, key=_natural)
     index = {name: i for i, name in enumerate(names)} | {"": -1}
-    codes = [np.array([index[text] for text in p.distinct[1]])[p.distinct[0]] for p in parts]
+    codes = [
+        np.array([index[text] for text in own])[part.distinct[0]]
+        for part, own in zip(parts, texts, strict=True)
+    ]
     return Labels(np.concatenate(codes) if codes[1:] else codes[0], tuple(names))
+
+
+def _spelt_alike(files: list[list[str]]) -> list[list[str]]:
+    """One file's 7.0 is another's 7: a column of whole numbers with a gap is often saved so."""
+    if len(files) == 1:
+        return files
+    whole = {text for texts in files for text in texts if text.isdigit()}
+
+    def respelt(texts: list[str]) -> list[str]:
+        own = set(texts)
+        stems = (text[:-2] if text.endswith((".0", ",0")) else "" for text in texts)
+        return [s if s in whole and s not in own else t for s, t in zip(stems, texts, strict=True)]
+
+    return list(map(respelt, files))
 
 
 def _natural(label: str) -> tuple[str, str]:

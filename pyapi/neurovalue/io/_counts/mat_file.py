@@ -4,9 +4,7 @@ A struct gives a name for each field, and a struct array gives `Cells` for each 
 """
 
 import contextlib
-import struct
 import warnings
-import zlib
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,14 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurovalue.errors import InputError
-from neurovalue.io import limits
 from neurovalue.io._counts.hdf5 import Allowance, self_contained
+from neurovalue.io._counts.mat_check import check_version5
 from neurovalue.io.text import damage_refused
 
 _NUMERIC = {"double", "single", "logical"} | {
     f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64)
 }
-_COMPRESSED = 15
 _DEEPEST = 12
 _MOST_ITEMS = 1_000_000
 
@@ -90,29 +87,11 @@ def _flat(tree: dict[str, Any], prefix: str) -> Iterator[tuple[str, Variable]]:
 def _version5(path: Path) -> dict[str, Any]:
     from scipy.io import loadmat
 
-    _check_version5(path)
+    check_version5(path)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of objects that it cannot read
         loaded = loadmat(str(path), appendmat=False)
     return {name: _loaded(item) for name, item in loaded.items() if not name.startswith("__")}
-
-
-def _check_version5(path: Path) -> None:
-    """Unpack it once and keep nothing: SciPy sets no limit, and damage can crash its reader."""
-    size, packed = 0, path.stat().st_size
-    with path.open("rb") as file:
-        order = "<" if file.read(128).endswith(b"IM") else ">"
-        while tag := file.read(8):
-            kind, length = struct.unpack(f"{order}II", tag)
-            if (end := file.tell() + length) > packed:
-                raise EOFError("it ends within a variable")
-            unpacker = zlib.decompressobj()
-            while kind == _COMPRESSED and (piece := file.read(min(2**14, end - file.tell()))):
-                size += len(unpacker.decompress(piece))
-                limits.check_bytes(path, size, packed)
-            size += 0 if kind == _COMPRESSED else length
-            limits.check_bytes(path, size, packed)
-            file.seek(end)
 
 
 def _loaded(item: Any) -> Any:

@@ -12,8 +12,8 @@ from neurovalue.results import Floats
 
 def slack(starts: Floats, stops: Floats) -> Floats:
     """For each window: a nanosecond, or four roundings on a clock that has run for weeks."""
-    largest: Floats = np.maximum(np.abs(starts), np.abs(stops))
-    return np.maximum(4 * np.spacing(largest), 1e-9)
+    largest = np.maximum(np.abs(starts), np.abs(stops))
+    return np.asarray(np.maximum(4 * np.spacing(largest), 1e-9))
 
 
 def count(times: Floats, starts: Floats, stops: Floats, slack: Floats) -> NDArray[np.intp]:
