@@ -55,6 +55,20 @@ def test_nwb_gives_its_own_trials(nwb):
     refused("no table of events named 'offers'.*'trials'", nwb, f"{nwb}#offers")
 
 
+def test_tables_of_units_with_one_name_are_not_confused(tmp_path):
+    import pynwb
+
+    with pynwb.NWBHDF5IO(path := write_nwb(tmp_path / "a.nwb"), "r+") as file:
+        held = file.read()
+        for probe, name in (("left", "7"), ("right", "12")):
+            units = pynwb.misc.Units(name="sorted")
+            units.add_unit(spike_times=TRAINS[name])
+            held.create_processing_module(probe, "").add(units)
+        file.write(held)
+    refused("Name one of .*'left/sorted'", f"{path}#sorted")
+    assert counts(f"{path}#left/sorted", observed_s=(0, 60)) == EXPECTED[20:40]
+
+
 def test_nwb_says_what_was_noise_unobserved_or_invalid(tmp_path):
     observed = [[(0.0, 20.0), (20.0, 60.0)], [(0.0, 25.0), (40.0, np.nan)], [(0.0, 60.0)]]
     invalid = (EVENTS.time[2] + 0.6, EVENTS.time[4] + 0.2)

@@ -2,6 +2,7 @@
 
 import contextlib
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -45,9 +46,10 @@ def _opened(path: Path) -> Iterator[Any]:
 
 
 def _tables(nwb: Any, kind: str) -> dict[str, Any]:
-    """The file's tables that have this column."""
+    """The file's tables that have this column. Namesakes are told apart by their parents."""
     having = [item for item in nwb.objects.values() if kind in getattr(item, "colnames", ())]
-    return {table.name: table for table in having}
+    names = Counter(table.name for table in having)
+    return {f"{t.parent.name}/" * (names[t.name] > 1) + t.name: t for t in having}
 
 
 def _plain_columns(table: Any) -> dict[str, NDArray[Any]]:

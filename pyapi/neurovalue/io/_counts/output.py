@@ -55,7 +55,7 @@ def _not_ours(path: Path) -> InputError:
 
 
 def write(
-    counts: SpikeCounts, out: Path, settings: Mapping[str, object], inputs: Mapping[str, str]
+    counts: SpikeCounts, out: Path, settings: Mapping[str, object], inputs: Mapping[str, object]
 ) -> Path:
     table, text = destination(out), _as_csv(counts.table)
     record = {

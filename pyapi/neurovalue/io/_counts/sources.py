@@ -96,12 +96,12 @@ def names(recordings: Sequence[Any]) -> list[str]:
     return [p.name + f"#{part}" * bool(part) for p, (_, part) in zip(paths, located, strict=True)]
 
 
-def hashes(given: Sequence[Any]) -> dict[str, str]:
+def hashes(given: Sequence[Any]) -> dict[str, str | None]:
     """The SHA-256 of each file that was read, but for those of over a gigabyte."""
     paths = [_located(item)[0] for item in given if is_path(item)]
-    found = {}
+    found: dict[str, str | None] = {}
     for file in (f for path in paths for f in (phy.files_in(path) if path.is_dir() else [path])):
-        found[str(file)] = ""
+        found[str(file)] = None
         if file.is_file() and file.stat().st_size <= 10**9:
             with file.open("rb") as stream:
                 found[str(file)] = hashlib.file_digest(stream, "sha256").hexdigest()
