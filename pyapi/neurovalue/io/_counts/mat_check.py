@@ -22,7 +22,7 @@ _MOST_FIELDLESS = 10**6  # the size of a struct array without fields
 
 def check_version5(path: Path) -> None:
     data, size = memoryview(read_bytes(path)), 0
-    order = "<" if data[126:128] == b"IM" else ">"
+    order = "<" if bytes(data[126:128]) == b"IM" else ">"
     variables = list(_elements(data[128:], order))
     for kind, body in variables:  # a compressed variable begins by stating its size
         if kind == _COMPRESSED:
