@@ -11,6 +11,7 @@ import typer
 
 import neurovalue
 from neurovalue.cli import power, rig, simulate
+from neurovalue.cli.counts import counts
 from neurovalue.cli.demo import demo
 from neurovalue.cli.fmri import fmri
 from neurovalue.cli.geometry import geometry
@@ -27,6 +28,7 @@ app.command()(search)
 app.command()(risk)
 app.command()(social)
 app.command()(fmri)
+app.command()(counts)
 app.command()(serve)
 app.command()(demo)
 app.add_typer(power.app, name="power")
