@@ -32,7 +32,7 @@ def folders(tmp_path_factory):
     looks["subject"] = looks["session"] = looks.session.map(NAMES)
     trials = nv.simulate.risky_choice(people=4, patients=4, blocks=2, rng=1).trials
     trials["subject"] = trials.subject.replace({f"sim{k}": name for k, name in NAMES.items()})
-    trials["cohort"] = trials.cohort.map({"control": NAMES[1], "patient": NAMES[3]})
+    trials["cohort"] = trials.cohort.map({"control": NAMES[1], "patient": NAMES[4]})
     triads = nv.simulate.skill_luck(triads=8, rng=1).trials
     triads["subject"] = triads.subject.replace(NAMES)
     out, options = tmp_path_factory.mktemp("results"), {"n_resamples": 99, "rng": 1}

@@ -17,6 +17,7 @@ from neurovalue_core.native cimport nv_open, nv_stream, nv_tally
 cdef enum:
     MOST_NODES = 256
     MOST_STEPS = 40
+    MOST_KEPT = 1000000
 
 cdef double LARGEST_LOGIT = 290  # so that the product of two exponentials stays finite
 cdef double LEAST_CURVATURE = 1e-7  # below it, the data do not bound some combination
@@ -64,7 +65,8 @@ cdef class Likelihood:
     cdef const Py_ssize_t[::1] starts
     cdef const double[::1] nodes, log_weights
     cdef double[::1] odds, modes, gradient, information, factor, step, trial, score
-    cdef double[:, ::1] by_node
+    cdef double[:, ::1] by_node, at_start
+    cdef bint knows_start
     cdef Py_ssize_t m
 
     def __init__(self, x, y, starts, nodes, log_weights):
@@ -189,14 +191,44 @@ cdef class Likelihood:
                 total += weights[group] * self.add_group(group, theta, weights[group])
         return total
 
+    cdef void learn_start(self, const double* theta) noexcept nogil:
+        """Keep each group's mode, log-likelihood, gradient and information there."""
+        cdef Py_ssize_t group, m = self.m
+        cdef double* kept
+        for group in range(self.modes.shape[0]):
+            kept, self.modes[group] = &self.at_start[group, 0], 0
+            memset(&self.gradient[0], 0, m * sizeof(double))
+            memset(&self.information[0], 0, m * m * sizeof(double))
+            kept[1] = self.add_group(group, theta, 1)
+            kept[0] = self.modes[group]
+            memcpy(kept + 2, &self.gradient[0], m * sizeof(double))
+            memcpy(kept + 2 + m, &self.information[0], m * m * sizeof(double))
+
+    cdef double evaluate_start(self, const double* theta, const int32_t* weights) noexcept nogil:
+        cdef Py_ssize_t group, i, m = self.m
+        cdef double total = 0
+        cdef const double* kept
+        memset(&self.modes[0], 0, self.modes.shape[0] * sizeof(double))
+        if not self.knows_start:
+            return self.evaluate(theta, weights)
+        memset(&self.gradient[0], 0, m * sizeof(double))
+        memset(&self.information[0], 0, m * m * sizeof(double))
+        for group in range(self.modes.shape[0]):
+            kept = &self.at_start[group, 0]
+            self.modes[group], total = kept[0], total + weights[group] * kept[1]
+            for i in range(m):
+                self.gradient[i] += weights[group] * kept[2 + i]
+            for i in range(m * m):
+                self.information[i] += weights[group] * kept[2 + m + i]
+        return total
+
     cdef bint maximise(self, double* theta, const int32_t* weights, double within) noexcept nogil:
         """Whether a step became shorter than `within`, at a strict maximum."""
         cdef Py_ssize_t i, m = self.m
         cdef double ridge, longest, gain, after, scale
         cdef double* step = &self.step[0]
         cdef int _
-        memset(&self.modes[0], 0, self.modes.shape[0] * sizeof(double))
-        cdef double before = self.evaluate(theta, weights)
+        cdef double before = self.evaluate_start(theta, weights)
         for _ in range(MOST_STEPS):
             ridge = 0
             while True:
@@ -255,7 +287,12 @@ cdef class Likelihood:
         cdef Py_ssize_t groups = self.modes.shape[0], r, i
         cdef int32_t[::1] weights = np.empty(groups, np.int32)
         cdef nv_stream stream
+        self.knows_start = groups * self.m * self.m <= MOST_KEPT
+        if self.knows_start:
+            self.at_start = np.empty((groups, 2 + self.m + self.m * self.m))
         with nogil:
+            if self.knows_start:
+                self.learn_start(&start[0])
             for r in range(out.shape[0]):
                 if jackknife:
                     for i in range(groups):
@@ -268,3 +305,4 @@ cdef class Likelihood:
                 if not self.maximise(&out[r, 0], &weights[0], 1e-3):
                     for i in range(self.m):
                         out[r, i] = NAN
+        self.knows_start = False

@@ -11,7 +11,8 @@ from neurovalue.choice._probit import scores
 from neurovalue.resampling import replicate_generator
 from neurovalue.results import Floats
 from neurovalue.stats.pvalues import ALPHA
-from neurovalue.stats.ranks import finite, known, shift_pvalue, sign_pvalue
+from neurovalue.stats.ranks import finite, shift_pvalues, sign_pvalues
+from neurovalue_core import planning
 
 TESTS = ("bias", "shift", "factor")
 _PEOPLE_FOR_ERRORS = 5000
@@ -35,29 +36,28 @@ class StudyJob:
 
     @property
     def cost_us(self) -> float:
-        return len(self.blocks) * (150 * len(self.people) + 10 * self.people[-1])
+        return len(self.blocks) * (100 + 7 * self.people[-1])
 
     def allocate(self, n: int) -> Floats:
         return np.empty((n, len(self.blocks), len(self.people), len(TESTS)), np.bool_)
 
     def fill(self, key: int, first: int, out: Floats) -> None:
+        sizes = np.array(self.people, np.intp)
         for replicate, study in enumerate(out, first):
             rng = replicate_generator(key, replicate)
             shifted, scaled = np.repeat([[0, 1, 0], [0, 0, 1]], self.people[-1], axis=1)
             truth = self.population.draw(
                 len(scaled), self.shift * shifted, self.factor**scaled, rng
             )
-            for blocks, rows in zip(self.blocks, study, strict=True):
-                found = measure(self.population, truth, self.ratio, blocks, rng)
-                usual, biased, vaguer = found.reshape(3, -1, 2).transpose(0, 2, 1)
-                for n, row in zip(self.people, rows, strict=True):
-                    points = known(usual[POINT, :n])
-                    row[:] = (
-                        sign_pvalue(points) <= ALPHA,
-                        shift_pvalue(known(biased[POINT, :n]), points) <= ALPHA,
-                        shift_pvalue(known(vaguer[THRESHOLD, :n]), known(usual[THRESHOLD, :n]))
-                        <= ALPHA,
-                    )
+            found = np.array(
+                [measure(self.population, truth, self.ratio, n, rng) for n in self.blocks]
+            )
+            groups = found.reshape(len(self.blocks), 3, -1, 2).transpose(1, 3, 0, 2)
+            usual, biased, vaguer = np.ascontiguousarray(groups)
+            pairs = (biased[POINT], usual[POINT]), (vaguer[THRESHOLD], usual[THRESHOLD])
+            sums = np.stack([planning.rank_sums(*pair, sizes) for pair in pairs], axis=2)
+            study[..., 0] = sign_pvalues(usual[POINT])[:, sizes - 1] <= ALPHA
+            study[..., 1:] = shift_pvalues(sums) <= ALPHA
 
 
 def measure(

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from neurovalue.errors import InputError
-from neurovalue.io.delimited import read_sheets
+from neurovalue.io.sheets import read_sheets
 from neurovalue.io.text import as_utf8, read_bytes, unzipped
 from neurovalue.results import Floats
 from neurovalue.tables import Sheet

@@ -15,8 +15,10 @@ from numpy.typing import NDArray
 from neurovalue.resampling import replicate_generator
 from neurovalue.results import Floats
 from neurovalue.stats.pvalues import ALPHA
+from neurovalue_core import planning
 
 NULL_DRAWS = 199
+_TOO_MANY = round(ALPHA * (1 + NULL_DRAWS))  # null draws that reach a statistic, for it to count
 NONLINEAR, BENT = 1, 2
 # The real tests estimate their noise, and take the strictest of three nulls. On simulated spikes,
 # that made n trials worth about 0.95 (n - 6). bench/calibration_power.py checks it.
@@ -99,14 +101,7 @@ class PowerJob:
         beside = spread * (size > 0) * rng.standard_normal((2, *shape))
         noise = np.square(spread) * _wishart(size - 1, shape, rng) + _products(beside, beside)
         noise = noise.sum(axis=1)
-        cross = np.einsum("knt,jknd->jntd", straight, beside)
-        null = np.broadcast_to(noise[:, :, None], (3, *cross.shape[1:])).copy()
-        null[0] += (straight**2).sum(axis=0)[..., None] + 2 * cross[0]
-        null[1] += cross[1]
-
-        def rejects(draws: Floats, statistic: Floats) -> NDArray[np.bool_]:
-            reached = (draws >= statistic[..., None]).sum(axis=-1)
-            return np.asarray((1 + reached) / (1 + NULL_DRAWS) <= ALPHA)
-
-        nonlinear = rejects(noise[2, :, None], observed[2])
-        return (NONLINEAR * nonlinear + BENT * rejects(_eigenvalues(null)[0], smaller)).astype("u1")
+        nonlinear = (noise[2, :, None] >= observed[2, ..., None]).sum(axis=-1) < _TOO_MANY
+        straight, smaller = np.ascontiguousarray(straight), np.ascontiguousarray(smaller)
+        bent = planning.bends_reached(noise, beside, straight, smaller, _TOO_MANY) < _TOO_MANY
+        return np.asarray(NONLINEAR * nonlinear + BENT * bent, np.uint8)

@@ -1,6 +1,7 @@
 """The look that all figures share, and panels that several of them use."""
 
 import io
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -19,6 +20,7 @@ from neurovalue.wording import p_equals
 INK, GREY, CONTROL, LOW, HIGH = "#1b1f24", "#9aa3ad", "#8d6cc3", "#0072b2", "#d55e00"
 WIDTH_IN = 7.2  # a journal's full page width
 
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _STYLE = {
     "font.family": "sans-serif",
     "font.sans-serif": ["DejaVu Sans", "Arial", "Helvetica"],
@@ -49,7 +51,7 @@ def as_svg(draw: Callable[[], Figure]) -> str:
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the viewer supplies the fonts
         draw().savefig(text, format="svg", metadata={"Date": None})
-    return text.getvalue()
+    return _NOT_XML.sub("\N{REPLACEMENT CHARACTER}", text.getvalue())
 
 
 def grid(rows: int, columns: int, height_in: float = 1.45) -> tuple[Figure, list[Axes]]:

@@ -184,7 +184,7 @@ def fit_logit(panel: Panel, *, robust: bool = True) -> RandomEffectsLogit:
         loglik=loglik,
         nodes=refit.nodes,
         marginal_effects=_marginal_effects(panel, coef, sigma),
-        _refit=refit,
+        _refit=dataclasses.replace(refit, nodes=refit.nodes // 2) if settled else refit,
         _design=panel.x,
     )
 

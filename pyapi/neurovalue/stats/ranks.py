@@ -37,9 +37,10 @@ def finite(number: float) -> float:
     return float(number) if abs(number) < _FAR / 10 else math.nan
 
 
-def sign_pvalue(numbers: Floats) -> float:
-    below, above = np.count_nonzero(numbers < -1e-9), np.count_nonzero(numbers > 1e-9)
-    return min(2 * float(special.bdtr(min(below, above), below + above, 0.5)), 1.0)
+def sign_pvalues(numbers: Floats) -> Floats:
+    """The sign test of the first 1, 2, ... numbers along the last axis."""
+    below, above = ((sign * numbers > 1e-9).cumsum(axis=-1) for sign in (-1, 1))
+    return np.asarray(np.minimum(2 * special.bdtr(np.minimum(below, above), below + above, 0.5), 1))
 
 
 def median_test(numbers: Floats) -> Ranked:
@@ -52,7 +53,7 @@ def median_test(numbers: Floats) -> Ranked:
     return Ranked(
         estimate=finite(float(np.median(ordered))),
         interval=(finite(low), finite(high)),
-        pvalue=sign_pvalue(ordered) if beyond else math.nan,
+        pvalue=float(sign_pvalues(ordered)[-1]) if beyond else math.nan,
         above=float(1 + np.sign(ordered).mean()) / 2,
         n=n,
     )
@@ -62,29 +63,30 @@ def _placements(numbers: Floats, among: Floats) -> Floats:
     return (among.searchsorted(numbers, "left") + among.searchsorted(numbers, "right")) / 2
 
 
-def shift_pvalue(first: Floats, second: Floats) -> float:
-    """The larger p-value of Mann and Whitney's test, and Brunner and Munzel's, for `known` numbers.
+def shift_pvalues(sums: Floats) -> Floats:
+    """The larger p-value of Mann and Whitney's test, and Brunner and Munzel's.
 
     The first is lenient where the smaller group varies more, and the second in small groups.
-    SciPy's forms take twenty times as long, which planning a study cannot afford.
+    `sums` (..., 6) are as from `planning.rank_sums`.
     """
-    n, m = len(first), len(second)
-    if min(n, m) < 2:
-        return math.nan
+    n, m, wins, ours, theirs, cubes = np.moveaxis(sums, -1, 0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        excess, both = np.abs(wins - n * m / 2), n + m
+        pooled = n * m * (both**3 - cubes) / (12 * both * (both - 1))
+        pvalue = 2 * special.ndtr(-(excess - 0.5) / np.sqrt(pooled))
+        a = (n * ours - wins**2).clip(0) / (n - 1)
+        b = (m * theirs - (n * m - wins) ** 2).clip(0) / (m - 1)
+        df = (a + b) ** 2 / (a * a / (n - 1) + b * b / (m - 1))
+        pvalue = np.fmax(pvalue, 2 * special.stdtr(df, -excess / np.sqrt(a + b)))
+    return np.where(np.minimum(n, m) < 2, np.nan, np.where(excess <= 0.5, 1, pvalue))
+
+
+def shift_pvalue(first: Floats, second: Floats) -> float:
+    """For `known` numbers."""
     ours, theirs = _placements(first, second), _placements(second, first)
-    wins = float(ours.sum())
-    if (excess := abs(wins - n * m / 2)) <= 0.5:
-        return 1.0
-    both = np.sort(np.concatenate([first, second]))
-    ranks = _placements(both, both) - (n + m) / 2
-    pooled = n * m * float(ranks @ ranks) / ((n + m) * (n + m - 1))
-    pvalue = 2 * float(special.ndtr(-(excess - 0.5) / math.sqrt(pooled)))
-    ours, theirs = ours - wins / n, theirs - (n * m - wins) / m
-    a, b = n * float(ours @ ours) / (n - 1), m * float(theirs @ theirs) / (m - 1)
-    if not a + b:
-        return pvalue
-    df = (a + b) ** 2 / (a * a / (n - 1) + b * b / (m - 1))
-    return max(pvalue, 2 * float(special.stdtr(df, -excess / math.sqrt(a + b))))
+    ties = np.unique(np.concatenate([first, second]), return_counts=True)[1].astype(np.float64)
+    sums = [len(first), len(second), ours.sum(), ours @ ours, theirs @ theirs, (ties**3).sum()]
+    return float(shift_pvalues(np.array(sums)))
 
 
 def shift_test(first: Floats, second: Floats) -> Ranked:

@@ -10,8 +10,8 @@ from pathlib import Path
 from neurovalue.checks import real_number
 from neurovalue.errors import InputError
 from neurovalue.io import bids
-from neurovalue.io.delimited import Paths
 from neurovalue.io.nifti import Image, is_image
+from neurovalue.io.sheets import Paths
 
 ONLY_PERSON = "1"
 _SPACES = {

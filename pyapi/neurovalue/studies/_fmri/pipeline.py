@@ -20,8 +20,8 @@ from neurovalue.fmri._design import RESPONSES, Design
 from neurovalue.fmri._first_level import NOISES
 from neurovalue.fmri._monte_carlo import allowed_exceedances, check_p_voxel
 from neurovalue.io import bids
-from neurovalue.io.delimited import Paths
 from neurovalue.io.nifti import Image, is_image
+from neurovalue.io.sheets import Paths
 from neurovalue.resampling import (
     Checkpoint,
     Progress,

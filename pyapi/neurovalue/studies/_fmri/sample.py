@@ -19,8 +19,8 @@ from neurovalue.fmri._models import (
 )
 from neurovalue.io import bids
 from neurovalue.io.confounds import read_confounds
-from neurovalue.io.delimited import read_sheets
 from neurovalue.io.nifti import Image
+from neurovalue.io.sheets import read_sheets
 from neurovalue.results import Floats
 from neurovalue.studies._fmri.files import Files
 from neurovalue.studies._fmri.result import Excluded, Person

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from neurovalue.checks import real_number
-from neurovalue.io.delimited import Paths
+from neurovalue.io.sheets import Paths
 from neurovalue.resampling import (
     Checkpoint,
     Progress,

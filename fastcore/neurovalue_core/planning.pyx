@@ -1,0 +1,82 @@
+"""The inner loops of simulated studies, for planning power."""
+
+import numpy as np
+
+
+def bends_reached(const double[:, :, ::1] noise, const double[:, :, :, ::1] beside,
+                  const double[:, :, ::1] straight, const double[:, ::1] observed, int enough):
+    """How many null matrices have a smaller eigenvalue of at least observed (sizes, lengths).
+
+    Counting stops at `enough`. A null matrix is noise (entries 11, 12, 22; sizes, draws), plus what
+    the first row's signal straight (2 kinds, sizes, lengths) adds with beside (2 rows, 2 kinds,
+    sizes, draws).
+    """
+    out = np.zeros((observed.shape[0], observed.shape[1]), np.intc)
+    cdef int[:, ::1] counts = out
+    cdef Py_ssize_t n, t, d
+    cdef double u, v, a, b, c
+    cdef int reached
+    with nogil:
+        for n in range(observed.shape[0]):
+            for t in range(observed.shape[1]):
+                u, v, reached = straight[0, n, t], straight[1, n, t], 0
+                for d in range(noise.shape[2]):
+                    c = noise[2, n, d] - observed[n, t]
+                    if c < 0:
+                        continue
+                    a = noise[0, n, d] - observed[n, t]
+                    a += u * (u + 2 * beside[0, 0, n, d]) + v * (v + 2 * beside[0, 1, n, d])
+                    b = noise[1, n, d] + u * beside[1, 0, n, d] + v * beside[1, 1, n, d]
+                    reached += a >= 0 and a * c >= b * b
+                    if reached == enough:
+                        break
+                counts[n, t] = reached
+    return out
+
+
+def rank_sums(const double[:, ::1] first, const double[:, ::1] second,
+              const Py_ssize_t[::1] sizes):
+    """What rank tests need of two groups (studies, people), for the first so many people of each.
+
+    The result is (studies, sizes, 6): each group's count without NaN, how many pairs the first
+    group wins, the sum of squares of each group's wins by person, and the sum of the cubes of the
+    sizes of ties. A tie is half a win. The sizes rise.
+    """
+    out = np.empty((first.shape[0], sizes.shape[0], 6))
+    cdef double[:, :, ::1] sums = out
+    cdef double[:, ::1] wins = np.empty((2, first.shape[1])), seen = np.empty_like(wins)
+    cdef Py_ssize_t[2] count
+    cdef Py_ssize_t study, k, i, j, side, done
+    cdef double x, cubes
+    cdef Py_ssize_t below, equal, own
+    cdef double* others
+    cdef double* theirs
+    with nogil:
+        for study in range(first.shape[0]):
+            count[0], count[1], cubes, done = 0, 0, 0, 0
+            for k in range(sizes.shape[0]):
+                for i in range(2 * done, 2 * sizes[k]):
+                    side = i % 2
+                    x = second[study, i // 2] if side else first[study, i // 2]
+                    if x != x:
+                        continue
+                    others, theirs = &seen[1 - side, 0], &wins[1 - side, 0]
+                    below = equal = own = 0
+                    for j in range(count[1 - side]):
+                        theirs[j] += (0.5 if others[j] > x else 0) + (0.5 if others[j] >= x else 0)
+                    for j in range(count[1 - side]):
+                        below += others[j] < x
+                        equal += others[j] == x
+                    for j in range(count[side]):
+                        own += seen[side, j] == x
+                    cubes += 3.0 * (equal + own) * (equal + own + 1) + 1
+                    seen[side, count[side]], wins[side, count[side]] = x, below + 0.5 * equal
+                    count[side] += 1
+                done = sizes[k]
+                sums[study, k, 2], sums[study, k, 5] = 0, cubes
+                for side in range(2):
+                    sums[study, k, side], sums[study, k, 3 + side] = count[side], 0
+                    for j in range(count[side]):
+                        sums[study, k, 3 + side] += wins[side, j] * wins[side, j]
+                        sums[study, k, 2] += 0 if side else wins[side, j]
+    return out
