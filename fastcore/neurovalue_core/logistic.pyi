@@ -11,7 +11,7 @@ def refit(
     penalty: NDArray[np.float64],
     start: NDArray[np.float64],
     inverse: NDArray[np.float64] | None,
-    chances: NDArray[np.float64],
+    near: NDArray[np.float32],
     key: int,
     first: int,
     out: NDArray[np.float64],

@@ -2,7 +2,8 @@
 
 The loss is the sum over rows z of log(1 + exp(z . b)), plus b'Pb / 2: a row of the design is
 negated where its outcome is 1. A resample is a count for each row. Its refit starts from the full
-fit and reuses that fit's Hessian, and turns to Newton's method if that converges slowly.
+fit and reuses that fit's Hessian, in single precision. It turns to Newton's method if that
+converges slowly.
 """
 
 import numpy as np
@@ -11,7 +12,7 @@ from neurovalue_core.memory import aligned_empty, aligned_zeros
 
 cimport cython
 from libc.math cimport NAN, exp, fabs, log1p, sqrt
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from neurovalue_core.least_squares cimport Solver
@@ -22,9 +23,10 @@ cdef extern from "logistic.h" nogil:
     enum:
         NV_TILE
         NV_MOST_LANES
-    void nv_logistic_sums(int level, const double* design, const int32_t* counts, Py_ssize_t tiles,
-                          Py_ssize_t columns, const double* b, const double* known,
-                          bint with_hessian, double* sums)
+    void nv_logistic_sums(int level, const double* design, const uint8_t* counts, Py_ssize_t tiles,
+                          Py_ssize_t columns, const double* b, double* sums)
+    bint nv_logistic_near(int level, const float* near, const uint8_t* counts, Py_ssize_t tiles,
+                          Py_ssize_t columns, const float* shift, float* room, double* sums)
 
 cdef int MOST_STEPS = 200
 cdef double SAFE_STEP = 1.5  # a Newton step that moves no log odds further must lower the loss
@@ -51,27 +53,29 @@ cdef class Fitter:
     cdef Py_ssize_t tiles, columns
     cdef const double[:, :, ::1] design
     cdef const double[:, ::1] penalty
-    cdef int32_t[::1] counts
+    cdef uint8_t[::1] counts
+    cdef float[::1] shift, room
     cdef double[::1] sums, step, trial
 
     def __init__(self, const double[:, :, ::1] design, const double[:, ::1] penalty):
         self.design, self.penalty = design, penalty
         self.tiles, self.columns = design.shape[0], design.shape[1]
         self.solver = Solver(self.columns, self.columns)
-        self.counts = aligned_zeros(self.tiles * NV_TILE, np.int32)
+        self.counts = aligned_zeros(self.tiles * NV_TILE, np.uint8)
+        self.shift = np.empty(self.columns, np.float32)
+        self.room = aligned_empty(2 * NV_MOST_LANES * self.columns, np.float32)
         self.sums = aligned_empty(NV_MOST_LANES * self.columns * (self.columns + 3) // 2)
         self.step, self.trial = np.empty((2, self.columns))
 
-    cdef void differentiate(self, const double* b, const double* known,
-                            bint with_hessian) noexcept nogil:
+    cdef void differentiate(self, const double* b) noexcept nogil:
         """Put the gradient first in `sums`, and the Hessian into the solver."""
         cdef Py_ssize_t i, j, k = self.columns, stride = padded(self.columns)
         nv_logistic_sums(self.solver.level, &self.design[0, 0, 0], &self.counts[0], self.tiles,
-                         self.columns, b, known, with_hessian, &self.sums[0])
+                         self.columns, b, &self.sums[0])
         for i in range(self.columns):
             for j in range(self.columns):
                 self.sums[i] += self.penalty[i, j] * b[j]
-                if with_hessian and j >= i:
+                if j >= i:
                     self.solver.matrix[i * stride + j] = self.sums[k] + self.penalty[i, j]
                     k += 1
 
@@ -118,7 +122,7 @@ cdef class Fitter:
         cdef Py_ssize_t c, size = self.columns * sizeof(double), stride = padded(self.columns)
         cdef double reach, share, before = 0
         for _ in range(MOST_STEPS):
-            self.differentiate(b, NULL, True)
+            self.differentiate(b)
             memcpy(&self.step[0], &self.sums[0], size)
             for c in range(self.columns):
                 if not self.solver.matrix[c * stride + c] > 0:
@@ -141,14 +145,21 @@ cdef class Fitter:
                 return True
         return False
 
-    cdef bint reuse(self, const double[:, ::1] inverse, const double* known,
+    cdef bint reuse(self, const double[:, ::1] inverse, const float* near, const double* start,
                     double* b) noexcept nogil:
-        """The same, with a fixed inverse Hessian. Fails as soon as the steps shrink slowly."""
+        """The same from `start`, with a fixed inverse Hessian. Fails if the steps shrink slowly."""
         cdef Py_ssize_t i, j
         cdef double step, squared, before = 0
+        cdef double* at_start = &self.trial[0]
+        nv_logistic_near(self.solver.level, near, &self.counts[0], self.tiles, self.columns, NULL,
+                         &self.room[0], at_start)
+        memset(&self.sums[0], 0, self.columns * sizeof(double))
         while True:
-            self.differentiate(b, known, False)
-            known, squared = NULL, 0
+            squared = 0
+            for i in range(self.columns):
+                self.sums[i] += at_start[i]
+                for j in range(self.columns):
+                    self.sums[i] += self.penalty[i, j] * b[j]
             for i in range(self.columns):
                 step = 0
                 for j in range(self.columns):
@@ -160,6 +171,11 @@ cdef class Fitter:
             if squared <= LAST_REUSED_STEP * sqrt(before):
                 return True
             before = squared
+            for i in range(self.columns):
+                self.shift[i] = b[i] - start[i]
+            if not nv_logistic_near(self.solver.level, near, &self.counts[0], self.tiles,
+                                    self.columns, &self.shift[0], &self.room[0], &self.sums[0]):
+                return False
 
 
 def fit(const double[:, :, ::1] design, Py_ssize_t rows, const double[:, ::1] penalty):
@@ -174,12 +190,12 @@ def fit(const double[:, :, ::1] design, Py_ssize_t rows, const double[:, ::1] pe
 
 
 def refit(const double[:, :, ::1] design, Py_ssize_t rows, const double[:, ::1] penalty,
-          const double[::1] start, const double[:, ::1] inverse, const double[::1] chances,
+          const double[::1] start, const double[:, ::1] inverse, const float[:, :, ::1] near,
           uint64_t key, uint64_t first, double[:, ::1] out):
     """Fill out (replicates, columns) for resamples first, first + 1, ..., with NaN for no minimum.
 
-    `inverse` is the inverse Hessian at `start`, or None if it should not be reused. `chances`
-    holds 1 / (1 + exp(-z . start)) for each row of the design, padding included.
+    `inverse` is the inverse Hessian at `start`, or None if it should not be reused. `near` is the
+    design in single precision, with a further column that holds 1 / (1 + exp(-z . start)).
     """
     cdef Fitter fitter = Fitter(design, penalty)
     cdef bint reusable = inverse is not None
@@ -190,7 +206,7 @@ def refit(const double[:, :, ::1] design, Py_ssize_t rows, const double[:, ::1] 
             nv_open(&stream, key, first + i, 0)
             nv_tally(&stream, rows, &fitter.counts[0])
             memcpy(&out[i, 0], &start[0], size)
-            if reusable and fitter.reuse(inverse, &chances[0], &out[i, 0]):
+            if reusable and fitter.reuse(inverse, &near[0, 0, 0], &start[0], &out[i, 0]):
                 continue
             memcpy(&out[i, 0], &start[0], size)
             if not fitter.newton(&out[i, 0]):

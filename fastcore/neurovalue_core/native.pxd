@@ -1,5 +1,5 @@
 # Declarations of the C headers in include/, which document them.
-from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 
 cdef extern from "cpu.h" nogil:
@@ -13,7 +13,7 @@ cdef extern from "stream.h" nogil:
     void nv_open(nv_stream* stream, uint64_t key, uint64_t replicate, uint64_t lane)
     double nv_uniform(nv_stream* stream)
     uint32_t nv_below(nv_stream* stream, uint32_t n)
-    void nv_tally(nv_stream* stream, uint32_t n, int32_t* counts)
+    void nv_tally(nv_stream* stream, uint32_t n, uint8_t* counts)
 
 cdef extern from "linalg.h" nogil:
     double nv_dot(int level, const double* a, const double* b, Py_ssize_t n)

@@ -7,6 +7,7 @@ def fit(
     yes: NDArray[np.float64],
     least: float,
     most: float,
+    with_deviance: bool = True,
 ) -> NDArray[np.float64]: ...
 def limits(
     x: NDArray[np.float64],

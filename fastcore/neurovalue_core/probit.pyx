@@ -11,6 +11,8 @@ where they would change, and NaN if they are not and the curve does not rise.
 
 import numpy as np
 
+from neurovalue_core import simd
+
 cimport cython
 cimport numpy as cnp
 from libc.math cimport INFINITY, NAN, atan, erfc, exp, fabs, isfinite, log, sqrt, tan
@@ -18,14 +20,21 @@ from libc.stdint cimport int32_t, uint64_t
 
 from neurovalue_core.native cimport nv_open, nv_stream, nv_uniform
 
+
+cdef extern from "probit.h" nogil:
+    enum:
+        REACH "NV_REACH"
+        PER_UNIT "NV_PER_UNIT"
+    bint nv_probit_sums(int level, const double* table, const double* x, const double* trials,
+                        const double* yes, Py_ssize_t n, double a, double b, double centre,
+                        double* sums)
+
 cnp.import_array()
 
 cdef enum:
     INTERCEPT, SLOPE, FLOOR, DEVIANCE, POINT, COLUMNS
 
 cdef enum:
-    REACH = 8  # of the table, on either side of 0
-    PER_UNIT = 32
     GUIDES = 128
 
 cdef double ROOT_2PI = 2.5066282746310002
@@ -125,6 +134,12 @@ cdef bint solve(const double* matrix, const double* right, const bint* free,
     cdef double a[3][4]
     cdef double factor
     cdef int i, j, k
+    if free[0] and free[1] and not free[2]:
+        a[0][0], a[1][1] = matrix[0] * (1 + 1e-12) + 1e-14, matrix[4] * (1 + 1e-12) + 1e-14
+        factor = a[0][0] * a[1][1] - matrix[1] * matrix[1]
+        out[0] = (a[1][1] * right[0] - matrix[1] * right[1]) / factor
+        out[1], out[2] = (a[0][0] * right[1] - matrix[1] * right[0]) / factor, 0
+        return a[0][0] > 0 and factor > 0
     for i in range(3):
         for j in range(3):
             a[i][j] = matrix[3 * min(i, j) + max(i, j)] if free[i] and free[j] else 0
@@ -154,6 +169,7 @@ cdef double* data(cnp.ndarray array) except NULL:
 cdef class Cells:
     """One person's counts, and the likelihood's derivatives at the curve last evaluated."""
 
+    cdef int level
     cdef Py_ssize_t size
     cdef const double* x
     cdef const double* trials
@@ -167,6 +183,21 @@ cdef class Cells:
         """The caller keeps the arrays alive."""
         self.x, self.trials, self.yes = data(x), data(trials), data(yes)
         self.size, self.least, self.most = len(x), least, most
+        self.level = simd.level()
+
+    cdef inline Sums plain_sums(self, double a, double b, double centre) noexcept nogil:
+        """Of a curve without a floor."""
+        cdef Sums sums
+        cdef Py_ssize_t i
+        cdef double x
+        if nv_probit_sums(self.level, &TABLE[0][0], self.x, self.trials, self.yes, self.size, a, b,
+                          centre, &sums.value):
+            return sums
+        sums = Sums(0, 0, 0, 0, 0, 0)
+        for i in range(self.size):
+            x = self.x[i] - centre
+            add(&sums, x, plain_term(a + b * x, self.yes[i], self.trials[i] - self.yes[i]))
+        return sums
 
     cdef double evaluate(self, const double* curve, double centre) noexcept nogil:
         """The log-likelihood of a curve (intercept, slope, floor) in x - centre."""
@@ -178,28 +209,27 @@ cdef class Cells:
         cdef Py_ssize_t i, j, k
         for j in range(9):
             self.gradient[j // 3] = self.exact[j] = self.safe[j] = 0
-        for i in range(self.size):
+        if not self.most:
+            sums = self.plain_sums(curve[INTERCEPT], curve[SLOPE], centre)
+        for i in range(self.size if self.most else 0):
             if not self.trials[i]:
                 continue
             x, yes, no = self.x[i] - centre, self.yes[i], self.trials[i] - self.yes[i]
             z = curve[INTERCEPT] + curve[SLOPE] * x
-            if self.most:
-                tail = max(erfc(fabs(z) / sqrt(2)) / 2, 1e-100)
-                low, density = curve[FLOOR] + span * tail, exp(-z * z / 2) / ROOT_2PI
-                p, q = (low, 1 - low) if z < 0 else (1 - low, low)
-                pull, weight = yes / p - no / q, yes / (p * p) + no / (q * q)
-                change[0], change[1] = span * density, span * density * x
-                change[2] = 1 - 2 * tail if z < 0 else 2 * tail - 1
-                for j in range(3):
-                    for k in range(j, 3):
-                        self.safe[3 * j + k] += weight * change[j] * change[k]
-                term = Term(yes * log(p) + no * log(q), pull * change[0], pull * change[0] * z)
-                cross = 2 * pull * density
-                self.gradient[FLOOR] += pull * change[2]
-                self.exact[2] += cross
-                self.exact[5] += cross * x
-            else:
-                term = plain_term(z, yes, no)
+            tail = max(erfc(fabs(z) / sqrt(2)) / 2, 1e-100)
+            low, density = curve[FLOOR] + span * tail, exp(-z * z / 2) / ROOT_2PI
+            p, q = (low, 1 - low) if z < 0 else (1 - low, low)
+            pull, weight = yes / p - no / q, yes / (p * p) + no / (q * q)
+            change[0], change[1] = span * density, span * density * x
+            change[2] = 1 - 2 * tail if z < 0 else 2 * tail - 1
+            for j in range(3):
+                for k in range(j, 3):
+                    self.safe[3 * j + k] += weight * change[j] * change[k]
+            term = Term(yes * log(p) + no * log(q), pull * change[0], pull * change[0] * z)
+            cross = 2 * pull * density
+            self.gradient[FLOOR] += pull * change[2]
+            self.exact[2] += cross
+            self.exact[5] += cross * x
             add(&sums, x, term)
         self.gradient[INTERCEPT], self.gradient[SLOPE] = sums.a, sums.b
         self.exact[0], self.exact[1], self.exact[4] = sums.aa, sums.ab, sums.bb
@@ -354,7 +384,6 @@ cdef class Cells:
     cdef double refit(self, const double* start, Sums sums, double* out) noexcept nogil:
         """As `fit`, but by bare Newton steps from a curve nearby and its `sums`, if those do."""
         cdef double a = start[INTERCEPT], b = start[SLOPE], da, db, gain, scale
-        cdef Py_ssize_t i
         if self.most or not self.overlaps():
             return self.fit(out)
         for _ in range(12):
@@ -365,10 +394,7 @@ cdef class Cells:
             if 0 <= gain < LAST_REFIT_GAIN and b > 1e-4:
                 out[INTERCEPT], out[SLOPE], out[FLOOR], out[POINT] = a, b, 0, -a / b
                 return sums.value + gain / 2
-            sums = Sums(0, 0, 0, 0, 0, 0)
-            for i in range(self.size):
-                add(&sums, self.x[i],
-                    plain_term(a + b * self.x[i], self.yes[i], self.trials[i] - self.yes[i]))
+            sums = self.plain_sums(a, b, 0)
         return self.fit(out)
 
     cdef double profile(self, int held, double at, const double* found) noexcept nogil:
@@ -410,7 +436,7 @@ cdef class Cells:
         return tan((near + far) / 2)
 
 
-def fit(x, trials, yes, double least, double most):
+def fit(x, trials, yes, double least, double most, bint with_deviance=True):
     """The fits (people, 5) to counts (people, cells), which may be 0 and need not be whole."""
     cdef Cells cells = Cells(x, trials, yes, least, most)
     cdef Py_ssize_t c, people = len(yes)
@@ -420,10 +446,10 @@ def fit(x, trials, yes, double least, double most):
     with nogil:
         for _ in range(people):
             value = -cells.fit(out)
-            for c in range(cells.size):
+            for c in range(cells.size if with_deviance else 0):
                 chosen = cells.yes[c]
                 value += binomial(chosen, cells.trials[c] - chosen, chosen / cells.trials[c])
-            out[DEVIANCE] = 2 * value
+            out[DEVIANCE] = 2 * value if with_deviance else NAN
             out += <int>COLUMNS
             cells.trials += cells.size
             cells.yes += cells.size

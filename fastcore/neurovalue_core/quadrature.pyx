@@ -8,7 +8,7 @@ Hessian are posterior moments on the same nodes (Louis's identity), and Newton's
 import numpy as np
 
 from libc.math cimport NAN, exp, fabs, log, sqrt
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from neurovalue_core.native cimport nv_open, nv_stream, nv_tally
@@ -286,6 +286,7 @@ cdef class Likelihood:
         """
         cdef Py_ssize_t groups = self.modes.shape[0], r, i
         cdef int32_t[::1] weights = np.empty(groups, np.int32)
+        cdef uint8_t[::1] drawn = np.empty(groups, np.uint8)
         cdef nv_stream stream
         self.knows_start = groups * self.m * self.m <= MOST_KEPT
         if self.knows_start:
@@ -299,7 +300,9 @@ cdef class Likelihood:
                         weights[i] = <uint64_t>i != first + r
                 else:
                     nv_open(&stream, key, first + r, 0)
-                    nv_tally(&stream, groups, &weights[0])
+                    nv_tally(&stream, groups, &drawn[0])
+                    for i in range(groups):
+                        weights[i] = drawn[i]
                 memcpy(&out[r, 0], &start[0], self.m * sizeof(double))
                 # Newton's error is the square of its last step.
                 if not self.maximise(&out[r, 0], &weights[0], 1e-3):

@@ -24,31 +24,45 @@ enum { NV_TILE = 32, NV_MOST_LANES = 8 };
 #define NAME(name) nv_##name##_avx2
 #define LANES 4
 #define INTRINSIC(name) _mm256_##name##_pd
-#define LOAD_COUNTS(from) _mm256_cvtepi32_pd(_mm_loadu_si128((const __m128i *)(from)))
+#define LOAD_COUNTS(from) _mm256_cvtepi32_pd(_mm_cvtepu8_epi32(_mm_loadu_si32(from)))
+#define SINGLE_COUNTS(from) _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)))
+#define SINGLE_MAX _mm256_max_ps
 #include "logistic_body.h"
 
 #define TARGET NV_TARGET_AVX512
 #define NAME(name) nv_##name##_avx512
 #define LANES 8
 #define INTRINSIC(name) _mm512_##name##_pd
-#define LOAD_COUNTS(from) _mm512_cvtepi32_pd(_mm256_loadu_si256((const __m256i *)(from)))
+#define LOAD_COUNTS(from) _mm512_cvtepi32_pd(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)))
+#define SINGLE_COUNTS(from) \
+    _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)(from))))
+#define SINGLE_MAX _mm512_max_ps
 #include "logistic_body.h"
 #endif
 
-/* Fill `sums` with the gradient and, if asked, then the Hessian's upper triangle row by row.
- * It needs room for NV_MOST_LANES times as many numbers. For the gradient alone, `known` may hold
- * each row's 1 / (1 + exp(-z . b)). Otherwise it is NULL. */
-static inline void nv_logistic_sums(int level, const double *design, const int32_t *counts,
-                                    ptrdiff_t tiles, ptrdiff_t columns, const double *b,
-                                    const double *known, int with_hessian, double *sums) {
 #ifdef NV_X86
-    if (level == NV_AVX512)
-        nv_logistic_sums_avx512(design, counts, tiles, columns, b, known, with_hessian, sums);
-    else if (level == NV_AVX2)
-        nv_logistic_sums_avx2(design, counts, tiles, columns, b, known, with_hessian, sums);
-    else
+#define NV_AT_LEVEL(name) \
+    (level == NV_AVX512 ? nv_##name##_avx512 : level == NV_AVX2 ? nv_##name##_avx2 : nv_##name##_portable)
+#else
+#define NV_AT_LEVEL(name) nv_##name##_portable
 #endif
-        nv_logistic_sums_portable(design, counts, tiles, columns, b, known, with_hessian, sums);
+
+/* Fill `sums` with the gradient, then the Hessian's upper triangle row by row. It needs room for
+ * NV_MOST_LANES times as many numbers. */
+static inline void nv_logistic_sums(int level, const double *design, const uint8_t *counts,
+                                    ptrdiff_t tiles, ptrdiff_t columns, const double *b,
+                                    double *sums) {
+    NV_AT_LEVEL(logistic_sums)(design, counts, tiles, columns, b, sums);
+}
+
+/* The gradient near a start, in single precision. `near` is the design with a further column: each
+ * row's 1 / (1 + exp(-z . start)). Without a `shift` from the start, `sums` gets the gradient there,
+ * and with one, how much that changes. Working on the change keeps its digits. `room` is for
+ * 2 NV_MOST_LANES numbers a column. Returns 0 if some log odds move too far for the series. */
+static inline int nv_logistic_near(int level, const float *near, const uint8_t *counts,
+                                   ptrdiff_t tiles, ptrdiff_t columns, const float *shift,
+                                   float *room, double *sums) {
+    return NV_AT_LEVEL(logistic_near)(near, counts, tiles, columns, shift, room, sums);
 }
 
 #endif

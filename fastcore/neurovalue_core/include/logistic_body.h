@@ -1,4 +1,4 @@
-/* The routine that logistic.h declares, written once for vectors of any width.
+/* The routines that logistic.h declares, written once for vectors of any width.
  * It is included once for each level, with TARGET, NAME and LANES set. */
 
 #define REALS NAME(lanes)
@@ -40,25 +40,20 @@ TARGET static inline REALS NAME(tile_dot)(const REALS *a, const REALS *b) {
     return halves[0] + halves[1];
 }
 
-TARGET static void NAME(logistic_sums)(const double *design, const int32_t *counts,
+TARGET static void NAME(logistic_sums)(const double *design, const uint8_t *counts,
                                        ptrdiff_t tiles, ptrdiff_t columns, const double *b,
-                                       const double *known, int with_hessian, double *sums) {
-    ptrdiff_t n_sums = columns + (with_hessian ? columns * (columns + 1) / 2 : 0);
+                                       double *sums) {
+    ptrdiff_t n_sums = columns + columns * (columns + 1) / 2;
     memset(sums, 0, n_sums * sizeof(REALS));
     for (ptrdiff_t t = 0; t < tiles; t++, counts += NV_TILE) {
         const REALS *z = (const REALS *)(design + t * columns * NV_TILE);
         REALS odds[VECTORS], wrong[VECTORS], pull[VECTORS], *sum = (REALS *)sums;
-        if (known) {
-            EACH odds[v] = wrong[v] = ((const REALS *)known)[t * VECTORS + v];
-        } else {
-            EACH odds[v] = -b[0] * z[v];
-            for (ptrdiff_t c = 1; c < columns; c++) EACH odds[v] -= b[c] * z[c * VECTORS + v];
-            NAME(exp_tile)(odds);
-            EACH wrong[v] = 1 / (1 + odds[v]);
-        }
+        EACH odds[v] = -b[0] * z[v];
+        for (ptrdiff_t c = 1; c < columns; c++) EACH odds[v] -= b[c] * z[c * VECTORS + v];
+        NAME(exp_tile)(odds);
+        EACH wrong[v] = 1 / (1 + odds[v]);
         EACH pull[v] = wrong[v] * LOAD_COUNTS(counts + v * LANES);
         for (ptrdiff_t c = 0; c < columns; c++) *sum++ += NAME(tile_dot)(pull, z + c * VECTORS);
-        if (!with_hessian) continue;
         EACH pull[v] *= odds[v] * wrong[v];
         for (ptrdiff_t c = 0; c < columns; c++) {
             REALS scaled[VECTORS];
@@ -74,6 +69,62 @@ TARGET static void NAME(logistic_sums)(const double *design, const int32_t *coun
     }
 }
 
+#undef VECTORS
+#define SINGLES NAME(singles)
+#if LANES == 1
+typedef float SINGLES;
+#define VECTORS NV_TILE
+#define SINGLE_COUNTS(from) (float)*(from)
+#define SINGLE_MAX(a, b) ((a) > (b) ? (a) : (b))
+#else
+typedef float SINGLES __attribute__((vector_size(8 * LANES), aligned(4), may_alias));
+#define VECTORS (NV_TILE / LANES / 2)
+#endif
+
+TARGET static int NAME(logistic_near)(const float *near, const uint8_t *counts, ptrdiff_t tiles,
+                                      ptrdiff_t columns, const float *shift, float *room,
+                                      double *sums) {
+    enum { WIDTH = NV_TILE / VECTORS, TILES_A_SUM = 8 * WIDTH };
+    SINGLES furthest[VECTORS] = {0}, *sum = (SINGLES *)room;
+    memset(sums, 0, columns * sizeof *sums);
+    memset(room, 0, columns * sizeof *sum);
+    for (ptrdiff_t t = 0; t < tiles; t++, counts += NV_TILE) {
+        const SINGLES *z = (const SINGLES *)(near + t * (columns + 1) * NV_TILE);
+        const SINGLES *p = z + columns * VECTORS;
+        SINGLES pull[VECTORS], d[VECTORS];
+        EACH pull[v] = p[v] * SINGLE_COUNTS(counts + v * WIDTH);
+        if (shift) {
+            EACH d[v] = shift[0] * z[v];
+            for (ptrdiff_t c = 1; c < columns; c++) EACH d[v] += shift[c] * z[c * VECTORS + v];
+            EACH { /* exp(d) = (even + odd) / (even - odd) by Pade, to 5e-8 for |d| <= 1 */
+                SINGLES d2 = d[v] * d[v], odd = d[v] * (0.5f + d2 * (1.f / 84));
+                SINGLES even = 1 + d2 * (3.f / 28 + d2 * (1.f / 1680)), twice = odd + odd;
+                furthest[v] = SINGLE_MAX(furthest[v], d2);
+                pull[v] *= (1 - p[v]) * twice / (even - odd + p[v] * twice);
+            }
+        }
+        for (ptrdiff_t c = 0; c < columns; c++) {
+            SINGLES halves[2] = {sum[c]};
+            EACH halves[v % 2] += pull[v] * z[c * VECTORS + v];
+            sum[c] = halves[0] + halves[1];
+        }
+        if (t % TILES_A_SUM == TILES_A_SUM - 1 || t == tiles - 1)
+            for (ptrdiff_t c = 0; c < columns; c++) {
+                double total = 0;
+                for (int lane = 0; lane < WIDTH; lane++) total += room[c * WIDTH + lane];
+                sums[c] += total, sum[c] = (SINGLES){0};
+            }
+    }
+    float squares[NV_TILE];
+    memcpy(squares, furthest, sizeof squares);
+    for (int k = 0; k < NV_TILE; k++)
+        if (!(squares[k] <= 1)) return 0;
+    return 1;
+}
+
+#undef SINGLES
+#undef SINGLE_COUNTS
+#undef SINGLE_MAX
 #undef REALS
 #undef VECTORS
 #undef EACH

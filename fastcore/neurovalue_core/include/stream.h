@@ -50,8 +50,9 @@ static inline uint32_t nv_below(nv_stream *g, uint32_t n) {
     return (uint32_t)(scaled >> 32);
 }
 
-/* Draw n of n rows with replacement, and count each: as nv_below does, but two at a time. */
-static inline void nv_tally(nv_stream *stream, uint32_t n, int32_t *counts) {
+/* Draw n of n rows with replacement, and count each: as nv_below does, but two at a time.
+ * The chance that a count passes 255 is below 1e-490. */
+static inline void nv_tally(nv_stream *stream, uint32_t n, uint8_t *counts) {
     nv_stream g = *stream;
     uint32_t surplus = (0u - n) % n, left = n;
     memset(counts, 0, n * sizeof *counts);

@@ -71,9 +71,9 @@ def _floors(lapse: Lapse) -> tuple[float, float]:
     return (0.0, MOST_FITTED_LAPSE / 2) if lapse == "fit" else (lapse / 2, lapse / 2)
 
 
-def _fit(x: Floats, trials: Floats, yes: Floats, lapse: Lapse) -> Floats:
+def _fit(x: Floats, trials: Floats, yes: Floats, lapse: Lapse, deviance: bool = True) -> Floats:
     """Someone who takes one kind of prospect has no slope, however a slip tilts the curve."""
-    fits = probit.fit(x, trials, yes, *_floors(lapse))
+    fits = probit.fit(x, trials, yes, *_floors(lapse), deviance)
     chosen, shown = yes.sum(axis=1), trials.sum(axis=1)
     one_sided = (fits[:, _SLOPE] <= 0) & (np.minimum(chosen, shown - chosen) <= _SLIPS * shown)
     fits[one_sided, _INTERCEPT] = fits[one_sided, _SLOPE] = np.nan
@@ -106,7 +106,7 @@ def scores(ratio: Floats, trials: ArrayLike, yes: ArrayLike, lapse: Lapse = 0.0)
     point. Leaving such people out would rob a group of its extremes.
     """
     shown, chosen = (np.ascontiguousarray(counts, np.float64) for counts in (trials, yes))
-    return _scores(_fit(ratio, shown, chosen, lapse))
+    return _scores(_fit(ratio, shown, chosen, lapse, deviance=False))
 
 
 def curve(ratio: Floats, intercept: Floats | float, slope: Floats | float, lapse: float) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from neurovalue.checks import finite_array, real_number, refuse_entry, same_length
@@ -12,6 +12,7 @@ from neurovalue.errors import InputError
 from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler, single_threaded_blas
 from neurovalue.results import Floats, result
 from neurovalue_core import logistic
+from neurovalue_core.memory import aligned_empty
 
 PAPER_RIDGE = 1.0
 _RANK_TOLERANCE = 1e-10
@@ -75,7 +76,10 @@ class LogisticFit:
         weighted = weighted.reshape(-1, len(self.optimum))
         inverse = np.asarray(np.linalg.inv(weighted.T @ weighted + self.penalty), np.float64)
         leverage = np.einsum("ij,ij->i", weighted @ inverse, weighted)
-        job = _RefitJob(self, inverse if leverage.max() < _MOST_LEVERAGE else None, chances.ravel())
+        tiles, columns, width = self.tiles.shape
+        near = aligned_empty(tiles * (columns + 1) * width, np.float32).reshape(tiles, -1, width)
+        near[:, :-1], near[:, -1] = self.tiles, chances
+        job = _RefitJob(self, inverse if leverage.max() < _MOST_LEVERAGE else None, near)
         distribution = resampler.run(job, n_resamples, purpose)
         interval = np.array([percentile_limits(column) for column in distribution.T])
         return LogisticBootstrap(coef=self.coef, interval=interval, distribution=distribution)
@@ -85,7 +89,7 @@ class LogisticFit:
 class _RefitJob:
     fit: LogisticFit
     inverse: Floats | None
-    chances: Floats
+    near: NDArray[np.float32]
     uses_blas: ClassVar[bool] = True
 
     @property
@@ -103,7 +107,7 @@ class _RefitJob:
             fit.penalty,
             fit.optimum,
             self.inverse,
-            self.chances,
+            self.near,
             key,
             first,
             out,
