@@ -60,6 +60,7 @@ calibration: $(VENV)/.test
 	$(BIN)/python bench/calibration_power.py
 	$(BIN)/python bench/calibration_risk.py
 	$(BIN)/python bench/calibration_social.py
+	$(BIN)/python bench/calibration_fmri.py
 
 clean:
 	rm -rf $(VENV) build dist

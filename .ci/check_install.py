@@ -15,6 +15,9 @@ ROOTS = {"neurovalue": "pyapi", "neurovalue_hw": "hw", "neurovalue_core": "fastc
 # Each command with the extra that it must ask for. {out} is a folder that can be written.
 NEED_AN_EXTRA = {
     "social {out}/skill-luck/trials.csv --out {out}/social --resamples 99": "social",
+    "fmri {out} --out {out}/fmri": "fmri",
+    "simulate skill-luck --images --out {out}/images": "fmri",
+    "power --scheduler inproc://none --out {out}/power": "cluster",
     "serve --port 0 --out {out}/serve": "social",
     "rig run menu-search --out {out}/rig": "rig",
 }

@@ -21,7 +21,7 @@ import neurovalue as nv
 from neurovalue.neural._pseudopopulation import bin_population
 from neurovalue.neural._published import drawn_controls, first_two_pvalues
 from neurovalue.neural._spike_table import ROLES, arrange
-from neurovalue.simulate.spikes import SpikeModel
+from neurovalue.simulate._spikes import SpikeModel
 from neurovalue.tables import Sheet, bind
 from repeats import ALPHA, MOST_FALSE, Study, cell, print_row
 

@@ -22,7 +22,7 @@ from neurovalue.search.adjusted import adjusted_effect
 from neurovalue.search.equation7 import DECOY, across_sessions, design, usable
 from neurovalue.search.trials import describe
 from neurovalue.simulate._forager import Forager
-from neurovalue.simulate.spikes import SpikeModel
+from neurovalue.simulate._spikes import SpikeModel
 from neurovalue.tables import Sheet, bind
 from repeats import ALPHA, MOST_FALSE, Study, cell, print_row
 

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 import neurovalue as nv
-from neurovalue.simulate.spikes import SpikeModel
+from neurovalue.simulate._spikes import SpikeModel
 from repeats import ALPHA, Study, cell, print_row
 
 LEAST_POWER, PILOT_NEURONS, PILOT_TRIALS = 0.7, 2000, 1000

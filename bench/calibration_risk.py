@@ -29,9 +29,9 @@ from neurovalue.choice._reliability import reliability
 from neurovalue.choice._trials import describe
 from neurovalue.choice._value import as_row, log_odds
 from neurovalue.resampling import Resampler
-from neurovalue.stats.ranks import spearman
+from neurovalue.stats._ranks import spearman
 from neurovalue.tables import Sheet, bind
-from neurovalue.tasks.pairs import EXPERIMENTAL
+from neurovalue.tasks._pairs import EXPERIMENTAL
 from repeats import ALPHA, MOST_FALSE, Study, cell, print_row
 
 Rng = np.random.Generator

@@ -8,8 +8,8 @@ import numpy as np
 import neurovalue as nv
 from neurovalue.social import models
 from neurovalue.social.trials import ROLES, check_trials, derive
+from neurovalue.stats._means import Estimate, t_estimate
 from neurovalue.stats._random_logit import fit_logit
-from neurovalue.stats.means import Estimate, t_estimate
 from neurovalue.studies._read import read_table
 from neurovalue.studies._social.verdict import finding
 from repeats import ALPHA, Study, cell, print_row

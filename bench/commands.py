@@ -5,6 +5,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 import inputs
 import neurovalue as nv
 
@@ -39,6 +42,24 @@ def option(name: str, value: int) -> Arguments:
     return lambda _, scale: [name, value * scale]
 
 
+def scans(folder, scale):
+    made = nv.simulate.skill_luck(triads=4 * scale, rng=1)
+    nv.simulate.skill_luck_images(made, folder / "images", rng=1)
+    return [folder / "images"]
+
+
+def spikes(folder, scale):
+    """A Phy folder of units that fire at 3 Hz, with an event every 2 s."""
+    rng, n = inputs.generator(), 120 * 3 * 3000 * scale
+    (phy := folder / "phy").mkdir(exist_ok=True)
+    np.save(phy / "spike_times.npy", np.sort(rng.integers(90_000_000 * scale, size=n)))
+    np.save(phy / "spike_clusters.npy", rng.integers(120, size=n))
+    (phy / "params.py").write_text("sample_rate = 30000")
+    events = pd.DataFrame({"time": np.arange(1, 3000 * scale, 2), "value": 1})
+    events.to_csv(folder / "events.csv", index=False)
+    return [phy, "--events", folder / "events.csv"]
+
+
 # Here the default size is the larger one.
 _PLAN = Command(option("--resamples", 100), "100 simulated studies", "studies", large_target_mb=500)
 
@@ -70,6 +91,8 @@ COMMANDS = {
         "triads",
         {"quadrature": 9000},
     ),
+    "fmri": Command(scans, "4 people with 530 scans of 5 mm", "people", {"clusters": 1000}),
+    "counts": Command(spikes, "120 units and 1,500 events", "events", seeded=False, threaded=False),
     "power": _PLAN,
     "power risky-choice": _PLAN,
     "simulate menu-search": Command(

@@ -31,7 +31,7 @@ def one_neuron(scale=1):
 
 
 def spike_table(scale=1, **changes):
-    from neurovalue.simulate.spikes import SpikeModel
+    from neurovalue.simulate._spikes import SpikeModel
 
     model = SpikeModel(curvature=1, looks=1500 * scale, **changes)
     return model.simulate(generator()).drop(columns="expected")
@@ -56,7 +56,7 @@ def risky_choices(scale=1):
     """The EV-ratios (140 * scale,), and the choices of up to 100 people."""
     from neurovalue.choice._observers import Population
     from neurovalue.choice._pairs import ev_ratio
-    from neurovalue.tasks.pairs import EXPERIMENTAL
+    from neurovalue.tasks._pairs import EXPERIMENTAL
 
     rng, ratio = generator(), ev_ratio(np.array(EXPERIMENTAL)).repeat(10 * scale)
     chances = Population().chances(Population().draw(100, 0, 1, rng), ratio)
@@ -85,3 +85,19 @@ def gaze(scale=1):
     path[:2250].reshape(9, 250, 2)[:, :30] += 2
     path[600:680] = np.nan
     return centres, [(float(t), x, y) for t, (x, y) in enumerate(path.tolist())]
+
+
+def brain_maps(scale=1):
+    """(36, 20 * scale, 32, 32), smooth."""
+    from scipy import ndimage
+
+    white = generator().standard_normal((36, 20 * scale, 32, 32), "f4")
+    return ndimage.gaussian_filter(white, (0, 1, 1, 1), mode="wrap")
+
+
+def planned_bends(scale=1):
+    """The arguments of `planning.bends_reached`, of which about half are significant."""
+    rng, sizes = generator(), 10 * scale
+    x, y = rng.normal(size=(2, 40, sizes, 199))
+    noise, beside = np.array([x * x, x * y, y * y]).sum(axis=1), np.array([x[:2], y[:2]])
+    return noise, beside, rng.uniform(0, 9, (2, sizes, 60)), rng.uniform(25, 75, (sizes, 60))

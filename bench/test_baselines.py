@@ -45,7 +45,7 @@ def test_probit():
         assert alike(refits, baseline(ratio, chose, n, rng)[:, :2])
 
 
-@pytest.mark.parametrize("name", ["least_squares", "decode_one", "step"])
+@pytest.mark.parametrize("name", ["least_squares", "decode_one", "step", "bends", "ranks"])
 def test_the_same_numbers(name):
     ours, *others = (work(1) for work in calls(name)[:3])
     for theirs in others:
@@ -92,6 +92,12 @@ def test_quadrature():
     ours, expert, usual, _ = calls("quadrature")
     to_coef = inputs.social_fit()._refit.to_coef
     assert all(alike(ours(1000).distribution, t @ to_coef.T) for t in (expert(500), usual(15)))
+
+
+@pytest.mark.parametrize("name", ["clusters", "sign_flips"])
+def test_cluster_sizes(name):
+    ours, expert, usual, _ = calls(name)
+    assert all(alike(ours(1000).null_distribution, theirs) for theirs in (expert(500), usual(100)))
 
 
 def test_nim():

@@ -1,6 +1,8 @@
 """Whole commands: start-up, compilation, reading, resampling and plotting."""
 
+import itertools
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -9,6 +11,7 @@ from typing import NamedTuple
 import pytest
 
 import inputs
+import neurovalue as nv
 from commands import COMMANDS, table
 
 MOST_GROWTH = 12
@@ -82,3 +85,25 @@ def test_a_thousand_neurons(benchmark, report, tmp_path):
     seconds, peak_mb = benchmark.pedantic(python, arguments, {"caches": tmp_path})
     report(f"geometry of 1,000 neurons, cold: {seconds:.1f} s, {peak_mb:.0f} MB (target 2,000 MB)")
     assert peak_mb < 2000
+
+
+def test_36_people_take_little_more_memory_than_one(report, tmp_path):
+    """One person's scans of 3 mm serve for all, with other events, and another date in the gzip."""
+    made = nv.simulate.skill_luck(triads=1, rng=1)
+    nv.simulate.skill_luck_images(made, tmp_path / "one", voxel_mm=3, rng=1)
+    for k, file in itertools.product(range(36), (tmp_path / "one/sub-001/func").iterdir()):
+        (folder := tmp_path / f"all/sub-{k}/func").mkdir(parents=True, exist_ok=True)
+        data, copy = file.read_bytes(), folder / file.name.replace("001", str(k), 1)
+        copy.write_bytes(data[:4] + bytes([k]) + data[5:] if file.suffix == ".gz" else data)
+        if file.name.endswith("events.tsv"):
+            made.events.assign(onset=made.events.onset - k).to_csv(copy, sep="\t", index=False)
+    one, many = (
+        python(
+            "-m", "neurovalue", "fmri", tmp_path / name, "--out", tmp_path / "out", caches=tmp_path
+        )
+        for name in ("one", "all")
+    )
+    shutil.rmtree(tmp_path / "all")
+    for n, cost in ((1, one), (36, many)):
+        report(f"fmri at 3 mm, people {n}: {cost.seconds:.1f} s, {cost.peak_mb:.0f} MB")
+    assert many.peak_mb <= 1.5 * one.peak_mb

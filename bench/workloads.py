@@ -7,6 +7,8 @@ import numpy as np
 from scipy.linalg import blas
 
 import baselines
+import baselines_fmri
+import baselines_planning
 import baselines_rig
 import baselines_social
 import baselines_trials
@@ -253,6 +255,80 @@ def nim(scale):
         **resampled(nv.games.play_skill, starts, subject_first=first, accuracy=0.8, many=5_000_000),
         expert=baselines_social.NimExpert(starts, first, policies(0.8)),
         usual=lambda n: baselines_social.nim_usual(starts, first, 0.8, n),
+    )
+
+
+@workload(
+    "The largest cluster in smooth noise of 64 × 64 × 36 voxels",
+    "voxels",
+    n=300,
+    brief=15,
+    kernel=("neurovalue_core.clusters.noise",),
+    package="fmri",
+    target=5,
+)
+def clusters(scale):
+    shape = (36, 64, 64) if scale == 1 else (90, 128, 128)
+    options = {"fwhm_mm": 7, "voxel_mm": 3, "p_voxel": baselines_fmri.P_VOXEL, "alpha": 0.5}
+    return Calls(
+        **resampled(nv.fmri.cluster_threshold, np.ones(shape, bool), many=3000, **options),
+        expert=lambda n: baselines_fmri.noise_expert(shape, n),
+        usual=lambda n: baselines_fmri.noise_usual(shape, n, rng),
+    )
+
+
+@workload(
+    "The largest cluster of 36 people's flipped maps of 32 × 32 × 20 voxels",
+    "voxels",
+    n=1000,
+    brief=400,
+    kernel=("neurovalue.fmri._sign_flips.FlipJob.fill",),
+    package="fmri",
+)
+def sign_flips(scale):
+    maps, options = inputs.brain_maps(scale), {"p_voxel": baselines_fmri.P_VOXEL, "alpha": 0.5}
+    mask = np.ones(maps.shape[1:], bool)
+    return Calls(
+        **resampled(nv.fmri.sign_flip_threshold, maps, mask, many=30_000, **options),
+        expert=lambda n: baselines_fmri.flips_expert(maps, n, rng),
+        usual=lambda n: baselines_fmri.flips_usual(maps, n, rng),
+    )
+
+
+@workload(
+    "A planned study's bend test, at 10 × 60 sizes with 199 null draws",
+    "sizes",
+    n=500,
+    brief=50,
+    kernel=("neurovalue_core.planning.bends_reached",),
+)
+def bends(scale):
+    from neurovalue_core import planning
+
+    given = *inputs.planned_bends(scale), 10
+    return Calls(
+        repeat(lambda: planning.bends_reached(*given)),
+        repeat(lambda: baselines_planning.bends_expert(*given)),
+        repeat(lambda: baselines_planning.bends_usual(*given)),
+    )
+
+
+@workload(
+    "Rank tests of 4 planned studies, at 9 sizes up to 150 people a group",
+    "people",
+    n=200,
+    brief=15,
+    kernel=("neurovalue_core.planning.rank_sums",),
+)
+def ranks(scale):
+    from neurovalue.stats._ranks import growing_sums, shift_pvalues
+
+    sizes = scale * np.array([9, 10, 15, 20, 30, 45, 65, 100, 150], np.intp)
+    given = *inputs.generator().normal(size=(2, 4, sizes[-1])), sizes
+    return Calls(
+        repeat(lambda: shift_pvalues(growing_sums(*given))),
+        repeat(lambda: shift_pvalues(baselines_planning.ranks_expert(*given))),
+        repeat(lambda: baselines_planning.ranks_usual(*given)),
     )
 
 

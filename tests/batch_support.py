@@ -78,7 +78,7 @@ def numbers(result):
 
 @functools.cache
 def _table(name):
-    from neurovalue.simulate.spikes import SpikeModel
+    from neurovalue.simulate._spikes import SpikeModel
 
     model = SpikeModel(neurons=4, sessions=2, looks=90, tuning=0.6, median_count=4)
     return {

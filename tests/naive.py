@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import mutual_info_score
 
 from neurovalue.neural._spike_table import ROLES, arrange
-from neurovalue.simulate.spikes import SpikeModel
+from neurovalue.simulate._spikes import SpikeModel
 from neurovalue.tables import Sheet, bind
 
 MASK, GOLDEN = 2**64 - 1, 0x9E3779B97F4A7C15

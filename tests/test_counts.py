@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import neurovalue as nv
-from neurovalue.io import limits, spike_counts
+from neurovalue.io import _limits as limits
+from neurovalue.io import spike_counts
 from neurovalue.io._counts import windows
 from recordings import EVENTS, EXPECTED, IDS, TIMES, TRAINS, slow_count
 

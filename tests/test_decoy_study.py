@@ -6,7 +6,7 @@ import pytest
 import naive
 import neurovalue as nv
 from neurovalue.neural._normalisation import shift, split_contexts
-from neurovalue.simulate.spikes import SpikeModel
+from neurovalue.simulate._spikes import SpikeModel
 
 SMALL = {"n_resamples": 19, "rng": 1, "pseudotrials": 12}
 

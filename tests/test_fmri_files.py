@@ -10,8 +10,8 @@ import pytest
 
 import neurovalue as nv
 from naive_fmri import AFFINE, SHAPE, save, write_run
-from neurovalue.io import nifti
-from neurovalue.io.confounds import read_confounds
+from neurovalue.io import _nifti as nifti
+from neurovalue.io._confounds import read_confounds
 
 FACES = {"contrasts": {"c": "face - house"}, "n_resamples": 19, "rng": 1}
 MOTION = ["trans_x", "trans_y", "trans_z", "rot_x", "rot_y", "rot_z"]

@@ -16,9 +16,10 @@ from hypothesis import strategies as st
 
 import neurovalue as nv
 from neurovalue.choice import _choice_table
-from neurovalue.io import _text_table, limits
-from neurovalue.io.folder import csv_text
-from neurovalue.io.sheets import read_sheets
+from neurovalue.io import _limits as limits
+from neurovalue.io import _text_table
+from neurovalue.io._folder import csv_text
+from neurovalue.io._sheets import read_sheets
 from neurovalue.neural import _spike_table
 from neurovalue.search import look_table
 from neurovalue.social import trials

@@ -10,7 +10,7 @@ from scipy import stats
 
 import naive_social as naive
 import neurovalue as nv
-from neurovalue.games.protocol import rounds
+from neurovalue.games._protocol import rounds
 
 CELLS = list(itertools.product(range(5), repeat=2))[1:]
 

@@ -10,9 +10,9 @@ from statsmodels.formula.api import ols
 from statsmodels.stats.anova import AnovaRM, anova_lm
 from statsmodels.stats.multitest import multipletests
 
-from neurovalue.stats.anova import mixed_anova
-from neurovalue.stats.pvalues import holm
-from neurovalue.stats.ranks import known, median_test, shift_pvalue, shift_test, spearman
+from neurovalue.stats._anova import mixed_anova
+from neurovalue.stats._pvalues import holm
+from neurovalue.stats._ranks import known, median_test, shift_pvalue, shift_test, spearman
 
 samples = st.lists(st.integers(-9, 9), min_size=3, max_size=15).map(lambda x: np.array(x, float))
 

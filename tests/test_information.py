@@ -10,7 +10,7 @@ import naive
 import neurovalue as nv
 from neurovalue.neural._information import ShuffleEveryNeuron, joint_table
 from neurovalue.resampling import Resampler
-from neurovalue.stats.pvalues import sampled_pvalue
+from neurovalue.stats._pvalues import sampled_pvalue
 
 
 @given(st.integers(1, 300), st.integers(2, 6), st.floats(0.05, 20), st.integers(0, 99))

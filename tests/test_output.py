@@ -14,10 +14,10 @@ import pytest
 import naive
 import naive_fmri
 import neurovalue as nv
-from neurovalue.io.folder import publish
-from neurovalue.report._write import LAYOUTS
+from neurovalue.io._folder import publish
+from neurovalue.report._write import layout_of
 from neurovalue.results import to_json
-from neurovalue.studies._load import KINDS
+from neurovalue.studies._load import ANALYSES, kind_of
 
 SAMPLES = Path(__file__).parent / "samples"
 NAMES = {1: "<b id=x>1</b>", 2: "=1+1", 3: "$\\bad{$", 4: "神経\x1b[31m"}
@@ -65,10 +65,10 @@ def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ANALYSES)
 def test_the_folder_has_every_file_and_the_report_stands_alone(kind, folders):
-    folder, figures = folders / kind, {f"figures/{name}.svg" for name in LAYOUTS[kind].figures}
-    tables = {f"tables/{name}.csv" for name in LAYOUTS[kind].tables}
+    folder, figures = folders / kind, {f"figures/{name}.svg" for name in layout_of(kind).figures}
+    tables = {f"tables/{name}.csv" for name in layout_of(kind).tables}
     others = set()
     if kind == "fmri":  # of other events than the paper's, whose figures test_fmri.py draws
         figures = {"figures/maps.svg", "figures/regions.svg"}
@@ -124,7 +124,7 @@ def test_the_risk_tables_agree_with_the_result(folders):
 
 
 def test_names_stay_text(folder):
-    for kind in KINDS.keys() - {"risk-power", "timing"}:  # which have no names
+    for kind in set(ANALYSES) - {"risk-power", "timing"}:  # which have no names
         report = (folder.parent / kind / "report.html").read_text(encoding="utf-8")
         assert "&lt;b id=x&gt;" in report
         assert "<b id=x>" not in report
@@ -132,7 +132,7 @@ def test_names_stay_text(folder):
     assert NAMES[3] in (folder / "figures" / "tuning_examples.svg").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ANALYSES)
 def test_a_loaded_result_writes_the_same_folder(kind, folders, tmp_path):
     nv.report.write(nv.studies.load(folders / kind), tmp_path)
     assert contents(tmp_path) == contents(folders / kind)
@@ -155,7 +155,7 @@ def holds(stored, loaded):
 
 
 @pytest.mark.parametrize(
-    ("kind", "version"), [(k, v + 1) for k in KINDS for v in range(KINDS[k].format_version)]
+    ("kind", "version"), [(k, v + 1) for k in ANALYSES for v in range(kind_of(k).format_version)]
 )
 def test_every_stored_format_opens_whole(kind, version, tmp_path):
     sample = SAMPLES / f"{kind}-format-{version}.json"

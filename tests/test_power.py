@@ -7,7 +7,7 @@ import pytest
 
 import naive
 import neurovalue as nv
-from neurovalue.simulate.spikes import SpikeModel, true_sizes
+from neurovalue.simulate._spikes import SpikeModel, true_sizes
 from program import run
 
 APART = SpikeModel(neurons=24, sessions=24, curvature=1, tuning=0.5, median_count=6, fano=1.5)

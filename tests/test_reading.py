@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from neurovalue import InputError
-from neurovalue.io.sheets import read_sheets
+from neurovalue.io._sheets import read_sheets
 from neurovalue.neural._spike_table import ROLES
 from neurovalue.tables import Sheet, bind
 

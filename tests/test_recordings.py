@@ -14,7 +14,8 @@ from typer.testing import CliRunner
 
 import neurovalue as nv
 from neurovalue.cli import app
-from neurovalue.io import limits, spike_counts
+from neurovalue.io import _limits as limits
+from neurovalue.io import spike_counts
 from neurovalue.neural._spike_table import ROLES, arrange
 from neurovalue.studies._read import read_table
 from recordings import (

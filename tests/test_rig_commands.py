@@ -106,7 +106,7 @@ def test_calibration_finds_the_dead_time_and_gives_a_test_drop(tmp_path, board):
     assert (code, len(made)) == (0, 2)
     assert (made[1]["dead_ms"], made[1]["ul_per_ms"]) == pytest.approx((5, 0.4))
     assert "The flow has changed by -20.0%" in said
-    assert rig(*command, "--flush", 0.1, "--test-drop", 4)[0] == 0
+    assert rig(*command, "--flush-s", 0.1, "--test-drop-ul", 4)[0] == 0
     expected = [2, 2, 10, 10, 30, 30, 55, 100, 15]
     wait_for(lambda: len(board.pulses_us) == len(expected))
     assert board.pulses_us == pytest.approx([1000 * ms for ms in expected], abs=10)

@@ -11,8 +11,8 @@ from neurovalue.choice._pairs import ev_ratio
 from neurovalue.choice._power import measure
 from neurovalue.choice._trials import judge_controls
 from neurovalue.results import to_json
-from neurovalue.stats.ranks import spearman
-from neurovalue.tasks.pairs import EXPERIMENTAL
+from neurovalue.stats._ranks import spearman
+from neurovalue.tasks._pairs import EXPERIMENTAL
 
 QUICK = {"n_resamples": 99, "rng": 1}
 EFFECTS = {"patient_shift": 0.4, "patient_factor": 2, "version_shift": -0.3}

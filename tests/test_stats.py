@@ -10,9 +10,9 @@ from statsmodels.tools import eval_measures
 
 import naive
 from neurovalue import wording
-from neurovalue.stats.bins import bin_index, quantile_edges
-from neurovalue.stats.pvalues import benjamini_hochberg, compare, sampled_pvalue
-from neurovalue.stats.regression import fit_polynomial, line_or_parabola
+from neurovalue.stats._bins import bin_index, quantile_edges
+from neurovalue.stats._pvalues import benjamini_hochberg, compare, sampled_pvalue
+from neurovalue.stats._regression import fit_polynomial, line_or_parabola
 
 
 @given(st.lists(st.integers(0, 9), min_size=1, max_size=80), st.integers(2, 25))

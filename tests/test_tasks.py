@@ -9,7 +9,7 @@ import pytest
 
 import neurovalue as nv
 from neurovalue.tasks import Disc, Outcome, Rectangle, Session, Task, Text, Trial
-from neurovalue.tasks.pairs import CONTROLS, EXPERIMENTAL
+from neurovalue.tasks._pairs import CONTROLS, EXPERIMENTAL
 from rig_support import fixation
 
 

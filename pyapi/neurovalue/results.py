@@ -8,11 +8,16 @@ import dataclasses
 import math
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar, dataclass_transform
 
 import numpy as np
 from numpy.typing import NDArray
+
+from neurovalue import _display
+
+if typing.TYPE_CHECKING:
+    import pandas as pd
 
 Floats = NDArray[np.float64]
 _T = TypeVar("_T")
@@ -21,7 +26,31 @@ _T = TypeVar("_T")
 @dataclass_transform(frozen_default=True, kw_only_default=True, eq_default=False)
 def result(cls: type[_T]) -> type[_T]:
     """Make a frozen dataclass, built by keyword so that fields can be added later."""
-    return dataclasses.dataclass(frozen=True, kw_only=True, eq=False)(cls)
+    for name, show in (("__repr__", _display.as_text), ("_repr_html_", _display.as_html)):
+        setattr(cls, name, show)
+    return dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)
+
+
+class Result:
+    """What a public analysis returns."""
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row, with each single number or word under its dotted name.
+
+        An interval gives `.low` and `.high`. For a study's tables, see `report.tables`.
+        """
+        import pandas as pd
+
+        return pd.DataFrame([dict(_singles(self, ""))])
+
+
+def _singles(item: Any, path: str) -> Iterator[tuple[str, object]]:
+    if path.endswith("interval") and isinstance(item, tuple):
+        item = dict(zip(("low", "high"), item, strict=True))
+    if isinstance(item, str | int | float | np.generic | None):
+        yield path, item
+    for name, part in (_display.parts(item) or {}).items():
+        yield from _singles(part, f"{path}.{name}" if path else name)
 
 
 def no_numbers() -> Floats:

@@ -11,9 +11,9 @@ import numpy as np
 
 from neurovalue.choice._pairs import Mask, risk_premium
 from neurovalue.results import Floats, result
-from neurovalue.stats.means import t_estimate
-from neurovalue.stats.pvalues import holm
-from neurovalue.stats.ranks import Ranked, finite, known, median_test, shift_test
+from neurovalue.stats._means import t_estimate
+from neurovalue.stats._pvalues import holm
+from neurovalue.stats._ranks import Ranked, finite, known, median_test, shift_test
 
 POINT, THRESHOLD = range(2)
 """The columns of `scores`."""

@@ -14,7 +14,7 @@ from neurovalue.choice._value import BIAS, PARAMETERS, SENSITIVITY, as_row, limi
 from neurovalue.choice._value_fit import Model, maximise
 from neurovalue.results import Floats, result
 from neurovalue.stats._logistic import LogisticFit
-from neurovalue.stats.means import group_means
+from neurovalue.stats._means import group_means
 from neurovalue.tables.codes import Codes
 
 _FACTORS = 2 ** np.linspace(-1, 1, 21)

@@ -13,9 +13,9 @@ from neurovalue.checks import finite_array, real_number, refuse_entry, same_leng
 from neurovalue.choice._pairs import risk_premium
 from neurovalue.errors import InputError
 from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler, check_resamples
-from neurovalue.results import Floats, in_memory_only, result
-from neurovalue.stats.pvalues import sampled_pvalue, sampling_error
-from neurovalue.stats.ranks import finite
+from neurovalue.results import Floats, Result, in_memory_only, result
+from neurovalue.stats._pvalues import sampled_pvalue, sampling_error
+from neurovalue.stats._ranks import finite
 from neurovalue.wording import number, percent, sampled_p
 from neurovalue_core import probit
 
@@ -31,7 +31,7 @@ _INTERCEPT, _SLOPE, _FLOOR, _DEVIANCE, _POINT = range(5)
 
 
 @result
-class ProbitFit:
+class ProbitFit(Result):
     """The outcome of `fit_probit`. What could not be estimated is NaN: see `flags`."""
 
     trials: int

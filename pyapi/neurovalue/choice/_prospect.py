@@ -23,8 +23,8 @@ from neurovalue.choice._value_estimates import (
 from neurovalue.choice._value_fit import Counts, Model, Peak, Shrunk, evaluate, maximise, shrink
 from neurovalue.errors import InputError
 from neurovalue.resampling import Resampler, Rng, single_threaded_blas
-from neurovalue.results import Floats, result
-from neurovalue.stats.means import Estimate, mean_test
+from neurovalue.results import Floats, Result, result
+from neurovalue.stats._means import Estimate, mean_test
 from neurovalue.tables import Dropped, Sheet, Where, bind
 
 FOLDS = 5
@@ -49,7 +49,7 @@ class HeldOut:
 
 
 @result
-class ProspectTheory:
+class ProspectTheory(Result):
     """The outcome of `prospect_theory`."""
 
     weighting: str

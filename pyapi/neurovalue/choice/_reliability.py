@@ -9,8 +9,8 @@ import numpy as np
 from neurovalue.choice._probit import Lapse, scores
 from neurovalue.resampling import Resampler, replicate_generator
 from neurovalue.results import Floats, result
-from neurovalue.stats.means import known_mean
-from neurovalue.stats.ranks import spearman
+from neurovalue.stats._means import known_mean
+from neurovalue.stats._ranks import spearman
 
 SPLITS = 50
 LEAST_PEOPLE = 8

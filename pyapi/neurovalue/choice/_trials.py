@@ -9,9 +9,9 @@ from neurovalue.choice._choice_table import PAIR, by_subject, check_gains, pair_
 from neurovalue.choice._pairs import better, ev_ratio, likelier_first
 from neurovalue.errors import InputError
 from neurovalue.results import Floats, result
-from neurovalue.stats.bins import bin_index, quantile_edges
-from neurovalue.stats.means import group_means
-from neurovalue.stats.pvalues import ALPHA
+from neurovalue.stats._bins import bin_index, quantile_edges
+from neurovalue.stats._means import group_means
+from neurovalue.stats._pvalues import ALPHA
 from neurovalue.tables import Labels, Table
 from neurovalue.tables.codes import Codes, first_rows
 

@@ -1,4 +1,4 @@
-"""The command line. Heavy imports wait until a command runs, so that --help answers at once."""
+"""Private. The command line. Heavy imports wait for a command, so that --help answers at once."""
 
 import atexit
 import gc

@@ -9,7 +9,7 @@ from neurovalue.cli import options
 from neurovalue.cli.geometry import geometry
 from neurovalue.cli.terminal import say
 from neurovalue.errors import InputError
-from neurovalue.io.folder import check_writable, publish
+from neurovalue.io._folder import check_writable, publish
 
 
 def demo(
@@ -26,7 +26,7 @@ def demo(
 ) -> None:
     """Simulate a recording of the paper's size, and analyse it."""
     from neurovalue.resampling import Resampler, check_resamples
-    from neurovalue.simulate.spikes import MOST_CURVATURE, SpikeModel
+    from neurovalue.simulate._spikes import MOST_CURVATURE, SpikeModel
 
     if not 0 <= curvature <= MOST_CURVATURE:
         raise InputError(f"--curvature must lie from 0 to {MOST_CURVATURE}, not {curvature:g}.")

@@ -10,7 +10,7 @@ from neurovalue.cli import options
 from neurovalue.cli.options import in_panel
 from neurovalue.cli.terminal import progress_bars, say, say_how_read, say_report
 from neurovalue.errors import InputError
-from neurovalue.io.folder import check_writable
+from neurovalue.io._folder import check_writable
 
 _RUNS, _MODEL, _TESTS = "The runs", "The model", "Clusters and regions"
 Texts = list[str] | None

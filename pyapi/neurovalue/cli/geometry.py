@@ -8,7 +8,7 @@ import typer
 import neurovalue as nv
 from neurovalue.cli import options
 from neurovalue.cli.terminal import progress_bars, say, say_how_read, say_report
-from neurovalue.io.folder import check_writable
+from neurovalue.io._folder import check_writable
 from neurovalue.wording import counted
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ import typer
 from neurovalue.errors import InputError
 
 Files = Annotated[
-    list[Path], typer.Argument(metavar="FILE", help="CSV or TSV tables, gzipped or not.")
+    list[Path], typer.Argument(metavar="FILE", help="CSV, TSV, Excel or Parquet tables.")
 ]
 Tracked = Annotated[
     bool, typer.Option("--tracked", help="A label that recurs in other sessions is one neuron.")
@@ -19,9 +19,7 @@ Out = Annotated[
 ]
 Seed = Annotated[
     int | None,
-    typer.Option(
-        metavar="N", help="Repeats a run exactly. By default the checkpoint's, or a new one."
-    ),
+    typer.Option(metavar="N", help="Repeats a run exactly. Without it, one is drawn and recorded."),
 ]
 Resamples = Annotated[int, typer.Option(metavar="N", help="Resamples for each test.")]
 Workers = Annotated[
@@ -38,7 +36,7 @@ Checkpoint = Annotated[
 ]
 Column = Annotated[
     list[str] | None,
-    typer.Option(metavar="ROLE=NAME", help="Your column for a role. Repeatable."),
+    typer.Option(metavar="ROLE=NAME", help="Your column for a role, or @file. Repeatable."),
 ]
 Where = Annotated[
     list[str] | None,

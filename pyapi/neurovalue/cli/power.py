@@ -11,7 +11,7 @@ from neurovalue.cli import options
 from neurovalue.cli.risk_power import risky_choice
 from neurovalue.cli.terminal import progress_bars, say_how_read, say_plan, say_report, say_table
 from neurovalue.errors import InputError
-from neurovalue.io.folder import check_writable
+from neurovalue.io._folder import check_writable
 
 if TYPE_CHECKING:
     from neurovalue.studies import PowerResult

@@ -13,7 +13,7 @@ from neurovalue.cli.rig_task import Settings, TaskName, load_task
 from neurovalue.cli.rig_valve import calibrate_valve
 from neurovalue.cli.terminal import progress_bars, say, say_path
 from neurovalue.errors import InputError
-from neurovalue.io.folder import check_writable, csv_text, publish
+from neurovalue.io._folder import check_writable, csv_text, publish
 from neurovalue.wording import counted, printable
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ import typer
 
 from neurovalue.cli.terminal import say, say_path
 from neurovalue.errors import InputError
-from neurovalue.io.folder import check_writable
+from neurovalue.io._folder import check_writable
 from neurovalue.wording import counted, percent
 
 if TYPE_CHECKING:
@@ -28,10 +28,10 @@ def calibrate_valve(
     ] = None,
     pulses: Annotated[int, typer.Option(metavar="N", help="For each weighing.")] = 100,
     gap_ms: Annotated[float, typer.Option(metavar="MS", help="Between pulses.")] = 200,
-    flush: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Only flush the line, for so long.")
+    flush_s: Annotated[
+        float | None, typer.Option(metavar="S", help="Only flush the line, for so long.")
     ] = None,
-    test_drop: Annotated[
+    test_drop_ul: Annotated[
         float | None, typer.Option(metavar="UL", help="Only give one drop of this volume.")
     ] = None,
 ) -> None:
@@ -46,15 +46,15 @@ def calibrate_valve(
     valve = valve_of(wiring)
     file = Path(valve.calibration)
     before = next(reversed(_calibration.history(file)), None)
-    if flush is not None or test_drop is not None:
-        if test_drop is not None:
-            real_number("--test-drop", test_drop, 0, strict=True)
-            check_pulse("The test drop", test_drop, wiring, before)
-        seconds = real_number("--flush", flush or 0, 0, 600)
+    if flush_s is not None or test_drop_ul is not None:
+        if test_drop_ul is not None:
+            real_number("--test-drop-ul", test_drop_ul, 0, strict=True)
+            check_pulse("The test drop", test_drop_ul, wiring, before)
+        seconds = real_number("--flush-s", flush_s or 0, 0, 600)
         with dispenser(wiring) as pulse:
             _flush(pulse, seconds, valve.longest_ms)
-            if test_drop and before:
-                _drop(pulse, before, test_drop)
+            if test_drop_ul and before:
+                _drop(pulse, before, test_drop_ul)
         return
     times = list(open_ms or _OPEN_MS)
     for each in times:

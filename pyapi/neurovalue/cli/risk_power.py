@@ -9,7 +9,7 @@ import typer
 import neurovalue as nv
 from neurovalue.cli import options
 from neurovalue.cli.terminal import progress_bars, say_plan, say_report, say_table
-from neurovalue.io.folder import check_writable
+from neurovalue.io._folder import check_writable
 
 
 def risky_choice(

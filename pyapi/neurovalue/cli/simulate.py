@@ -11,7 +11,7 @@ import neurovalue as nv
 from neurovalue.cli import options
 from neurovalue.cli.options import in_panel
 from neurovalue.cli.terminal import progress_bars, say, say_path
-from neurovalue.io.folder import check_writable, publish
+from neurovalue.io._folder import check_writable, publish
 from neurovalue.wording import counted, percent
 
 if TYPE_CHECKING:

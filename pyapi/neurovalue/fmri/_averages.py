@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from neurovalue.checks import finite_array, numbers, real_number
 from neurovalue.errors import InputError
-from neurovalue.results import Floats, result
-from neurovalue.stats.means import known_mean
+from neurovalue.results import Floats, Result, result
+from neurovalue.stats._means import known_mean
 from neurovalue.wording import number
 
 Baseline = Literal["file", "epoch"]
@@ -18,7 +19,7 @@ PERCENT, OWN_UNITS = "% signal change", "the data's own units"
 
 
 @result
-class EventAverage:
+class EventAverage(Result):
     """The outcome of `event_average`. Each array is (times,)."""
 
     times_s: Floats
@@ -30,6 +31,15 @@ class EventAverage:
     unit: str
     declined: str | None = None
     """Why the unit is not percent change."""
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each condition and time."""
+        rows = (
+            (name, *row)
+            for name, mean in self.mean.items()
+            for row in zip(self.times_s, mean, self.standard_error[name], strict=True)
+        )
+        return pd.DataFrame(rows, columns=["condition", "time_s", "mean", "standard_error"])
 
 
 def why_not_percent(mean: float, lowest: float) -> str | None:

@@ -11,8 +11,8 @@ from neurovalue.fmri._events import Events
 from neurovalue.fmri._models import GAMES
 from neurovalue.results import Floats, result
 from neurovalue.stats._logistic import LogisticFit
-from neurovalue.stats.means import known_mean, t_estimate
-from neurovalue.stats.pvalues import holm
+from neurovalue.stats._means import known_mean, t_estimate
+from neurovalue.stats._pvalues import holm
 
 LEAST_PEOPLE = 6
 _NONE = (math.nan, math.nan)

@@ -10,7 +10,7 @@ from neurovalue.fmri._grid import Grid, Point
 from neurovalue.fmri._monte_carlo import ClusterThreshold
 from neurovalue.fmri._volume import Mask, Singles, as_volume
 from neurovalue.results import Floats, result
-from neurovalue.stats.pvalues import ALPHA
+from neurovalue.stats._pvalues import ALPHA
 
 LEAST_LISTED = 5
 REACH_MM = 12.0

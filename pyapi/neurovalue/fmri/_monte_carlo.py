@@ -14,15 +14,15 @@ from neurovalue.errors import InputError
 from neurovalue.fmri._smoothness import MOST_FWHM_VOXELS, taps
 from neurovalue.fmri._volume import MOST_VOXELS, Mask, check_lengths, check_mask, cropped
 from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler, check_resamples
-from neurovalue.results import Floats, result
-from neurovalue.stats.pvalues import sampling_error
+from neurovalue.results import Floats, Result, result
+from neurovalue.stats._pvalues import sampling_error
 from neurovalue_core import clusters, simd
 
 Sizes = NDArray[np.int32]
 
 
 @result
-class ClusterThreshold:
+class ClusterThreshold(Result):
     """The outcome of `cluster_threshold` and of `sign_flip_threshold`."""
 
     size: int

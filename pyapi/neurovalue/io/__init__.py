@@ -1,7 +1,8 @@
-"""Files in and out. The readers load on first use, to keep the command line quick."""
+"""Files in and out."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from neurovalue._lazy import load_on_use
 
 __all__ = ["Recording", "SpikeCounts", "read_asc", "spike_counts"]
 
@@ -9,12 +10,12 @@ if TYPE_CHECKING:
     from neurovalue.io._asc import Recording, read_asc
     from neurovalue.io._counts.pipeline import SpikeCounts, spike_counts
 else:
-
-    def __getattr__(name: str) -> object:
-        if name in __all__:
-            module = "_asc" if name in ("Recording", "read_asc") else "_counts.pipeline"
-            return getattr(import_module(f"neurovalue.io.{module}"), name)
-        raise AttributeError(f"module 'neurovalue.io' has no attribute {name!r}")
-
-    def __dir__() -> list[str]:
-        return __all__
+    load_on_use(
+        globals(),
+        {
+            "Recording": "_asc",
+            "read_asc": "_asc",
+            "SpikeCounts": "_counts.pipeline",
+            "spike_counts": "_counts.pipeline",
+        },
+    )

@@ -10,7 +10,7 @@ import pandas as pd
 
 from neurovalue.errors import InputError
 from neurovalue.io._asc_samples import BadLine, Block, eyes_in, number, samples_of
-from neurovalue.io.text import as_utf8, read_bytes, unzipped
+from neurovalue.io._text import as_utf8, read_bytes, unzipped
 from neurovalue.results import result
 from neurovalue.wording import counted
 

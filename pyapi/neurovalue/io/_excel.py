@@ -16,9 +16,9 @@ import numpy as np
 import pandas as pd
 
 from neurovalue.errors import InputError, MissingExtra
-from neurovalue.io import limits
+from neurovalue.io import _limits as limits
 from neurovalue.io._header import HEADER_WITHIN_LINES, Wanted, under_header
-from neurovalue.io.text import damage_refused
+from neurovalue.io._text import damage_refused
 from neurovalue.tables import Sheet
 from neurovalue.tables.cells import UNCALCULATED, as_text
 from neurovalue.tables.sheet import listed, normal_name, quoted

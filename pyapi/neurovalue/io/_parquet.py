@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from neurovalue.errors import InputError, MissingExtra
-from neurovalue.io import limits
-from neurovalue.io.text import damage_refused
+from neurovalue.io import _limits as limits
+from neurovalue.io._text import damage_refused
 from neurovalue.tables import Sheet
 
 

@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from neurovalue.errors import InputError
-from neurovalue.io import limits
+from neurovalue.io import _limits as limits
 from neurovalue.io._header import HEADER_WITHIN_LINES, Wanted, under_header
 from neurovalue.tables import Sheet
 

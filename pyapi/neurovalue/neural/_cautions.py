@@ -6,7 +6,7 @@ import numpy as np
 
 from neurovalue.neural._recording import Recording
 from neurovalue.results import Floats
-from neurovalue.stats.outliers import outlying_values
+from neurovalue.stats._outliers import outlying_values
 from neurovalue.wording import counted
 
 _SERIAL_CORRELATION = 0.2

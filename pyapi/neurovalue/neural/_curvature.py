@@ -14,9 +14,9 @@ from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.neural._residuals import ADJUSTED, PLAIN, Moments, fit_neurons
 from neurovalue.neural._spike_table import ROLES, arrange
 from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler, single_threaded_blas
-from neurovalue.results import Floats, in_memory_only, result
-from neurovalue.stats.pvalues import Histogram, histogram, sampled_pvalue, sampling_error
-from neurovalue.stats.regression import has_three_values
+from neurovalue.results import Floats, Result, in_memory_only, result
+from neurovalue.stats._pvalues import Histogram, histogram, sampled_pvalue, sampling_error
+from neurovalue.stats._regression import has_three_values
 from neurovalue.tables import Dropped, Sheet, Where, bind
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ ANALYSIS = "calibrated tests"
 
 
 @result
-class CalibratedTest:
+class CalibratedTest(Result):
     """One test. Its numbers are NaN, and `reason` says why, where it could not be made."""
 
     statistic: float = math.nan
@@ -45,7 +45,7 @@ class CalibratedTest:
 
 
 @result
-class CurvatureResult:
+class CurvatureResult(Result):
     """The outcome of `curvature_test`."""
 
     nonlinearity: CalibratedTest

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from neurovalue.checks import finite_array, real_number, refuse_entry, whole_number
 from neurovalue.errors import InputError
 from neurovalue.resampling import Resampler, Rng, single_threaded_blas
-from neurovalue.results import Floats, result
+from neurovalue.results import Floats, Result, result
 from neurovalue_core import decoy
 
 Pair = Literal["top", "middle"]
@@ -24,7 +25,7 @@ _IDEAL_BATCH = 256
 
 
 @result
-class DecoyDecoding:
+class DecoyDecoding(Result):
     """The outcome of `decoy_decoding` or `ideal_decoy_decoding`."""
 
     slope: float
@@ -37,6 +38,10 @@ class DecoyDecoding:
     """(sets,): offers in the set."""
     accuracy: Floats
     """(sets,): how often the best offer is decoded above the second."""
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each choice set."""
+        return pd.DataFrame({"decoy": self.decoy, "size": self.size, "accuracy": self.accuracy})
 
 
 def pair_bins(bins: int, pair: Pair) -> tuple[int, int]:

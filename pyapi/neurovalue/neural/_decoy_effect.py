@@ -12,7 +12,7 @@ from neurovalue.neural._poisson import draw_populations
 from neurovalue.neural._pseudopopulation import Binned
 from neurovalue.resampling import Resampler, replicate_generator
 from neurovalue.results import Floats, no_numbers, result
-from neurovalue.stats.means import Estimate, group_means, known_mean, mean_test
+from neurovalue.stats._means import Estimate, group_means, known_mean, mean_test
 
 POPULATIONS = 50
 SUMMARIES = 3

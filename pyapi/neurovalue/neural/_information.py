@@ -10,16 +10,16 @@ from scipy import special
 
 from neurovalue.checks import finite_array, same_length, whole_number
 from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler
-from neurovalue.results import Floats, in_memory_only, result
-from neurovalue.stats.bins import quantile_edges
-from neurovalue.stats.pvalues import as_extreme, sampled_pvalue, sampling_error
+from neurovalue.results import Floats, Result, in_memory_only, result
+from neurovalue.stats._bins import quantile_edges
+from neurovalue.stats._pvalues import as_extreme, sampled_pvalue, sampling_error
 from neurovalue_core import information
 
 MOST_BINS = 1000
 
 
 @result
-class InformationResult:
+class InformationResult(Result):
     """The outcome of `mutual_information_test`."""
 
     statistic: float

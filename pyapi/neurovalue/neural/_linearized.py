@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from neurovalue.checks import finite_array, refuse_entry
@@ -11,7 +12,7 @@ from neurovalue.errors import InputError
 from neurovalue.neural._decoder_errors import STATISTICS, summarise
 from neurovalue.neural._poisson import LARGEST_RATE
 from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler
-from neurovalue.results import Floats, result
+from neurovalue.results import Floats, Result, result
 from neurovalue_core import linear_null, poisson
 
 Scoring = Literal["in-sample", "held-out"] | None
@@ -21,7 +22,7 @@ LARGEST_COUNT = LARGEST_RATE / 2  # a fitted line can pass above the largest cou
 
 
 @result
-class LinearizedNull:
+class LinearizedNull(Result):
     """The outcome of `linearized_null`: statistics of each control population."""
 
     variance_explained: Floats
@@ -30,6 +31,12 @@ class LinearizedNull:
     """(resamples,): the error of the full-range decoder on the trials that trained it."""
     angle_deg: Floats
     """(resamples,): between the weights of the low and the high half's decoders."""
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each control population."""
+        shares = {f"pc{k}": share for k, share in enumerate(self.variance_explained.T, 1)}
+        more = {"in_sample_rmse_bins": self.in_sample_rmse_bins, "angle_deg": self.angle_deg}
+        return pd.DataFrame(shares | more)
 
 
 def linearize(means: Floats) -> Floats:

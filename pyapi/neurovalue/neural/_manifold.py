@@ -3,7 +3,7 @@
 import numpy as np
 
 from neurovalue.results import Floats, result
-from neurovalue.stats.regression import (
+from neurovalue.stats._regression import (
     LineOrParabola,
     Polynomial,
     fit_polynomial,

@@ -10,8 +10,8 @@ from neurovalue.neural._decoy import LEAST_BINS, ideal_weights
 from neurovalue.neural._pseudopopulation import Binned, most_filled
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.results import Floats, result
-from neurovalue.stats.bins import bin_means
-from neurovalue.stats.means import Estimate, t_estimate
+from neurovalue.stats._bins import bin_means
+from neurovalue.stats._means import Estimate, t_estimate
 
 ANALYSIS = "normalisation control"
 _LEAST_TRIALS = 2  # in each bin, so that they can be split and their variance estimated

@@ -10,9 +10,9 @@ from neurovalue.neural._curvature import CalibratedTest, calibrated_tests
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.resampling import Resampler
 from neurovalue.results import Floats, result
-from neurovalue.stats.means import mean_test
-from neurovalue.stats.pvalues import ALPHA
-from neurovalue.stats.regression import quadratic_basis
+from neurovalue.stats._means import mean_test
+from neurovalue.stats._pvalues import ALPHA
+from neurovalue.stats._regression import quadratic_basis
 
 
 @result

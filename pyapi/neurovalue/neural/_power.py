@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from neurovalue.resampling import replicate_generator
 from neurovalue.results import Floats
-from neurovalue.stats.pvalues import ALPHA
+from neurovalue.stats._pvalues import ALPHA
 from neurovalue_core import planning
 
 NULL_DRAWS = 199

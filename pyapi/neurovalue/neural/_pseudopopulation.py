@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from neurovalue.neural._linearized import LEAST_BINS
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.results import Floats
-from neurovalue.stats.bins import bin_index, bin_means, quantile_edges
+from neurovalue.stats._bins import bin_index, bin_means, quantile_edges
 from neurovalue_core import split
 
 ANALYSIS = "population geometry"

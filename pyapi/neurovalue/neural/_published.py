@@ -11,7 +11,7 @@ from neurovalue.neural._manifold import centred_means, variance_explained
 from neurovalue.neural._pseudopopulation import Binned
 from neurovalue.resampling import Resampler, replicate_generator
 from neurovalue.results import Floats, result
-from neurovalue.stats.pvalues import ALPHA, Comparison, compare, sampled_pvalue
+from neurovalue.stats._pvalues import ALPHA, Comparison, compare, sampled_pvalue
 from neurovalue_core import linear_null, poisson
 
 SHUFFLES = 100

@@ -9,7 +9,7 @@ import numpy as np
 from neurovalue.neural._recording import Recording
 from neurovalue.neural._spacing import shared_spacing
 from neurovalue.results import Floats
-from neurovalue.stats.regression import quadratic_basis, squared_error
+from neurovalue.stats._regression import quadratic_basis, squared_error
 
 PLAIN, ADJUSTED = 0, 1
 """The two fits of the coefficients: by least squares, and adjusted for the shared spacing."""

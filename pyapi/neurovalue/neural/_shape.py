@@ -9,9 +9,9 @@ from scipy import special
 
 from neurovalue.checks import finite_array, same_length
 from neurovalue.errors import InputError
-from neurovalue.results import Floats, result
-from neurovalue.stats.pvalues import ALPHA
-from neurovalue.stats.regression import (
+from neurovalue.results import Floats, Result, result
+from neurovalue.stats._pvalues import ALPHA
+from neurovalue.stats._regression import (
     f_test,
     has_three_values,
     polynomial_errors,
@@ -25,7 +25,7 @@ _KNOTS_PER_BIN = 20
 
 
 @result
-class MandelResult:
+class MandelResult(Result):
     """The outcome of `mandel_test`."""
 
     statistic: float

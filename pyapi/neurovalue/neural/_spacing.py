@@ -9,7 +9,7 @@ import numpy as np
 
 from neurovalue.neural._recording import Recording
 from neurovalue.results import Floats
-from neurovalue.stats.bins import quantile_edges
+from neurovalue.stats._bins import quantile_edges
 
 _PIECES = 8
 _MOST_ITERATIONS = 200

@@ -18,9 +18,9 @@ from neurovalue.neural._shape import (
 )
 from neurovalue.resampling import Resampler, stream_key
 from neurovalue.results import Floats, result
-from neurovalue.stats.bins import bin_index, bin_means, quantile_edges
-from neurovalue.stats.pvalues import ALPHA, benjamini_hochberg, sampling_error
-from neurovalue.stats.regression import has_three_values
+from neurovalue.stats._bins import bin_index, bin_means, quantile_edges
+from neurovalue.stats._pvalues import ALPHA, benjamini_hochberg, sampling_error
+from neurovalue.stats._regression import has_three_values
 
 ANALYSIS = "tuning"
 INFORMATION_BINS = 3

@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from neurovalue.results import Floats
-from neurovalue.stats.pvalues import Comparison, Histogram
-from neurovalue.stats.regression import LineOrParabola
+from neurovalue.stats._pvalues import Comparison, Histogram
+from neurovalue.stats._regression import LineOrParabola
 from neurovalue.wording import p_equals
 
 INK, GREY, CONTROL, LOW, HIGH = "#1b1f24", "#9aa3ad", "#8d6cc3", "#0072b2", "#d55e00"

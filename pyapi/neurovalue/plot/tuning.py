@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from neurovalue.neural._tuning import NeuronTuning, Tuning
 from neurovalue.plot.style import GREY, HIGH, LOW, blank, both_fits, grid, whole_ticks
-from neurovalue.stats.pvalues import ALPHA
+from neurovalue.stats._pvalues import ALPHA
 from neurovalue.studies._geometry.result import Population
 from neurovalue.wording import number, printable
 

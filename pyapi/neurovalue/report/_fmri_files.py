@@ -6,11 +6,11 @@ from pathlib import Path
 
 from neurovalue.errors import InputError
 from neurovalue.fmri._regions import SITES
-from neurovalue.io.nifti import as_bytes
+from neurovalue.io._nifti import as_bytes
 from neurovalue.plot import brain
 from neurovalue.plot import fmri as plots
 from neurovalue.report._layout import Drawings, Layout, Rows
-from neurovalue.stats.means import mean_test
+from neurovalue.stats._means import mean_test
 from neurovalue.studies._fmri.result import FmriResult, Person, Region
 from neurovalue.studies._load import read_result
 
@@ -31,7 +31,7 @@ def _images(result: FmriResult) -> dict[str, bytes]:
     return {f"maps/{name}.nii.gz": as_bytes(result.maps[name]) for name in names}
 
 
-def maps_in(folder: Path) -> list[str]:
+def _maps_in(folder: Path) -> list[str]:
     """The maps of an earlier result, which would be stale beside a new one."""
     try:
         earlier = read_result(folder / "result.json")
@@ -112,4 +112,4 @@ _TABLES = {
     "tests": _tests,
     "people": _people,
 }
-LAYOUT = Layout((*_PAPER, "maps", "regions"), _drawings, _TABLES, _extras, _images)
+LAYOUT = Layout((*_PAPER, "maps", "regions"), _drawings, _TABLES, _extras, _images, _maps_in)

@@ -8,7 +8,7 @@ from neurovalue.neural._decoding import Decoding
 from neurovalue.neural._decoy_effect import Slopes
 from neurovalue.neural._shape import PiecewiseFit
 from neurovalue.report._layout import ESTIMATE, Rows, cells
-from neurovalue.stats.pvalues import Comparison
+from neurovalue.stats._pvalues import Comparison
 from neurovalue.studies._geometry.result import GeometryResult, Population, Subset
 
 _COMPARISON = ("observed", "control_mean", "control_low", "control_high", "pvalue", "pvalue_error")

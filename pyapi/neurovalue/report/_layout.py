@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Generic, TypeVar
 
 from matplotlib.figure import Figure
 
-from neurovalue.stats.means import Estimate
+from neurovalue.stats._means import Estimate
 
 _Result = TypeVar("_Result")
 Rows = Iterator[Sequence[object]]
@@ -27,6 +28,8 @@ class Layout(Generic[_Result]):
     """What else its template needs."""
     images: Callable[[_Result], Mapping[str, bytes]] | None = None
     """Its NIfTI files, by path."""
+    earlier: Callable[[Path], Sequence[str]] | None = None
+    """Those that an earlier result left in a folder."""
 
 
 def cells(e: Estimate) -> tuple[float, ...]:

@@ -11,7 +11,7 @@ from neurovalue.choice._value import PARAMETERS
 from neurovalue.plot import risk as plot
 from neurovalue.plot.person import PersonPictures
 from neurovalue.report._layout import ESTIMATE, Drawings, Layout, Rows, cells
-from neurovalue.stats.ranks import Ranked
+from neurovalue.stats._ranks import Ranked
 from neurovalue.studies import RiskResult
 
 _FIT = ("risk_premium", "intercept", "slope", "lapse", "deviance", "fit_pvalue", "fit_pvalue_error")

@@ -3,52 +3,49 @@
 import base64
 import json
 import os
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import pandas as pd
 
 from neurovalue import wording
 from neurovalue.errors import InputError
-from neurovalue.io.folder import check_writable, csv_text, publish
+from neurovalue.io._folder import check_writable, csv_text, publish
 from neurovalue.plot.style import as_svg
-from neurovalue.report import (
-    _fmri_files,
-    _geometry_figures,
-    _geometry_tables,
-    _power_files,
-    _risk_files,
-    _risk_power_files,
-    _search_files,
-    _social_files,
-    _timing_files,
-)
 from neurovalue.report._layout import Layout
-from neurovalue.results import to_json
-from neurovalue.studies._load import StudyResult
-
-LAYOUTS: dict[str, Layout[Any]] = {
-    "geometry": Layout(
-        _geometry_figures.FIGURES, _geometry_figures.drawings, _geometry_tables.TABLES
-    ),
-    "search": _search_files.LAYOUT,
-    "power": _power_files.LAYOUT,
-    "risk": _risk_files.LAYOUT,
-    "risk-power": _risk_power_files.LAYOUT,
-    "social": _social_files.LAYOUT,
-    "fmri": _fmri_files.LAYOUT,
-    "timing": _timing_files.LAYOUT,
-}
+from neurovalue.results import Result, to_json
+from neurovalue.studies._load import ANALYSES
 
 
-def write(result: StudyResult, folder: str | os.PathLike[str]) -> Path:
+def layout_of(analysis: str) -> Layout[Any]:
+    name = analysis.replace("-", "_")
+    layout: Layout[Any] = import_module(f"neurovalue.report._{name}_files").LAYOUT
+    return layout
+
+
+def _analysis(result: Result) -> str:
+    if not isinstance(result, Result) or (name := getattr(result, "analysis", "")) not in ANALYSES:
+        raise InputError(f"This takes a study's result, not {type(result).__name__}.")
+    return str(name)
+
+
+def tables(result: Result) -> dict[str, pd.DataFrame]:
+    """The tables that `write` saves for a study's result, by name."""
+    made = {name: list(rows(result)) for name, rows in layout_of(_analysis(result)).tables.items()}
+    return {
+        name: pd.DataFrame(rows, columns=list(header)) for name, (header, *rows) in made.items()
+    }
+
+
+def write(result: Result, folder: str | os.PathLike[str]) -> Path:
     """Write result.json, report.html, tables/ and figures/, and return the report's path.
 
     They replace an earlier run's files all together, or not at all. Other files are left alone.
     """
-    if not isinstance(result, StudyResult):
-        raise InputError(f"write takes a study's result, not {type(result).__name__}.")
-    layout, page = LAYOUTS[result.analysis], _environment().get_template(f"{result.analysis}.html")
+    analysis = _analysis(result)
+    layout, page = layout_of(analysis), _environment().get_template(f"{analysis}.html")
     drawn = {name: as_svg(draw) for name, draw in layout.drawings(result).items()}
     extras = layout.extras(result) if layout.extras else {}
     files: dict[str, str | bytes] = {
@@ -58,8 +55,8 @@ def write(result: StudyResult, folder: str | os.PathLike[str]) -> Path:
         "report.html": page.render(r=result, figures=drawn, **extras),
         "result.json": json.dumps(to_json(result), allow_nan=False, indent=1) + "\n",
     }
-    check_writable(Path(folder), result.analysis)
-    earlier = _fmri_files.maps_in(Path(folder)) if layout.images else []
+    check_writable(Path(folder), analysis)
+    earlier = layout.earlier(Path(folder)) if layout.earlier else []
     publish(Path(folder), files, [*(f"figures/{name}.svg" for name in layout.figures), *earlier])
     return Path(folder) / "report.html"
 

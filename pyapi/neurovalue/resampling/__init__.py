@@ -1,4 +1,4 @@
-"""The one driver of every bootstrap, shuffle and simulation.
+"""Private. The one driver of every bootstrap, shuffle and simulation.
 
 Replicate `i` of a job draws from a stream keyed by (seed, purpose, i). So a result depends on
 neither the workers, the chunks nor a restart, and a longer run begins with the shorter one.

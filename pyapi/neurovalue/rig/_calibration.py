@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from neurovalue.errors import InputError
-from neurovalue.io.folder import publish
+from neurovalue.io._folder import publish
 from neurovalue.results import from_json, result, to_json
 
 FORMAT_VERSION = 1

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from neurovalue.checks import real_number, whole_number
 from neurovalue.errors import InputError
-from neurovalue.io.text import as_utf8, read_bytes
+from neurovalue.io._text import as_utf8, read_bytes
 from neurovalue_hw.port import LONGEST_PULSE_MS
 
 _Section = TypeVar("_Section")

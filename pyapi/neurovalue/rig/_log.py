@@ -10,8 +10,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from neurovalue.errors import InputError
-from neurovalue.io.folder import csv_text, publish
-from neurovalue.io.text import read_bytes
+from neurovalue.io._folder import csv_text, publish
+from neurovalue.io._text import read_bytes
 from neurovalue.results import result, to_json
 from neurovalue.tasks._task import Cell
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from neurovalue.checks import real_number
 from neurovalue.errors import InputError
-from neurovalue.io.folder import check_writable
+from neurovalue.io._folder import check_writable
 from neurovalue.resampling import Resampler, Rng
 from neurovalue.rig import _log
 from neurovalue.statemachine.builder import checked_name

@@ -1,1 +1,1 @@
-"""Behaviour in a menu search. Nothing here is public: see `studies.search`."""
+"""Private. Behaviour in a menu search. Nothing here is public: see `studies.search`."""

@@ -7,7 +7,7 @@ from scipy import special
 
 from neurovalue.results import Floats, no_numbers, result
 from neurovalue.search.trials import Mask
-from neurovalue.stats.bins import bin_index, bin_means, quantile_edges
+from neurovalue.stats._bins import bin_index, bin_means, quantile_edges
 
 _PARAMETERS = 4
 _POINTS = 50

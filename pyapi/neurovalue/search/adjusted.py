@@ -11,7 +11,7 @@ import numpy as np
 
 from neurovalue.results import Floats, result
 from neurovalue.search.trials import Mask, Trials
-from neurovalue.stats.means import Estimate, group_means, t_estimate
+from neurovalue.stats._means import Estimate, group_means, t_estimate
 from neurovalue.tables.codes import Codes
 
 LEAST_TRIALS = 100

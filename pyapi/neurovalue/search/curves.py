@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neurovalue.results import Floats, no_numbers, result
-from neurovalue.stats.bins import bin_index, bin_means, quantile_edges
-from neurovalue.stats.means import group_means, mean_test
+from neurovalue.stats._bins import bin_index, bin_means, quantile_edges
+from neurovalue.stats._means import group_means, mean_test
 from neurovalue.tables.codes import Codes
 
 

@@ -8,8 +8,8 @@ from neurovalue.results import Floats, result
 from neurovalue.search.curves import Curve, quantile_curve
 from neurovalue.search.trials import LEAST_SESSION_TRIALS, Mask, Trials
 from neurovalue.stats._logistic import PAPER_RIDGE, LogisticFit
-from neurovalue.stats.means import Estimate, mean_test
-from neurovalue.stats.regression import slope
+from neurovalue.stats._means import Estimate, mean_test
+from neurovalue.stats._regression import slope
 
 _BINS = 8
 

@@ -10,9 +10,9 @@ from neurovalue.results import Floats, result
 from neurovalue.search.adjusted import Adjusted, adjusted_effect
 from neurovalue.search.curves import Curve, quantile_curve
 from neurovalue.search.trials import LEAST_SESSION_TRIALS, Mask, Trials
+from neurovalue.stats._bins import bin_index, quantile_edges
 from neurovalue.stats._logistic import PAPER_RIDGE, LogisticFit
-from neurovalue.stats.bins import bin_index, quantile_edges
-from neurovalue.stats.means import Estimate, mean_test
+from neurovalue.stats._means import Estimate, mean_test
 from neurovalue.tables.codes import Codes
 
 TERMS = ("intercept", "best", "gap", "decoy", "best × decoy", "gap × decoy")

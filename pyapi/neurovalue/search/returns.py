@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from neurovalue.results import Floats, result
 from neurovalue.search.curves import Curve, curve_of
 from neurovalue.search.trials import Mask, Trials
-from neurovalue.stats.means import Estimate, group_means, mean_test, t_estimate
+from neurovalue.stats._means import Estimate, group_means, mean_test, t_estimate
 
 MOST_RETURNS = 5
 FARTHEST_POSITION = 6

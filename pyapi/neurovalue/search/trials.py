@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from neurovalue.results import Floats
 from neurovalue.search.look_table import offer_codes, session_codes, trial_codes
-from neurovalue.stats.outliers import outlying_values
+from neurovalue.stats._outliers import outlying_values
 from neurovalue.tables import Table
 from neurovalue.tables.codes import Codes, first_rows
 

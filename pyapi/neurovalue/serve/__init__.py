@@ -1,1 +1,1 @@
-"""The three-player experiment: its rules, its store, its pages and its exports."""
+"""Private. The three-player experiment: its rules, its store, its pages and its exports."""

@@ -8,7 +8,7 @@ from neurovalue.games._nim import moves_from, policies
 from neurovalue.resampling import Resampler
 from neurovalue.serve import rules
 from neurovalue.serve.state import Experiment, Seat
-from neurovalue.simulate.players import TRAITS, Players
+from neurovalue.simulate._players import TRAITS, Players
 
 
 def let_bots_play(experiment: Experiment) -> None:

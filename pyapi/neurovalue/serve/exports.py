@@ -4,8 +4,8 @@ import json
 import math
 from collections.abc import Iterator, Sequence
 
-from neurovalue.games.protocol import EVENT_COLUMNS, Played, event_rows
-from neurovalue.io.folder import csv_text
+from neurovalue.games._protocol import EVENT_COLUMNS, Played, event_rows
+from neurovalue.io._folder import csv_text
 from neurovalue.serve import rules
 from neurovalue.serve.state import Experiment, Seat, Turn
 from neurovalue.serve.store import Store

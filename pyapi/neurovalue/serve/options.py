@@ -9,7 +9,7 @@ from neurovalue.checks import real_number, whole_number
 from neurovalue.errors import InputError
 from neurovalue.games._design import USUAL_ACCURACY, design_starts
 from neurovalue.games._nim import check_cap
-from neurovalue.games.protocol import SEATS, SECONDS, rounds
+from neurovalue.games._protocol import SEATS, SECONDS, rounds
 from neurovalue.serve.bots import let_bots_play
 from neurovalue.serve.state import Experiment, Seat, Settings
 

@@ -7,7 +7,7 @@ import numpy as np
 from neurovalue.games import computer_moves, dial_score
 from neurovalue.games._dial import DIAL
 from neurovalue.games._nim import Cell, legal_moves, win_score
-from neurovalue.games.protocol import MOST_RATING, SUBTRACTION_CHANCE
+from neurovalue.games._protocol import MOST_RATING, SUBTRACTION_CHANCE
 from neurovalue.resampling import Resampler
 from neurovalue.serve.state import Experiment, Seat, Timing, Trial, Turn
 

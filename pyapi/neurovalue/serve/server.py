@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from neurovalue.errors import InputError, MissingExtra
-from neurovalue.io.folder import publish
+from neurovalue.io._folder import publish
 from neurovalue.serve import exports
 from neurovalue.serve.options import Options, expected_pay, new_experiment
 from neurovalue.serve.state import Experiment

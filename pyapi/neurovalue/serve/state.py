@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from neurovalue.games._nim import Cell
-from neurovalue.games.protocol import Round
+from neurovalue.games._protocol import Round
 from neurovalue.results import result
 
 

@@ -15,7 +15,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from neurovalue.errors import InputError
-from neurovalue.io.folder import publish
+from neurovalue.io._folder import publish
 from neurovalue.results import from_json
 from neurovalue.serve import exports, rules
 from neurovalue.serve.bots import let_bots_play

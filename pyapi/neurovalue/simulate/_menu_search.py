@@ -9,7 +9,7 @@ from neurovalue.errors import InputError
 from neurovalue.resampling import Resampler, Rng
 from neurovalue.results import result
 from neurovalue.simulate._forager import Forager
-from neurovalue.simulate.spikes import MOST_CURVATURE, SpikeModel, true_sizes
+from neurovalue.simulate._spikes import MOST_CURVATURE, SpikeModel, true_sizes
 
 _MOST_TRIALS = 20_000_000  # of sessions or of neurons, times trials
 

@@ -15,7 +15,7 @@ from neurovalue.errors import InputError
 from neurovalue.resampling import Resampler, Rng
 from neurovalue.results import Floats, result
 from neurovalue.tables import Sheet, bind
-from neurovalue.tasks.pairs import CONTROLS, EXPERIMENTAL
+from neurovalue.tasks._pairs import CONTROLS, EXPERIMENTAL
 
 _MOST_TRIALS = 20_000_000
 

@@ -8,10 +8,10 @@ import pandas as pd
 from neurovalue.checks import real_number, whole_number
 from neurovalue.games import dial_score, play_skill
 from neurovalue.games._design import USUAL_ACCURACY
-from neurovalue.games.protocol import EVENT_COLUMNS, SECONDS, Played, Round, event_rows, rounds
+from neurovalue.games._protocol import EVENT_COLUMNS, SECONDS, Played, Round, event_rows, rounds
 from neurovalue.resampling import Resampler, Rng
 from neurovalue.results import Floats, result
-from neurovalue.simulate.players import LIKELY, RATINGS, TRAITS, Players, Whole
+from neurovalue.simulate._players import LIKELY, RATINGS, TRAITS, Players, Whole
 
 _ACCURACY_SD = 0.15
 _MEDIAN_S = {"plays": 7.0, "disunl": 5.0, "subtract": 3.5, "likely": 2.5}  # of the untimed screens

@@ -1,1 +1,1 @@
-"""Behaviour in the skill-and-luck experiment: its table, its curves and its models."""
+"""Private. Behaviour in the skill-and-luck experiment: its table, its curves and its models."""

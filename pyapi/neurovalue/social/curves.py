@@ -6,8 +6,8 @@ import numpy as np
 
 from neurovalue.results import Floats, result
 from neurovalue.social.trials import Trials
-from neurovalue.stats.bins import bin_index, quantile_edges
-from neurovalue.stats.means import Estimate, mean_test, t_estimate
+from neurovalue.stats._bins import bin_index, quantile_edges
+from neurovalue.stats._means import Estimate, mean_test, t_estimate
 from neurovalue.tables.codes import Codes
 
 GAMES = {"skill": 1, "luck": 0}

@@ -13,9 +13,9 @@ from neurovalue.results import result
 from neurovalue.social.shape import shape_terms
 from neurovalue.social.trials import RATINGS, Trials
 from neurovalue.stats._gls import fit_gls
+from neurovalue.stats._means import Estimate, t_estimate
 from neurovalue.stats._panel import INTERCEPT, ChiSquare, Panel, RandomEffectsFit
 from neurovalue.stats._random_logit import RandomEffectsLogit, bootstrap, fit_logit
-from neurovalue.stats.means import Estimate, t_estimate
 from neurovalue.wording import counted
 
 MERIT, SIGNALLING = "skill", "maxother:skill"

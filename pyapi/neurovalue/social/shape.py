@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurovalue.results import Floats
-from neurovalue.stats.bins import quantile_edges
+from neurovalue.stats._bins import quantile_edges
 from neurovalue.tables.codes import Codes
 
 _MOST_LEVELS = 10

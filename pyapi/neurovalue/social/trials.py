@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurovalue.errors import InputError
-from neurovalue.games.protocol import MOST_RATING
+from neurovalue.games._protocol import MOST_RATING
 from neurovalue.results import Floats
 from neurovalue.tables import Role, Table
 from neurovalue.tables.codes import Codes, combine, distinct, first_rows

@@ -1,1 +1,1 @@
-"""Declare a trial as windows, states, guards and actions; check it; compile it to flat tables."""
+"""Private. Declare a trial as windows, states, guards and actions; check it, and compile it."""

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from neurovalue.checks import finite_array, real_number, refuse_entry, same_length
 from neurovalue.errors import InputError
 from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler, single_threaded_blas
-from neurovalue.results import Floats, result
+from neurovalue.results import Floats, Result, result
 from neurovalue_core import logistic
 from neurovalue_core.memory import aligned_empty
 
@@ -21,7 +22,7 @@ _MOST_LEVERAGE = 0.05  # above it, a resample can lose all that a few rows say o
 
 
 @result
-class LogisticBootstrap:
+class LogisticBootstrap(Result):
     """The outcome of `logistic_bootstrap`. The intercept comes first in each array."""
 
     coef: Floats
@@ -30,6 +31,12 @@ class LogisticBootstrap:
     """(1 + columns, 2): 95% percentile limits. NaN where the failed resamples could move one."""
     distribution: Floats
     """(resamples, 1 + columns). A resample without a finite fit is a row of NaN."""
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each coefficient."""
+        return pd.DataFrame(
+            np.column_stack([self.coef, self.interval]), columns=["coef", "low", "high"]
+        )
 
 
 @dataclass(frozen=True)

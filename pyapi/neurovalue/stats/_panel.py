@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import linalg, special
 
 from neurovalue.errors import InputError
-from neurovalue.results import Floats, result
+from neurovalue.results import Floats, Result, result
 from neurovalue.wording import counted
 
 INTERCEPT = "Intercept"
@@ -106,7 +106,7 @@ def chi_square(statistic: float, df: int) -> ChiSquare:
 
 
 @result
-class RandomEffectsFit:
+class RandomEffectsFit(Result):
     """From `random_effects_gls`. Whatever could not be estimated is NaN, and `flags` says why."""
 
     coef: "pd.Series[float]"
@@ -119,6 +119,11 @@ class RandomEffectsFit:
     n: int
     groups: int
     flags: tuple[str, ...]
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each term."""
+        names = ("coef", "se", "pvalues", "robust_se", "robust_pvalues")
+        return pd.DataFrame({name.removesuffix("s"): getattr(self, name) for name in names})
 
     @property
     def pvalues(self) -> "pd.Series[float]":

@@ -8,7 +8,7 @@ import numpy as np
 
 from neurovalue.checks import real_number
 from neurovalue.resampling import Progress
-from neurovalue.results import Floats, Provenance, result
+from neurovalue.results import Floats, Provenance, Result, result
 from neurovalue.studies._provenance import Run
 from neurovalue.wording import counted
 
@@ -65,7 +65,7 @@ class Verdict:
 
 
 @result
-class TimingResult:
+class TimingResult(Result):
     """From `studies.timing`."""
 
     analysis: str = "timing"

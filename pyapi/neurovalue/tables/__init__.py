@@ -1,4 +1,4 @@
-"""The one way in: find a table's columns by role, check them, and count what is dropped."""
+"""Private. The one way in: find columns by role, check them, and count what is dropped."""
 
 from neurovalue.tables.roles import Role, Where, bind, normal_columns, normal_where
 from neurovalue.tables.sheet import Sheet

@@ -10,8 +10,8 @@ from neurovalue.checks import real_number, whole_number
 from neurovalue.errors import InputError
 from neurovalue.statemachine.builder import Trial
 from neurovalue.statemachine.shapes import Cross, Rectangle, Shape, Text
+from neurovalue.tasks._pairs import CONTROLS, EXPERIMENTAL, Pair
 from neurovalue.tasks._task import Session, Task, Trials
-from neurovalue.tasks.pairs import CONTROLS, EXPERIMENTAL, Pair
 from neurovalue.wording import counted
 
 _SIDES = {"left": -6.0, "right": 6.0}  # the boxes' centres

@@ -9,8 +9,8 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from neurovalue.io import limits
-from neurovalue.io.text import read_bytes
+from neurovalue.io import _limits as limits
+from neurovalue.io._text import read_bytes
 
 _ARRAY, _COMPRESSED = 14, 15
 _DATA = frozenset({1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18})

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from neurovalue.errors import InputError
 from neurovalue.io._counts.hdf5 import Allowance, self_contained
 from neurovalue.io._counts.mat_check import check_version5
-from neurovalue.io.text import damage_refused
+from neurovalue.io._text import damage_refused
 
 _NUMERIC = {"double", "single", "logical"} | {
     f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from neurovalue.errors import InputError, MissingExtra
 from neurovalue.io._counts.hdf5 import Allowance, self_contained
 from neurovalue.io._counts.units import Spikes, Unit, check_number, text_labels
-from neurovalue.io.text import damage_refused
+from neurovalue.io._text import damage_refused
 from neurovalue.results import Floats
 from neurovalue.tables import Sheet
 from neurovalue.tables.sheet import listed, normal_name, quoted

@@ -11,7 +11,7 @@ import pandas as pd
 from neurovalue._version import __version__
 from neurovalue.errors import InputError
 from neurovalue.io._counts.pipeline import SpikeCounts
-from neurovalue.io.folder import check_writable, csv_text, publish
+from neurovalue.io._folder import check_writable, csv_text, publish
 from neurovalue.results import to_json
 from neurovalue.tables.cells import as_text
 

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurovalue.errors import InputError
-from neurovalue.io import limits
+from neurovalue.io import _limits as limits
 from neurovalue.io._counts.units import Spikes, by_id
-from neurovalue.io.sheets import read_sheets
-from neurovalue.io.text import as_utf8, damage_refused, read_bytes
+from neurovalue.io._sheets import read_sheets
+from neurovalue.io._text import as_utf8, damage_refused, read_bytes
 from neurovalue.tables.cells import as_number, as_text
 from neurovalue.tables.sheet import quoted
 from neurovalue.wording import counted

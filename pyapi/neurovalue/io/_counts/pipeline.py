@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from neurovalue.checks import finite_array, numbers, real_number
 from neurovalue.errors import InputError
-from neurovalue.io import limits
+from neurovalue.io import _limits as limits
 from neurovalue.io._counts import clocks, sources, units
 from neurovalue.io._counts import session as one
 from neurovalue.io._counts.events import ORIGIN, ROLES, Events, check_events

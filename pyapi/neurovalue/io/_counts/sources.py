@@ -11,7 +11,7 @@ from neurovalue.io._counts import arrays, mat, nwb, phy
 from neurovalue.io._counts.events import roles_for
 from neurovalue.io._counts.mat_file import is_mat
 from neurovalue.io._counts.units import Spikes
-from neurovalue.io.sheets import sheets_for, split_part
+from neurovalue.io._sheets import sheets_for, split_part
 from neurovalue.tables import Sheet
 from neurovalue.tables.file_names import bare_name
 

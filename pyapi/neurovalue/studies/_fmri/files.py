@@ -9,9 +9,9 @@ from pathlib import Path
 
 from neurovalue.checks import real_number
 from neurovalue.errors import InputError
-from neurovalue.io import bids
-from neurovalue.io.nifti import Image, is_image
-from neurovalue.io.sheets import Paths
+from neurovalue.io import _bids as bids
+from neurovalue.io._nifti import Image, is_image
+from neurovalue.io._sheets import Paths
 
 ONLY_PERSON = "1"
 _SPACES = {

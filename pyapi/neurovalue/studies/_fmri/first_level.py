@@ -12,8 +12,8 @@ from neurovalue.fmri._design import Design
 from neurovalue.fmri._first_level import Fit, Pass, fit_series, series_of, weigh_scans
 from neurovalue.fmri._grid import Grid
 from neurovalue.fmri._volume import Mask, Singles
-from neurovalue.io import bids
-from neurovalue.io.nifti import Image, read_mask
+from neurovalue.io import _bids as bids
+from neurovalue.io._nifti import Image, read_mask
 from neurovalue.resampling import Resampler
 from neurovalue.studies._fmri.result import Excluded, Settings
 from neurovalue.studies._fmri.sample import Subject

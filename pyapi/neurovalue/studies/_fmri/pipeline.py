@@ -19,9 +19,9 @@ from neurovalue.fmri._contrasts import Contrast
 from neurovalue.fmri._design import RESPONSES, Design
 from neurovalue.fmri._first_level import NOISES
 from neurovalue.fmri._monte_carlo import allowed_exceedances, check_p_voxel
-from neurovalue.io import bids
-from neurovalue.io.nifti import Image, is_image
-from neurovalue.io.sheets import Paths
+from neurovalue.io import _bids as bids
+from neurovalue.io._nifti import Image, is_image
+from neurovalue.io._sheets import Paths
 from neurovalue.resampling import (
     Checkpoint,
     Progress,
@@ -32,7 +32,7 @@ from neurovalue.resampling import (
     single_threaded_blas,
 )
 from neurovalue.results import Floats
-from neurovalue.stats.pvalues import ALPHA
+from neurovalue.stats._pvalues import ALPHA
 from neurovalue.studies._fmri import sample
 from neurovalue.studies._fmri.contrasts import (
     Contrasts,

@@ -15,7 +15,7 @@ from neurovalue.fmri._regions import SITES, Measured, Voxels, measure
 from neurovalue.fmri._volume import Mask
 from neurovalue.resampling import Resampler
 from neurovalue.results import Floats
-from neurovalue.stats.means import known_mean
+from neurovalue.stats._means import known_mean
 from neurovalue.studies._fmri.first_level import FirstLevel, images_of
 from neurovalue.studies._fmri.result import Map, Region, Settings
 from neurovalue.studies._fmri.sample import Subject

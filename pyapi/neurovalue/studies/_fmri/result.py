@@ -9,7 +9,7 @@ from neurovalue.fmri._averages import EventAverage
 from neurovalue.fmri._behaviour import Test
 from neurovalue.fmri._clusters import Cluster
 from neurovalue.fmri._grid import Point
-from neurovalue.results import Floats, Provenance, result
+from neurovalue.results import Floats, Provenance, Result, result
 from neurovalue.tables import Dropped
 
 FORMAT_VERSION = 1
@@ -127,7 +127,7 @@ class Region:
 
 
 @result
-class FmriResult:
+class FmriResult(Result):
     format_version: int = FORMAT_VERSION
     analysis: str = "fmri"
     verdict: Verdict

@@ -17,10 +17,10 @@ from neurovalue.fmri._models import (
     models_of,
     with_prediction_errors,
 )
-from neurovalue.io import bids
-from neurovalue.io.confounds import read_confounds
-from neurovalue.io.nifti import Image
-from neurovalue.io.sheets import read_sheets
+from neurovalue.io import _bids as bids
+from neurovalue.io._confounds import read_confounds
+from neurovalue.io._nifti import Image
+from neurovalue.io._sheets import read_sheets
 from neurovalue.results import Floats
 from neurovalue.studies._fmri.files import Files
 from neurovalue.studies._fmri.result import Excluded, Person

@@ -14,7 +14,7 @@ from neurovalue.fmri._sign_flips import FlipJob, Shares, critical_t
 from neurovalue.fmri._smoothness import LEAST_MAPS, smoothness_voxels
 from neurovalue.fmri._volume import Singles, as_volume
 from neurovalue.resampling import Resampler
-from neurovalue.stats.pvalues import ALPHA
+from neurovalue.stats._pvalues import ALPHA
 from neurovalue.studies._fmri.first_level import FirstLevel
 from neurovalue.studies._fmri.result import Map, Settings
 

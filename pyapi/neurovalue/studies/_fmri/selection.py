@@ -14,7 +14,7 @@ from neurovalue.fmri._contrasts import OWN_MODEL, Contrast
 from neurovalue.fmri._regions import SEARCH_MM, SITES, SPHERE_MM, Terms, Voxels, choose, sphere
 from neurovalue.fmri._sign_flips import critical_t
 from neurovalue.fmri._volume import Mask
-from neurovalue.io.nifti import Image, read_mask
+from neurovalue.io._nifti import Image, read_mask
 from neurovalue.studies._fmri.contrasts import file_word
 from neurovalue.studies._fmri.first_level import FirstLevel
 from neurovalue.wording import number

@@ -7,7 +7,7 @@ from neurovalue.fmri._behaviour import Test
 from neurovalue.fmri._clusters import Cluster
 from neurovalue.fmri._regions import SITES
 from neurovalue.fmri._smoothness import LEAST_MAPS
-from neurovalue.stats.pvalues import ALPHA
+from neurovalue.stats._pvalues import ALPHA
 from neurovalue.studies._fmri.files import is_standard
 from neurovalue.studies._fmri.result import Data, Map, Region, Settings, Verdict
 from neurovalue.studies._fmri.selection import point_text

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from neurovalue.checks import real_number, whole_number
-from neurovalue.io.sheets import Paths
+from neurovalue.io._sheets import Paths
 from neurovalue.neural._curvature import CurvatureResult, calibrated_tests
 from neurovalue.neural._linearized import LEAST_BINS
 from neurovalue.neural._recording import Exclusion, Recording

@@ -12,7 +12,7 @@ from neurovalue.neural._published import PublishedTest, ShuffleJob, published_te
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.resampling import Resampler
 from neurovalue.results import Floats
-from neurovalue.stats.regression import line_or_parabola
+from neurovalue.stats._regression import line_or_parabola
 from neurovalue.studies._geometry.result import Decodings, Population, Settings, Skipped
 from neurovalue_core import poisson
 

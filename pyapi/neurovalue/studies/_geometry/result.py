@@ -11,8 +11,8 @@ from neurovalue.neural._normalisation import Shift
 from neurovalue.neural._published import PublishedTest
 from neurovalue.neural._recording import Exclusion
 from neurovalue.neural._tuning import Tuning
-from neurovalue.results import Floats, Provenance, result
-from neurovalue.stats.regression import LineOrParabola
+from neurovalue.results import Floats, Provenance, Result, result
+from neurovalue.stats._regression import LineOrParabola
 from neurovalue.tables import Dropped
 
 FORMAT_VERSION = 1
@@ -157,7 +157,7 @@ class Skipped:
 
 
 @result
-class GeometryResult:
+class GeometryResult(Result):
     """The outcome of `geometry`. What could not be computed is None or NaN: see `skipped`."""
 
     format_version: int = FORMAT_VERSION

@@ -4,7 +4,7 @@ import math
 
 from neurovalue.neural._curvature import CalibratedTest, CurvatureResult
 from neurovalue.neural._published import PublishedTest
-from neurovalue.stats.pvalues import ALPHA, Comparison
+from neurovalue.stats._pvalues import ALPHA, Comparison
 from neurovalue.studies._geometry.result import Decoys, Verdict
 from neurovalue.wording import fixed, percent, sampled_p
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from neurovalue.checks import real_number, whole_number
 from neurovalue.errors import InputError
-from neurovalue.io.sheets import Paths
+from neurovalue.io._sheets import Paths
 from neurovalue.neural._pilot import measure_pilot
 from neurovalue.neural._power import BENT, NONLINEAR, PowerJob
 from neurovalue.neural._spike_table import ROLES, arrange

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from neurovalue.neural._pilot import Pilot
-from neurovalue.results import Floats, Provenance, result
+from neurovalue.results import Floats, Provenance, Result, result
 from neurovalue.tables import Dropped
 
 FORMAT_VERSION = 1
@@ -43,7 +43,7 @@ class PilotData(Pilot):
 
 
 @result
-class PowerResult:
+class PowerResult(Result):
     """The outcome of `power`."""
 
     format_version: int = FORMAT_VERSION

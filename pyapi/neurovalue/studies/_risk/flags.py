@@ -8,7 +8,7 @@ from neurovalue.choice._groups import Group, Split
 from neurovalue.choice._prospect import ProspectTheory
 from neurovalue.choice._published import Published
 from neurovalue.choice._reliability import Reliability
-from neurovalue.stats.pvalues import ALPHA
+from neurovalue.stats._pvalues import ALPHA
 from neurovalue.studies._risk.result import Conditions, Subject
 from neurovalue.wording import number, people
 

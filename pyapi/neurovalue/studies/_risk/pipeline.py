@@ -18,7 +18,7 @@ from neurovalue.choice._reliability import reliability
 from neurovalue.choice._trials import Trials, describe
 from neurovalue.choice._value import normal_fixed, normal_weighting
 from neurovalue.errors import InputError
-from neurovalue.io.sheets import Paths
+from neurovalue.io._sheets import Paths
 from neurovalue.resampling import (
     Checkpoint,
     Progress,

@@ -9,7 +9,7 @@ from neurovalue.choice._prospect import ProspectTheory
 from neurovalue.choice._published import Line, Published
 from neurovalue.choice._reliability import Reliability
 from neurovalue.choice._trials import Controls
-from neurovalue.results import Floats, Provenance, result
+from neurovalue.results import Floats, Provenance, Result, result
 from neurovalue.tables import Dropped
 
 FORMAT_VERSION = 1
@@ -90,7 +90,7 @@ class Subject(ProbitFit):
 
 
 @result
-class RiskResult:
+class RiskResult(Result):
     """The outcome of `risk`. What could not be computed is None or NaN: see `flags`."""
 
     format_version: int = FORMAT_VERSION

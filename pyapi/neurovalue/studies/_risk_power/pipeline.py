@@ -9,7 +9,7 @@ from neurovalue.checks import real_number
 from neurovalue.choice._observers import SHOWINGS, Population
 from neurovalue.choice._pairs import ev_ratio, trade_offs
 from neurovalue.choice._power import TESTS, StudyJob, typical_errors
-from neurovalue.io.sheets import Paths
+from neurovalue.io._sheets import Paths
 from neurovalue.resampling import Checkpoint, Progress, Resampler, Rng, Scheduler, check_resamples
 from neurovalue.studies._planning import size_needed, sizes
 from neurovalue.studies._provenance import Run, opened

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from neurovalue.choice._observers import Population
-from neurovalue.results import Floats, Provenance, result
+from neurovalue.results import Floats, Provenance, Result, result
 from neurovalue.studies._power.result import Verdict
 
 FORMAT_VERSION = 1
@@ -23,7 +23,7 @@ class Settings(Population):
 
 
 @result
-class RiskPowerResult:
+class RiskPowerResult(Result):
     """The outcome of `risk_power`. Its mappings have the keys bias, shift and factor."""
 
     format_version: int = FORMAT_VERSION

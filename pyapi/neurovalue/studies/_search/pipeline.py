@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from neurovalue.checks import real_number
-from neurovalue.io.sheets import Paths
+from neurovalue.io._sheets import Paths
 from neurovalue.resampling import (
     Checkpoint,
     Progress,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from neurovalue.results import Provenance, result
+from neurovalue.results import Provenance, Result, result
 from neurovalue.search.acceptance import Acceptance
 from neurovalue.search.difficulty import Difficulty
 from neurovalue.search.equation7 import DecoyModels
@@ -78,7 +78,7 @@ class Searcher(Summary):
 
 
 @result
-class SearchResult(Searcher):
+class SearchResult(Searcher, Result):
     """The outcome of `search`. What could not be computed is None or NaN: see `flags`."""
 
     format_version: int = FORMAT_VERSION

@@ -5,7 +5,7 @@ import math
 from neurovalue.search.adjusted import Adjusted
 from neurovalue.search.equation7 import DECOY, DecoyModels
 from neurovalue.search.trials import Trials
-from neurovalue.stats.pvalues import ALPHA
+from neurovalue.stats._pvalues import ALPHA
 from neurovalue.studies._search.result import Searcher, Verdict
 from neurovalue.wording import counted, number, p_equals, percent
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from neurovalue.checks import real_number
-from neurovalue.io.sheets import Paths
+from neurovalue.io._sheets import Paths
 from neurovalue.resampling import (
     Checkpoint,
     Progress,
@@ -22,7 +22,7 @@ from neurovalue.social.curves import GAMES, curve, describe
 from neurovalue.social.effects import effects
 from neurovalue.social.models import MAIN, SPECIFICATIONS, Unfit, fit_model
 from neurovalue.social.trials import RATINGS, ROLES, Trials, check_trials, derive
-from neurovalue.stats.means import group_means
+from neurovalue.stats._means import group_means
 from neurovalue.studies._provenance import Run, opened
 from neurovalue.studies._read import read_table
 from neurovalue.studies._social.readings import readings

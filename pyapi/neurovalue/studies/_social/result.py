@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from neurovalue.results import Provenance, result
+from neurovalue.results import Provenance, Result, result
 from neurovalue.social.curves import Curve, Description
 from neurovalue.social.effects import Effects
 from neurovalue.social.models import Model
@@ -70,7 +70,7 @@ class Person:
 
 
 @result
-class SocialResult:
+class SocialResult(Result):
     """The outcome of `social`. What could not be computed is absent or NaN: see `skipped`."""
 
     format_version: int = FORMAT_VERSION

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 
 from neurovalue.social.effects import Effect, Effects
 from neurovalue.social.models import FLEXIBLE, MAIN, MERIT, PUBLISHED, SHAPE, SIGNALLING, Model
+from neurovalue.stats._means import Estimate
 from neurovalue.stats._panel import ChiSquare
-from neurovalue.stats.means import Estimate
 from neurovalue.studies._social.result import Data, Person, Principle, Verdict
 from neurovalue.wording import counted, fixed, limits, number, p_equals, people, percent
 

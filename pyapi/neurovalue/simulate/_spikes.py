@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from neurovalue.results import Floats
 from neurovalue.simulate._forager import VALUE_STEPS
-from neurovalue.stats.regression import quadratic_basis
+from neurovalue.stats._regression import quadratic_basis
 
 MOST_CURVATURE = 2  # beyond this the path folds back on itself, and its bend shrinks again
 _DRIFT_CYCLES = 3

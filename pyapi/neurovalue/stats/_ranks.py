@@ -4,13 +4,16 @@ import bisect
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from neurovalue.results import Floats, result
-from neurovalue.stats.pvalues import ALPHA
+from neurovalue.stats._pvalues import ALPHA
+from neurovalue_core import planning
 
 _FAR = 1e9  # stands in for infinity, so that two infinite numbers differ by 0
 _MOST_DIFFERENCES = 4_000_000
+_MOST_FOR_PAIRS = 500  # people: with more, sorting beats comparing every pair
 
 
 @result
@@ -67,7 +70,7 @@ def shift_pvalues(sums: Floats) -> Floats:
     """The larger p-value of Mann and Whitney's test, and Brunner and Munzel's.
 
     The first is lenient where the smaller group varies more, and the second in small groups.
-    `sums` (..., 6) are as from `planning.rank_sums`.
+    `sums` (..., 6) are as from `rank_sums`.
     """
     n, m, wins, ours, theirs, cubes = np.moveaxis(sums, -1, 0)
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -81,12 +84,24 @@ def shift_pvalues(sums: Floats) -> Floats:
     return np.where(np.minimum(n, m) < 2, np.nan, np.where(excess <= 0.5, 1, pvalue))
 
 
-def shift_pvalue(first: Floats, second: Floats) -> float:
-    """For `known` numbers."""
+def rank_sums(first: Floats, second: Floats) -> Floats:
+    """(6,), for `known` numbers: see `planning.rank_sums`."""
     ours, theirs = _placements(first, second), _placements(second, first)
     ties = np.unique(np.concatenate([first, second]), return_counts=True)[1].astype(np.float64)
     sums = [len(first), len(second), ours.sum(), ours @ ours, theirs @ theirs, (ties**3).sum()]
-    return float(shift_pvalues(np.array(sums)))
+    return np.array(sums)
+
+
+def growing_sums(first: Floats, second: Floats, sizes: NDArray[np.intp]) -> Floats:
+    """The same (studies, sizes, 6), for the first so many of two groups (studies, people)."""
+    if sizes[-1] <= _MOST_FOR_PAIRS:
+        return planning.rank_sums(first, second, sizes)
+    pairs = zip(first, second, strict=True)
+    return np.array([[rank_sums(known(a[:n]), known(b[:n])) for n in sizes] for a, b in pairs])
+
+
+def shift_pvalue(first: Floats, second: Floats) -> float:
+    return float(shift_pvalues(rank_sums(first, second)))
 
 
 def shift_test(first: Floats, second: Floats) -> Ranked:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from neurovalue.games.protocol import MOST_RATING
+from neurovalue.games._protocol import MOST_RATING
 from neurovalue.results import Floats
 
 Whole = NDArray[np.int64]

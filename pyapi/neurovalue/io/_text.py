@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from neurovalue.errors import InputError
-from neurovalue.io import limits
+from neurovalue.io import _limits as limits
 
 _SAVE = "Save it as CSV."
 _COUNT = "If it holds spikes, `neurovalue counts` makes the table."

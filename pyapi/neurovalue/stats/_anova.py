@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from neurovalue.results import Floats, result
-from neurovalue.stats.regression import f_test, squared_error
+from neurovalue.stats._regression import f_test, squared_error
 
 
 @result

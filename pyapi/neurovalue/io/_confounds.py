@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from neurovalue.errors import InputError
-from neurovalue.io.sheets import read_sheets
-from neurovalue.io.text import as_utf8, read_bytes, unzipped
+from neurovalue.io._sheets import read_sheets
+from neurovalue.io._text import as_utf8, read_bytes, unzipped
 from neurovalue.results import Floats
 from neurovalue.tables import Sheet
 from neurovalue.tables.cells import Column, as_number

@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from neurovalue.errors import InputError
-from neurovalue.io import limits
+from neurovalue.io import _limits as limits
 from neurovalue.io._excel import read_workbook
 from neurovalue.io._header import Wanted
 from neurovalue.io._parquet import read_parquet
+from neurovalue.io._text import as_utf8, read_bytes, unzipped
 from neurovalue.io._text_table import read_text
-from neurovalue.io.text import as_utf8, read_bytes, unzipped
 from neurovalue.tables import Role, Sheet
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]

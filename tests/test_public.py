@@ -1,0 +1,93 @@
+"""Programs keep working: the public surface only grows, and only on purpose."""
+
+import json
+import pkgutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import neurovalue as nv
+import public
+from neurovalue.cli import app
+from neurovalue.studies._load import ANALYSES
+
+SAMPLES = Path(__file__).parent / "samples"
+ROOT = Path(__file__).parents[1]
+
+
+def test_no_public_name_argument_default_or_flag_disappears():
+    stored, now = set(public.STORED.read_text(encoding="utf-8").splitlines()), public.surface()
+    assert sorted(stored - now) == [], "a released program may use these"
+    assert sorted(now - stored) == [], "if these are meant to last, run: python tests/public.py"
+
+
+@pytest.mark.parametrize("name", public.PACKAGES)
+def test_a_public_package_has_only_private_modules_and_documented_names(name):
+    package, manual = (
+        getattr(nv, name),
+        "".join(p.read_text("utf-8") for p in ROOT.glob("docs/*.md")),
+    )
+    assert all(module.name.startswith("_") for module in pkgutil.iter_modules(package.__path__))
+    assert [each for each in package.__all__ if each not in manual] == []
+    assert [each for each in package.__all__ if not getattr(package, each).__doc__] == []
+
+
+@pytest.mark.parametrize("analysis", ANALYSES)
+def test_a_study_prints_briefly_and_becomes_data_frames(analysis):
+    result = nv.studies.load(SAMPLES / f"{analysis}-format-1.json")
+    assert result.verdict.headline in repr(result).splitlines()[0]
+    assert len(repr(result)) < 3000
+    assert result._repr_html_().count("<details>") > 2
+    assert result.to_frame().loc[0, "verdict.headline"] == result.verdict.headline
+    assert all(len(table.columns) > 1 for table in nv.report.tables(result).values())
+
+
+def test_small_results_become_their_natural_tables():
+    rng = np.random.default_rng(1)
+    x, y = rng.normal(size=(90, 2)), rng.integers(2, size=90)
+    table = pd.DataFrame({"y": y, "<b>": x[:, 0], "who": np.arange(90) // 9})
+    fit = nv.stats.random_effects_logit("y ~ `<b>`", table, group="who")
+    assert fit.to_frame().coef.equals(fit.coef)
+    assert "&lt;b&gt;" in fit._repr_html_()
+    boot = nv.stats.logistic_bootstrap(x, y, n_resamples=99, rng=1)
+    assert boot.to_frame()[["low", "high"]].to_numpy().tolist() == boot.interval.tolist()
+    average = nv.fmri.event_average(9 + x[:, 0], {"a": [9, 30], "b": [50]}, tr_s=1)
+    assert average.to_frame().query("condition == 'a'")["mean"].tolist() == list(average.mean["a"])
+    null = nv.neural.linearized_null(rng.poisson(5, (6, 9, 4)), n_resamples=7, rng=1)
+    assert null.to_frame().pc2.tolist() == null.variance_explained[:, 1].tolist()
+    probit = nv.choice.fit_probit(x[:, 0].round() / 4, x[:, 0] > x[:, 1], n_resamples=9, rng=1)
+    assert probit.to_frame().loc[0, "threshold_interval.high"] == probit.threshold_interval[1]
+
+
+def keys(item, path=""):
+    inner = item.items() if isinstance(item, dict) and not path.endswith("inputs") else ()
+    return {path}.union(*(keys(entry, f"{path}/{key}") for key, entry in inner))
+
+
+def write_records(folder):
+    """The JSON files that nothing reads back whole."""
+    for task in ("menu-search --sessions 1 --trials 9 --neurons 1", "risky-choice", "skill-luck"):
+        name, *options = task.split()
+        CliRunner().invoke(
+            app, ["simulate", name, *options, "--seed", "1", "--out", f"{folder}/{name}"]
+        )
+        yield f"truth-{name}", folder / name / "truth.json"
+    (phy := folder / "phy").mkdir()
+    np.save(phy / "spike_times.npy", np.arange(0, 99_000, 70))
+    np.save(phy / "spike_clusters.npy", np.arange(0, 99_000, 70) % 3)
+    (phy / "params.py").write_text("sample_rate = 1000")
+    pd.DataFrame({"time": range(5, 90, 5), "value": 1}).to_csv(folder / "e.csv", index=False)
+    CliRunner().invoke(
+        app, ["counts", str(phy), "--events", f"{folder}/e.csv", "--out", str(folder)]
+    )
+    yield "counts", folder / "counts.json"
+
+
+def test_records_keep_the_keys_of_their_stored_samples(tmp_path):
+    for name, file in write_records(tmp_path):
+        now = json.loads(file.read_text(encoding="utf-8"))
+        sample = SAMPLES / f"{name}-format-{now['format_version']}.json"
+        assert keys(json.loads(sample.read_text(encoding="utf-8"))) <= keys(now), name
