@@ -75,7 +75,9 @@ def surface():
                 lines |= set(_arguments(path, item))
                 continue
             lines |= {path, *_attributes(path, item)}
-            if package == "tasks" or name == "Machine":  # which users make themselves
+            if (
+                package == "tasks" and name != "State"
+            ) or name == "Machine":  # which users make themselves
                 lines |= set(_arguments(path, item))
     routes = (Path(nv.__file__).parent / "serve" / "web.py").read_text(encoding="utf-8")
     lines |= {f"route {route}" for route in re.findall(r'Route\("(.*?)"', routes)}

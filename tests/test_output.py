@@ -4,6 +4,7 @@ import base64
 import csv
 import json
 import re
+import textwrap
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -18,6 +19,7 @@ from neurovalue.io._folder import publish
 from neurovalue.report._write import layout_of
 from neurovalue.results import to_json
 from neurovalue.studies._load import ANALYSES, kind_of
+from program import python
 
 SAMPLES = Path(__file__).parent / "samples"
 NAMES = {1: "<b id=x>1</b>", 2: "=1+1", 3: "$\\bad{$", 4: "神経\x1b[31m"}
@@ -73,7 +75,7 @@ def test_the_folder_has_every_file_and_the_report_stands_alone(kind, folders):
     if kind == "fmri":  # of other events than the paper's, whose figures test_fmri.py draws
         figures = {"figures/maps.svg", "figures/regions.svg"}
         tables.remove("tables/tests.csv")
-        maps = nv.studies.load(folder).map_names()
+        maps = nv.studies.load(folder)._map_names()
         others = {"tables/tests.csv", *(f"maps/{name}.nii.gz" for name in maps)}
     for name in tables:
         header, *rows = csv.reader((folder / name).read_text(encoding="utf-8").splitlines())
@@ -136,6 +138,24 @@ def test_names_stay_text(folder):
 def test_a_loaded_result_writes_the_same_folder(kind, folders, tmp_path):
     nv.report.write(nv.studies.load(folders / kind), tmp_path)
     assert contents(tmp_path) == contents(folders / kind)
+
+
+def test_helpers_draw_the_same_figures_and_their_failure_costs_nothing(tmp_path):
+    script = """
+        import os, sys
+        import neurovalue as nv
+        from neurovalue.report._drawing import draw_all
+        from neurovalue.report._write import layout_of
+
+        drawings = layout_of("risk").drawings(nv.studies.load(sys.argv[1]))
+        parent, here, first = os.getpid(), [], next(iter(drawings.values()))
+        counting = dict.fromkeys("abcd", lambda: here.append(1) or first())
+        dying = dict.fromkeys("abcd", lambda: first() if os.getpid() == parent else os._exit(1))
+        assert draw_all(counting, 2) == draw_all(dying, 2)
+        assert len(here) == (2 if sys.platform == "linux" else 4)
+    """
+    done = python("-c", textwrap.dedent(script), SAMPLES / "risk-format-1.json", cwd=tmp_path)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_one_command_does_not_replace_the_results_of_another(folder):

@@ -1,6 +1,7 @@
 """How numbers are put into sentences, for verdicts, figures, reports and the terminal alike."""
 
 import math
+import re
 
 
 def number(x: float) -> str:
@@ -60,3 +61,10 @@ def counted(n: int, noun: str) -> str:
 def printable(text: str) -> str:
     """A user's text with control characters escaped, so that it cannot act on a terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def natural(name: object) -> tuple[str, str]:
+    """A key for sorting, that puts unit2 before unit10."""
+    if (text := str(name)).isdigit():
+        return text.zfill(24), text
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(24), text), text

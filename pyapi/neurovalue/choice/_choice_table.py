@@ -73,12 +73,8 @@ def check_gains(table: Table) -> None:
 
 
 def _refuse(table: Table, role: str, bad: NDArray[np.bool_], kind: str) -> None:
-    if bad.any():
-        row = int(bad.argmax())
-        raise InputError(
-            f"{table.place(row)}: {role} is {table.numbers[role][row]:g}, which is {kind}, and "
-            f"this analysis is of prospects that pay one amount or nothing. {_ELSEWHERE}"
-        )
+    scope = "this analysis is of prospects that pay one amount or nothing"
+    table.refuse(bad, role, f", which is {kind}, and {scope}. {_ELSEWHERE}")
 
 
 def pair_codes(columns: Sequence[Floats]) -> Codes:

@@ -8,7 +8,7 @@ import typer
 import neurovalue as nv
 from neurovalue.cli import options
 from neurovalue.cli.options import in_panel
-from neurovalue.cli.terminal import progress_bars, say, say_how_read, say_report
+from neurovalue.cli.terminal import progress_bars, save_report, say, say_how_read, say_report
 from neurovalue.errors import InputError
 from neurovalue.io._folder import check_writable
 
@@ -129,8 +129,7 @@ def fmri(
             checkpoint=checkpoint,
             progress=progress,
         )
-        progress("report", 0, 0)
-        report = nv.report.write(result, out)
+    report = save_report(result, out, workers)
     say(result.verdict.headline, bold=True)
     for paragraph in filter(None, (*result.verdict.findings, result.verdict.behaviour)):
         say(paragraph)

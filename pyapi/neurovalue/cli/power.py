@@ -9,7 +9,14 @@ import typer
 import neurovalue as nv
 from neurovalue.cli import options
 from neurovalue.cli.risk_power import risky_choice
-from neurovalue.cli.terminal import progress_bars, say_how_read, say_plan, say_report, say_table
+from neurovalue.cli.terminal import (
+    progress_bars,
+    save_report,
+    say_how_read,
+    say_plan,
+    say_report,
+    say_table,
+)
 from neurovalue.errors import InputError
 from neurovalue.io._folder import check_writable
 
@@ -92,8 +99,7 @@ def power(
             checkpoint=checkpoint,
             progress=progress,
         )
-        progress("report", 0, 0)
-        report = nv.report.write(result, out)
+    report = save_report(result, out, workers)
     say_plan(result.verdict, result.settings.seed)
     if result.pilot:
         say_how_read(result.pilot.dropped, result.pilot.notes)

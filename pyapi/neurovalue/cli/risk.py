@@ -7,7 +7,7 @@ import typer
 
 import neurovalue as nv
 from neurovalue.cli import options
-from neurovalue.cli.terminal import progress_bars, say, say_how_read, say_report
+from neurovalue.cli.terminal import progress_bars, save_report, say, say_how_read, say_report
 from neurovalue.io._folder import check_writable
 
 _GIVEN = "A value from another study, to hold in prospect theory. Fitted by default."
@@ -69,8 +69,7 @@ def risk(
             checkpoint=checkpoint,
             progress=progress,
         )
-        progress("report", 0, 0)
-        report = nv.report.write(result, out)
+    report = save_report(result, out, workers)
     verdict = result.verdict
     say(verdict.headline, bold=True)
     for paragraph in (verdict.explanation, *verdict.comparisons, verdict.published):

@@ -8,7 +8,7 @@ import typer
 
 import neurovalue as nv
 from neurovalue.cli import options
-from neurovalue.cli.terminal import progress_bars, say_plan, say_report, say_table
+from neurovalue.cli.terminal import progress_bars, save_report, say_plan, say_report, say_table
 from neurovalue.io._folder import check_writable
 
 
@@ -64,8 +64,7 @@ def risky_choice(
             checkpoint=checkpoint,
             progress=progress,
         )
-        progress("report", 0, 0)
-        report = nv.report.write(result, out)
+    report = save_report(result, out, workers)
     say_plan(result.verdict, result.settings.seed)
     shown = result.settings.table_people
     rows = [["Effect", "Trade-offs", "People needed", *(f"{n:,}" for n in shown)]]

@@ -7,7 +7,7 @@ import typer
 
 import neurovalue as nv
 from neurovalue.cli import options
-from neurovalue.cli.terminal import progress_bars, say, say_how_read, say_report
+from neurovalue.cli.terminal import progress_bars, save_report, say, say_how_read, say_report
 from neurovalue.io._folder import check_writable
 
 
@@ -52,8 +52,7 @@ def search(
             checkpoint=checkpoint,
             progress=progress,
         )
-        progress("report", 0, 0)
-        report = nv.report.write(result, out)
+    report = save_report(result, out, workers)
     verdict = result.verdict
     say(verdict.headline, bold=True)
     for paragraph in (verdict.explanation, verdict.published):

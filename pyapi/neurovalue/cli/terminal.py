@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from neurovalue.wording import counted, printable
 
 if TYPE_CHECKING:
-    from neurovalue.results import Provenance
+    from neurovalue.results import Provenance, Result
     from neurovalue.studies._power.result import Verdict
     from neurovalue.tables import Dropped
 
@@ -46,6 +46,14 @@ def progress_bars(first_step: str) -> Iterator[Callable[[str, int, int], None]]:
 
         show(first_step, 0, 0)
         yield show
+
+
+def save_report(result: "Result", out: Path, workers: int | None) -> Path:
+    """Call it once the progress bars are gone: their thread would keep it to one process."""
+    from neurovalue.report._write import write_with
+    from neurovalue.resampling import usable_cores
+
+    return write_with(result, out, workers or usable_cores())
 
 
 def say(text: str, *, bold: bool = False) -> None:

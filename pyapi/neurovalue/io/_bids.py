@@ -8,6 +8,7 @@ from pathlib import Path
 from neurovalue.errors import InputError
 from neurovalue.io._nifti import SUFFIXES, is_image
 from neurovalue.io._text import as_utf8, read_bytes
+from neurovalue.wording import natural
 
 _ENTITY = re.compile(r"(?:^|_)([a-z]+)-([A-Za-z0-9+]+)(?=[_.]|$)")
 _ONE_OF_EACH = ("task", "space", "cohort", "res", "echo", "rec")
@@ -21,11 +22,6 @@ def entities(path: Path) -> dict[str, str]:
 
 def same_label(a: str, b: str) -> bool:
     return a.casefold() == b.casefold() or (a.isdigit() and b.isdigit() and int(a) == int(b))
-
-
-def natural(path: Path | str) -> str:
-    """A key that puts run-2 before run-10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(24), str(path))
 
 
 def find_runs(folder: Path) -> list[Path]:

@@ -1,7 +1,6 @@
 """NIfTI images: a checked header, and the scans a few at a time."""
 
 import gzip
-import hashlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -83,10 +82,6 @@ class Image:
                 f"The grids differ: {self.path} has {self.grid}, and {other.path} has "
                 f"{other.grid}. Normalise or resample every image to one grid."
             )
-
-    def sha256(self) -> str:
-        with self.path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
 
     def blocks(self) -> Iterator[Singles]:
         """Arrays (x, y, z, some scans). A voxel that is never finite, as outside a brain, is 0.

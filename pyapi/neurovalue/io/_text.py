@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import gzip
+import hashlib
 import io
 import os
 import re
@@ -110,3 +111,8 @@ def _with_line_feeds(data: bytes) -> bytes:
 def _feeds(returns: re.Match[bytes]) -> bytes:
     """Returns before a line feed end one line. Without it, each ends a line."""
     return b"\n" * len(returns[1] or b"\r")
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -22,7 +22,7 @@ _TOO_MANY = round(ALPHA * (1 + NULL_DRAWS))  # null draws that reach a statistic
 NONLINEAR, BENT = 1, 2
 # The real tests estimate their noise, and take the strictest of three nulls. On simulated spikes,
 # that made n trials worth about 0.95 (n - 6). bench/calibration_power.py checks it.
-_EFFICIENCY, _LOST_TRIALS = 0.95, 6
+EFFICIENCY, LOST_TRIALS = 0.95, 6
 
 
 def _products(a: Floats, b: Floats) -> Floats:
@@ -70,7 +70,7 @@ class PowerJob:
         size = np.array([sessions, self.neurons - sessions])[..., None]
         shared = 1 + (self.neurons / sessions - 1) * self.correlation
         spread = np.sqrt([shared, np.full(len(shared), 1 - self.correlation)])[..., None]
-        trials = self.efficiency * _EFFICIENCY * (self.trials - _LOST_TRIALS)
+        trials = self.efficiency * EFFICIENCY * (self.trials - LOST_TRIALS)
         strength = self.explained / (1 - self.explained)
         scale = np.sqrt(strength * np.array([[1 - self.bend], [self.bend]]))
 

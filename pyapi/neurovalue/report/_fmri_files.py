@@ -27,7 +27,7 @@ def _drawings(result: FmriResult) -> Drawings:
 
 
 def _images(result: FmriResult) -> dict[str, bytes]:
-    names = (name for name in result.map_names() if name in result.maps)
+    names = (name for name in result._map_names() if name in result.maps)
     return {f"maps/{name}.nii.gz": as_bytes(result.maps[name]) for name in names}
 
 
@@ -37,7 +37,7 @@ def _maps_in(folder: Path) -> list[str]:
         earlier = read_result(folder / "result.json")
     except InputError:
         return []
-    names = earlier.map_names() if isinstance(earlier, FmriResult) else []
+    names = earlier._map_names() if isinstance(earlier, FmriResult) else []
     return [f"maps/{name}.nii.gz" for name in names]
 
 

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from neurovalue.neural._power import EFFICIENCY, LOST_TRIALS
 from neurovalue.plot.power import power
 from neurovalue.report._layout import Drawings, Layout, Rows
 from neurovalue.studies import PowerResult
@@ -24,4 +25,8 @@ def _needed(result: PowerResult) -> Rows:
     yield from zip(result.neurons, result.trials_needed, strict=True)
 
 
-LAYOUT = Layout(("power",), _drawings, {"power": _power, "needed": _needed})
+def _extras(_: PowerResult) -> dict[str, object]:
+    return {"efficiency": EFFICIENCY, "lost_trials": LOST_TRIALS}
+
+
+LAYOUT = Layout(("power",), _drawings, {"power": _power, "needed": _needed}, _extras)

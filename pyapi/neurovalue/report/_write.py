@@ -13,7 +13,7 @@ import pandas as pd
 from neurovalue import wording
 from neurovalue.errors import InputError
 from neurovalue.io._folder import check_writable, csv_text, publish
-from neurovalue.plot.style import as_svg
+from neurovalue.report._drawing import draw_all
 from neurovalue.report._layout import Layout
 from neurovalue.results import Result, to_json
 from neurovalue.studies._load import ANALYSES
@@ -44,9 +44,14 @@ def write(result: Result, folder: str | os.PathLike[str]) -> Path:
 
     They replace an earlier run's files all together, or not at all. Other files are left alone.
     """
+    return write_with(result, folder, processes=1)
+
+
+def write_with(result: Result, folder: str | os.PathLike[str], processes: int) -> Path:
+    """Only the command line asks for more than one, since a user's program may not bear a fork."""
     analysis = _analysis(result)
     layout, page = layout_of(analysis), _environment().get_template(f"{analysis}.html")
-    drawn = {name: as_svg(draw) for name, draw in layout.drawings(result).items()}
+    drawn = draw_all(layout.drawings(result), processes)
     extras = layout.extras(result) if layout.extras else {}
     files: dict[str, str | bytes] = {
         **(layout.images(result) if layout.images else {}),

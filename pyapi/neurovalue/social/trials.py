@@ -54,12 +54,6 @@ def _person(table: Table) -> Codes:
     return combine(table.labels["session"].codes if table.has("session") else 0 * subject, subject)
 
 
-def _refuse(table: Table, bad: NDArray[np.bool_], role: str, rule: str) -> None:
-    if bad.any():
-        row = int(bad.argmax())
-        raise InputError(f"{table.place(row)}: {role} is {table.numbers[role][row]:g}. {rule}")
-
-
 def check_trials(table: Table, *, everyone: bool) -> Table:
     """The rows to analyse, with each one's number of skill games so far."""
     table = table.drop_missing("subject", "session", "trial", "skill")
@@ -67,12 +61,12 @@ def check_trials(table: Table, *, everyone: bool) -> Table:
     n, person = table.numbers, _person(table)
     for role in ("score", "other1", "other2", "subtracted"):
         bad = (n[role] < 0) | (n[role] > _MOST_POINTS)
-        _refuse(table, bad, role, "Points cannot be negative. Leave a missing value empty.")
+        table.refuse(bad, role, ". Points cannot be negative. Leave a missing value empty.")
     too_much = n["subtracted"] > np.maximum(n["other1"], n["other2"])
-    _refuse(table, too_much, "subtracted", "That is more than either other player scored.")
+    table.refuse(too_much, "subtracted", ". That is more than either other player scored.")
     for role in filter(table.has, (*RATINGS, "likely")):
         bad = (n[role] < 0) | (n[role] > MOST_RATING)
-        _refuse(table, bad, role, f"Ratings run from 0 to {MOST_RATING}. Rescale other scales.")
+        table.refuse(bad, role, f". Ratings run from 0 to {MOST_RATING}. Rescale other scales.")
     key = combine(person, np.unique(n["trial"], return_inverse=True)[1])
     if (again := first_rows(key)[key] != np.arange(len(key))).any():
         row, labels = int(again.argmax()), table.labels["subject"]
@@ -106,7 +100,7 @@ def check_trials(table: Table, *, everyone: bool) -> Table:
 def _scanned_only(table: Table) -> Table:
     scanned, person = table.numbers["scanned"], _person(table)
     changes = scanned != scanned[first_rows(person)[person]]
-    _refuse(table, changes, "scanned", "The same person's earlier rows say otherwise.")
+    table.refuse(changes, "scanned", ". The same person's earlier rows say otherwise.")
     if not scanned.any():
         return table.noted("Nobody was scanned, so everybody is analysed.")
     return table.drop(scanned == 0, "the person was not scanned (--everyone keeps them)")

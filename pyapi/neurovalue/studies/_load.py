@@ -29,7 +29,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     if loaded.analysis == "fmri" and util.find_spec("nibabel"):
         from neurovalue.io._nifti import load_whole
 
-        files = {name: file.parent / "maps" / f"{name}.nii.gz" for name in loaded.map_names()}
+        files = {name: file.parent / "maps" / f"{name}.nii.gz" for name in loaded._map_names()}
         return replace(loaded, maps={k: load_whole(f) for k, f in files.items() if f.exists()})
     return loaded
 

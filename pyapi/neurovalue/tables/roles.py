@@ -1,6 +1,5 @@
 """From sheets to one checked table, whose columns are known by their roles."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -14,6 +13,7 @@ from neurovalue.tables.file_names import with_file_names
 from neurovalue.tables.probabilities import probabilities
 from neurovalue.tables.sheet import Sheet, listed, normal_name, quoted
 from neurovalue.tables.table import Dropped, Labels, Table
+from neurovalue.wording import natural
 
 Where = Mapping[str, object]
 """For each column or role, the value to keep, or a list of them."""
@@ -84,7 +84,7 @@ def bind(
                 seen = {"", *labels[role.name].names, *(t for p in parts for t in p.distinct[1])}
                 spelt = _spelt_alike([part.spellings[1] for part in whole])
                 absent = {text for texts in spelt for text in texts} - seen
-                unselected[role.name] = tuple(sorted(absent, key=_natural))
+                unselected[role.name] = tuple(sorted(absent, key=natural))
         else:
             read = {"number": Column.numbers, "count": Column.counts, "flag": Column.flags}
             numbers[role.name] = np.concatenate(
@@ -195,7 +195,7 @@ def _filter(
 
 def _join_labels(parts: Sequence[Column]) -> Labels:
     texts = _spelt_alike([part.distinct[1] for part in parts])
-    names = sorted({text for own in texts for text in own} - {""}, key=_natural)
+    names = sorted({text for own in texts for text in own} - {""}, key=natural)
     index = {name: i for i, name in enumerate(names)} | {"": -1}
     codes = [
         np.array([index[text] for text in own])[part.distinct[0]]
@@ -216,10 +216,3 @@ def _spelt_alike(files: list[list[str]]) -> list[list[str]]:
         return [s if s in whole and s not in own else t for s, t in zip(stems, texts, strict=True)]
 
     return list(map(respelt, files))
-
-
-def _natural(label: str) -> tuple[str, str]:
-    """A key that puts unit2 before unit10."""
-    if label.isdigit():
-        return label.zfill(24), label
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(24), label), label

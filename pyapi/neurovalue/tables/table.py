@@ -67,6 +67,12 @@ class Table:
         file = f" of file {self.sheet[index] + 1}" if len(self.sheets) > 1 else ""
         return place.removeprefix(f"{sheet.source}, ") + file
 
+    def refuse(self, bad: NDArray[np.bool_], role: str, rule: str) -> None:
+        """Raise for the first bad row, with its number for that role, and then the rule."""
+        if bad.any():
+            row = int(bad.argmax())
+            raise InputError(f"{self.place(row)}: {role} is {self.numbers[role][row]:g}{rule}")
+
     def has(self, role: str) -> bool:
         return role in self.labels or role in self.numbers
 

@@ -12,6 +12,7 @@ from neurovalue._version import __version__
 from neurovalue.errors import InputError
 from neurovalue.io._counts.pipeline import SpikeCounts
 from neurovalue.io._folder import check_writable, csv_text, publish
+from neurovalue.io._text import file_sha256
 from neurovalue.results import to_json
 from neurovalue.tables.cells import as_text
 
@@ -41,8 +42,7 @@ def destination(out: Path) -> Path:
 
 def _sha256(path: Path) -> str | None:
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return file_sha256(path)
     except OSError:
         return None
 

@@ -1,6 +1,5 @@
 """Tell what a recording or a set of events was given as, and read it."""
 
-import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,6 +11,7 @@ from neurovalue.io._counts.events import roles_for
 from neurovalue.io._counts.mat_file import is_mat
 from neurovalue.io._counts.units import Spikes
 from neurovalue.io._sheets import sheets_for, split_part
+from neurovalue.io._text import file_sha256
 from neurovalue.tables import Sheet
 from neurovalue.tables.file_names import bare_name
 
@@ -103,6 +103,5 @@ def hashes(given: Sequence[Any]) -> dict[str, str | None]:
     for file in (f for path in paths for f in (phy.files_in(path) if path.is_dir() else [path])):
         found[str(file)] = None
         if file.is_file() and file.stat().st_size <= 10**9:
-            with file.open("rb") as stream:
-                found[str(file)] = hashlib.file_digest(stream, "sha256").hexdigest()
+            found[str(file)] = file_sha256(file)
     return found

@@ -12,6 +12,7 @@ from neurovalue.errors import InputError
 from neurovalue.io import _bids as bids
 from neurovalue.io._nifti import Image, is_image
 from neurovalue.io._sheets import Paths
+from neurovalue.wording import natural
 
 ONLY_PERSON = "1"
 _SPACES = {
@@ -42,7 +43,7 @@ def as_paths(name: str, given: Paths | None) -> list[Path]:
         raise InputError(f"{name} must be a path or a list of paths, not {type(given).__name__}.")
     matches = ([] if os.path.lexists(p) else glob.glob(str(p)) for p in several)  # noqa: PTH207
     pairs = zip([os.fspath(path) for path in several], matches, strict=True)
-    return [Path(p) for path, found in pairs for p in sorted(found, key=bids.natural) or [path]]
+    return [Path(p) for path, found in pairs for p in sorted(found, key=natural) or [path]]
 
 
 def _labels(path: Path) -> dict[str, str]:
@@ -74,7 +75,7 @@ def _paired(option: str, named: Paths | None, runs: Sequence[Path], may_share: b
             f"run, in the same order, or a quoted pattern such as {option} '*.tsv'."
         )
     if is_pattern:
-        partner = dict(zip(sorted(runs, key=bids.natural), given, strict=True))
+        partner = dict(zip(sorted(runs, key=natural), given, strict=True))
         given = [partner[run] for run in runs]
     ours, theirs = _numbering(runs), _numbering(given)
     for k, (path, run) in enumerate(zip(given, runs, strict=True)):
@@ -141,7 +142,7 @@ def gather(
         found = [replace(files, confounds=path) for files, path in pairs]
     found = [files for files, kept in zip(found, bids.select(runs, where), strict=True) if kept]
     if (names := list(map(str, runs))) == sorted(names):  # as a shell sorts, with 10 before 2
-        found.sort(key=lambda files: bids.natural(files.data))
+        found.sort(key=lambda files: natural(files.data))
     if not is_image(runs[0]):
         return found
     bids.check_alike([files.data for files in found], where)
@@ -153,6 +154,27 @@ def gather(
         )
         for files in found
     ]
+
+
+def leave_out(files: list[Files], labels: Sequence[str] | None) -> tuple[list[Files], list[str]]:
+    """The other people's files, and the subjects that `labels` meant."""
+    left = []
+    for label in labels or ():
+        found = [f.subject for f in files if bids.same_label(f.subject, label.removeprefix("sub-"))]
+        if not found:
+            raise InputError(f"There is no subject {label!r} to leave out. Check --without.")
+        left.append(found[0])
+    if not (kept := [each for each in files if each.subject not in left]):
+        raise InputError("--without leaves nobody.")
+    return kept, left
+
+
+def open_images(files: Sequence[Files]) -> list[Image]:
+    """Their headers, on one grid. There are none if the runs are series."""
+    images = [Image.open(each.data) for each in files if is_image(each.data)]
+    for image in images:
+        image.check_grid(images[0])
+    return images
 
 
 def repetition_time(images: Sequence[Image], given: float | None) -> tuple[float, list[str]]:

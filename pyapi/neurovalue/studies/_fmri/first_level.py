@@ -115,3 +115,15 @@ def _admit(level: FirstLevel, run: Pass, image: Image, first: Image) -> None:
         raise InputError(
             f"{image.path} shares no brain voxel with the runs before it. Check its space."
         )
+
+
+def mappable(
+    contrasts: Mapping[str, Contrast], level: FirstLevel, n: int, skipped: dict[str, str]
+) -> dict[str, Contrast]:
+    for name in (name for name in contrasts if len(level.people[name]) < min(n, 2)):
+        lacking = level.left_out[name]
+        skipped[name] = f"for {len(lacking)} of {n} people, " * (n > 1) + lacking[0].reason
+    if len(skipped) == len(contrasts):
+        name, why = next(iter(skipped.items()))
+        raise InputError(f"No contrast can be estimated. Of {name}: {why}. Check the events.")
+    return {name: contrast for name, contrast in contrasts.items() if name not in skipped}

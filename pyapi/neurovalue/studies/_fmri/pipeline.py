@@ -1,6 +1,5 @@
 """The order of the `fmri` study's steps."""
 
-import fnmatch
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,15 +11,13 @@ import numpy as np
 
 from neurovalue.checks import real_number
 from neurovalue.errors import InputError, MissingExtra
-from neurovalue.fmri._averages import OWN_UNITS, PERCENT, check_baseline, why_not_percent
+from neurovalue.fmri._averages import OWN_UNITS, PERCENT, check_baseline
 from neurovalue.fmri._behaviour import behaviour_of
 from neurovalue.fmri._clusters import as_point
-from neurovalue.fmri._contrasts import Contrast
 from neurovalue.fmri._design import RESPONSES, Design
 from neurovalue.fmri._first_level import NOISES
 from neurovalue.fmri._monte_carlo import allowed_exceedances, check_p_voxel
-from neurovalue.io import _bids as bids
-from neurovalue.io._nifti import Image, is_image
+from neurovalue.io._nifti import is_image
 from neurovalue.io._sheets import Paths
 from neurovalue.resampling import (
     Checkpoint,
@@ -31,7 +28,6 @@ from neurovalue.resampling import (
     check_resamples,
     single_threaded_blas,
 )
-from neurovalue.results import Floats
 from neurovalue.stats._pvalues import ALPHA
 from neurovalue.studies._fmri import sample
 from neurovalue.studies._fmri.contrasts import (
@@ -41,17 +37,23 @@ from neurovalue.studies._fmri.contrasts import (
     gaps,
     named_expressions,
 )
-from neurovalue.studies._fmri.files import Files, gather, repetition_time, space_name
-from neurovalue.studies._fmri.first_level import FirstLevel, first_level
+from neurovalue.studies._fmri.files import (
+    gather,
+    leave_out,
+    open_images,
+    repetition_time,
+    space_name,
+)
+from neurovalue.studies._fmri.first_level import FirstLevel, first_level, mappable
 from neurovalue.studies._fmri.readings import readings
-from neurovalue.studies._fmri.regions import as_mask, measure_regions, with_doubts, with_tests
+from neurovalue.studies._fmri.regions import measure_regions, other_maps, with_doubts, with_tests
 from neurovalue.studies._fmri.result import Data, FmriResult, Map, Settings, Space
 from neurovalue.studies._fmri.second_level import second_level
 from neurovalue.studies._fmri.selection import Regions, Selection, all_terms, read_regions, select
+from neurovalue.studies._fmri.series import declined_of
 from neurovalue.studies._fmri.verdict import verdict
 from neurovalue.studies._provenance import Run, opened
 from neurovalue.tables import Where, normal_columns, normal_where
-from neurovalue.wording import counted
 
 _LIBRARIES = ("nilearn", "nibabel", "isal")
 _Path = str | os.PathLike[str]
@@ -112,30 +114,22 @@ def fmri(
         columns=normal_columns(columns, sample.ALL_ROLES),
         where=normal_where(where),
     )
-    expressions, regress = named_expressions(contrasts), _words(regress)
-    files, left = _without(
+    expressions, brain = named_expressions(contrasts), Path(mask) if mask else None
+    tr_s, start_s = _optional("tr_s", tr_s, 0.05, 30), _optional("start_s", start_s, -1000, 1000)
+    files, left = leave_out(
         gather(data, events, confounds, subjects, settings.where), _words(without)
     )
-    images = [Image.open(each.data) for each in files if is_image(each.data)]
-    for image in images:
-        image.check_grid(images[0])
-    if not images and (tr_s is None or mask or regions):
+    if not is_image(files[0].data) and (tr_s is None or mask or regions):
         raise InputError(
             f"{files[0].data} is not a NIfTI image, so it is taken for a region's series. That "
             "needs --tr-s, and takes no --mask or --region."
         )
-    tr_s, notes = repetition_time(images, _optional("tr_s", tr_s, 0.05, 30))
-    start_s = _optional("start_s", start_s, -1000, 1000)
-    reader = sample.Reader(tr_s, start_s, settings.columns, regress, list(expressions.values()))
-    if regress != [] and len({bool(each.confounds) for each in files}) > 1:
-        lacking = next(each.data for each in files if not each.confounds)
-        raise InputError(
-            f"Other runs have confounds, and {lacking} has none. Add them, or use --regress none."
-        )
-    runs = [reader.run(each, images[k] if images else None) for k, each in enumerate(files)]
-    for pattern in regress or ():
-        if not fnmatch.filter(reader.confounds, pattern):
-            raise InputError(f"No run has a confound that matches {pattern!r}. Check --regress.")
+    images = open_images(files)
+    tr_s, notes = repetition_time(images, tr_s)
+    reader = sample.Reader(
+        tr_s, start_s, settings.columns, _words(regress), [*expressions.values()]
+    )
+    runs = reader.runs(files, images, brain)
     people, excluded = sample.by_subject([f.subject for f in files], runs, settings.motion_mm, left)
     wanted, paper = choose_contrasts(people, expressions)
     settings = replace(
@@ -148,9 +142,6 @@ def fmri(
         return subject.design(wanted.values(), paper, settings.response)
 
     tables, maps, skipped = dict[str, Map](), dict[str, Any](), dict[str, str]()
-    brain = Path(mask) if mask else None
-    masks = [bids.find_mask(image.path) for image in images] if brain is None else [brain]
-    reader.inputs |= {str(path): Image.open(path).sha256() for path in masks if path}
     content = list(reader.inputs.values()), [[run.timing for run in each.runs] for each in people]
     more = {"contrasts": expressions, "subjects": [each.label for each in people]}
     with single_threaded_blas(), opened(resampler, "fmri", settings, content, **more):
@@ -159,15 +150,15 @@ def fmri(
         if images:
             given = read_regions(regions, images[0])
             level = first_level(people, design_of, wanted, brain, settings, resampler)
-            mapped = _mappable(wanted, level, len(people), skipped)
+            mapped = mappable(wanted, level, len(people), skipped)
             tables, maps = second_level(level, mapped, len(people) > 1, settings, resampler)
             chosen = select(level, mapped, given, paper, len(people), settings.p_voxel, skipped)
-            maps |= _other_maps(level, chosen)
+            maps |= other_maps(level, chosen)
             declined, notes = level.declined, notes + level.notes
         else:
             level, declined = (
                 None,
-                _declined([np.asarray(r.source) for p in people for r in p.runs]),
+                declined_of([np.asarray(r.source) for p in people for r in p.runs]),
             )
             chosen = [
                 Selection("series", "given", "the table's series", all_terms(wanted, paper), ())
@@ -175,10 +166,6 @@ def fmri(
         measured = measure_regions(people, design_of, chosen, level, declined, settings, resampler)
     did = [behaviour_of(subject.all_events) for subject in people if paper]
     behaviour = {name: np.array([each[name] for each in did]) for name in (did[0] if did else ())}
-    notes += [
-        f"{note} ({counted(n, 'run')})" if len(runs) > 1 else note
-        for note, n in reader.notes.items()
-    ]
     found = Data(
         people=tuple(subject.person for subject in people),
         excluded=tuple(excluded),
@@ -189,7 +176,7 @@ def fmri(
         declined=declined,
         confounds=tuple(reader.confounds),
         dropped=reader.dropped,
-        notes=(*notes, *gaps(people, wanted, paper)),
+        notes=(*notes, *reader.told(len(runs)), *gaps(people, wanted, paper)),
     )
     measured = with_tests(measured, behaviour) if paper and len(people) > 1 else measured
     measured = with_doubts(measured, chosen, tables)
@@ -222,49 +209,6 @@ def _optional(name: str, number: float | None, least: float, most: float) -> flo
 def _words(given: Sequence[str] | None) -> list[str] | None:
     several = [given] if isinstance(given, str | int) else given
     return None if several is None else [str(word).strip().casefold() for word in several]
-
-
-def _without(files: list[Files], labels: Sequence[str] | None) -> tuple[list[Files], list[str]]:
-    """The other people's files, and the subjects that `labels` meant."""
-    left = []
-    for label in labels or ():
-        found = [f.subject for f in files if bids.same_label(f.subject, label.removeprefix("sub-"))]
-        if not found:
-            raise InputError(f"There is no subject {label!r} to leave out. Check --without.")
-        left.append(found[0])
-    if not (kept := [each for each in files if each.subject not in left]):
-        raise InputError("--without leaves nobody.")
-    return kept, left
-
-
-def _mappable(
-    contrasts: Mapping[str, Contrast], level: FirstLevel, n: int, skipped: dict[str, str]
-) -> dict[str, Contrast]:
-    for name in (name for name in contrasts if len(level.people[name]) < min(n, 2)):
-        lacking = level.left_out[name]
-        skipped[name] = f"for {len(lacking)} of {n} people, " * (n > 1) + lacking[0].reason
-    if len(skipped) == len(contrasts):
-        name, why = next(iter(skipped.items()))
-        raise InputError(f"No contrast can be estimated. Of {name}: {why}. Check the events.")
-    return {name: contrast for name, contrast in contrasts.items() if name not in skipped}
-
-
-def _other_maps(level: FirstLevel, chosen: Sequence[Selection]) -> dict[str, Any]:
-    """A region's map is the share of people whose region has each voxel."""
-    volumes: dict[str, Any] = {"mask": level.mask.astype(np.uint8), "mean": level.mean}
-    for each in chosen:
-        count = sum(as_mask(voxels, level.mask).astype(np.float32) for voxels in each.voxels)
-        volumes.setdefault(f"{each.name}_region", np.asarray(count) / len(each.voxels))
-    return {name: level.grid.image(volume) for name, volume in volumes.items()}
-
-
-def _declined(series: Sequence[Floats]) -> str | None:
-    reasons = [why_not_percent(float(each.mean()), float(each.min())) for each in series]
-    if any(reasons) and not all(reasons):
-        raise InputError(
-            "Only some of the series have had their baseline removed. Treat all alike."
-        )
-    return reasons[0]
 
 
 def _space(name: str, level: FirstLevel) -> Space:

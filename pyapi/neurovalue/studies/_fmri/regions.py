@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -115,3 +116,12 @@ def with_tests(regions: Sequence[Region], behaviour: Mapping[str, Floats]) -> li
         for name, tests in paper_tests(signals, behaviour).items():
             tested[places[name]] = replace(regions[places[name]], tests=tests)
     return tested
+
+
+def other_maps(level: FirstLevel, chosen: Sequence[Selection]) -> dict[str, Any]:
+    """A region's map is the share of people whose region has each voxel."""
+    volumes: dict[str, Any] = {"mask": level.mask.astype(np.uint8), "mean": level.mean}
+    for each in chosen:
+        count = sum(as_mask(voxels, level.mask).astype(np.float32) for voxels in each.voxels)
+        volumes.setdefault(f"{each.name}_region", np.asarray(count) / len(each.voxels))
+    return {name: level.grid.image(volume) for name, volume in volumes.items()}

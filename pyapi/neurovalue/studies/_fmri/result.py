@@ -146,7 +146,7 @@ class FmriResult(Result):
     )
     """NiBabel images, which a results folder keeps in maps/."""
 
-    def map_names(self) -> list[str]:
+    def _map_names(self) -> list[str]:
         kinds = ("t", "effect", "clusters")
         named = [f"{name}_{kind}" for name in self.contrasts for kind in kinds]
         named += dict.fromkeys(f"{region.name}_region" for region in self.regions)

@@ -1,9 +1,11 @@
 """Read and check everything but the scans, so that a fault shows before the long work starts."""
 
+import fnmatch
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -21,6 +23,7 @@ from neurovalue.io import _bids as bids
 from neurovalue.io._confounds import read_confounds
 from neurovalue.io._nifti import Image
 from neurovalue.io._sheets import read_sheets
+from neurovalue.io._text import file_sha256
 from neurovalue.results import Floats
 from neurovalue.studies._fmri.files import Files
 from neurovalue.studies._fmri.result import Excluded, Person
@@ -112,12 +115,33 @@ class Reader:
         self._record(table := check_events(table, scans, self.tr_s, str(files.data)))
         return events_of(table)
 
-    def run(self, files: Files, image: Image | None) -> Run:
+    def told(self, runs: int) -> list[str]:
+        return [note + f" ({counted(n, 'run')})" * (runs > 1) for note, n in self.notes.items()]
+
+    def runs(self, files: Sequence[Files], images: Sequence[Image], mask: Path | None) -> list[Run]:
+        if self.regress != [] and len({bool(each.confounds) for each in files}) > 1:
+            lacking = next(each.data for each in files if not each.confounds)
+            raise InputError(
+                f"Other runs have confounds, and {lacking} has none. Add them, or use "
+                "--regress none."
+            )
+        runs = [self._run(each, images[k] if images else None) for k, each in enumerate(files)]
+        for pattern in self.regress or ():
+            if not fnmatch.filter(self.confounds, pattern):
+                raise InputError(
+                    f"No run has a confound that matches {pattern!r}. Check --regress."
+                )
+        for path in filter(None, [mask] if mask else [bids.find_mask(i.path) for i in images]):
+            Image.open(path).check_grid(images[0])
+            self.inputs[str(path)] = file_sha256(path)
+        return runs
+
+    def _run(self, files: Files, image: Image | None) -> Run:
         start_s, events = self.start_s, None
         source: Image | Floats
         if image:
             source, scans = image, image.scans
-            if (digest := image.sha256()) in self.inputs.values():
+            if (digest := file_sha256(image.path)) in self.inputs.values():
                 twin = next(path for path, other in self.inputs.items() if other == digest)
                 raise InputError(f"{image.path} is a copy of {twin}. Give each run once.")
             self.inputs[str(image.path)] = digest

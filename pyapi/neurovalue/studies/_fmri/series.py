@@ -1,11 +1,13 @@
 """A table with one region's series: a row for each scan."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from neurovalue.errors import InputError
+from neurovalue.fmri._averages import why_not_percent
 from neurovalue.fmri._events import Events
+from neurovalue.results import Floats
 from neurovalue.studies._fmri.files import Files
 from neurovalue.studies._read import read_table
 from neurovalue.tables import Role, Table
@@ -46,3 +48,12 @@ def read_series(
     return table, Events(
         nothing, start_s + tr_s * scans.astype(np.float64), np.zeros(len(scans)), kind[scans], {}
     )
+
+
+def declined_of(series: Sequence[Floats]) -> str | None:
+    reasons = [why_not_percent(float(each.mean()), float(each.min())) for each in series]
+    if any(reasons) and not all(reasons):
+        raise InputError(
+            "Only some of the series have had their baseline removed. Treat all alike."
+        )
+    return reasons[0]
