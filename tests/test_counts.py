@@ -192,3 +192,8 @@ def test_too_large_a_table_is_refused_before_it_is_made(monkeypatch):
     monkeypatch.setattr(limits, "MOST_ROWS", 59)
     with pytest.raises(nv.InputError, match="60 rows, and the limit is 59"):
         spike_counts(TRAINS, EVENTS)
+
+
+def test_a_dict_of_times_and_ids_is_not_two_units():
+    assert counts({"times": TIMES, "clusters": IDS}, EVENTS) == EXPECTED
+    assert "single precision" in spike_counts(TRAINS, EVENTS.astype("float32")).notes[0]

@@ -11,10 +11,12 @@ import pytest
 from nilearn.glm.first_level import FirstLevelModel
 from nilearn.image import smooth_img
 from scipy import ndimage, stats
+from scipy.spatial.transform import Rotation
 
 import neurovalue as nv
 from naive_fmri import AFFINE, SHAPE, response, save, write_run
 from neurovalue.fmri._design import peak_of
+from neurovalue.plot import brain
 from neurovalue.simulate._brain import SITES
 from program import run
 
@@ -167,6 +169,34 @@ def test_maps_are_saved_loaded_and_never_left_stale(group, tmp_path):
     assert again.maps["c_t"].header.get_intent()[:2] == ("t test", (7,))
     nv.report.write(nv.studies.load(Path(__file__).parent / "samples/fmri-format-1.json"), tmp_path)
     assert [path.name for path in (tmp_path / "maps").iterdir()] == ["mine.nii.gz"]
+
+
+@pytest.mark.parametrize("slices", [1, 5])
+def test_a_tilted_grid_is_drawn(slices, runs, tmp_path):
+    affine = AFFINE + np.eye(4, k=3) * 0.123
+    affine[:3] = Rotation.from_euler("xz", [20, 100], degrees=True).as_matrix() @ affine[:3]
+    image = save(
+        tmp_path / "tilted.nii", nibabel.load(runs[0][0]).get_fdata()[:, :, :slices], affine
+    )
+    figure = brain.maps(nv.studies.fmri(image, events=runs[0][1], **FACES))
+    overlays = [panel.images[1].get_array() for panel in figure.axes if len(panel.images) > 1]
+    assert len(overlays) == (1 if slices == 1 else 3)
+    assert all(each.count() >= 3 for each in overlays)
+
+
+def test_a_checkpoint_knows_which_run_had_which_events(runs, tmp_path):
+    images = [
+        shutil.copy(image, tmp_path / f"{name}.nii.gz")
+        for name, (image, _) in zip("abc", runs, strict=False)
+    ]
+    a, b = (
+        shutil.copy(events, tmp_path / f"{name}.tsv")
+        for name, (_, events) in zip("xy", runs, strict=False)
+    )
+    options = {"subjects": list("abc"), "checkpoint": tmp_path / "saved", **FACES}
+    nv.studies.fmri(images, events=[a, b, b], **options)
+    with pytest.raises(nv.InputError, match="other data"):
+        nv.studies.fmri(images, events=[a, b, a], **options)
 
 
 def test_haxbys_houses_and_faces(real_data, tmp_path):

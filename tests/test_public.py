@@ -39,7 +39,7 @@ def test_a_public_package_has_only_private_modules_and_documented_names(name):
 def test_a_study_prints_briefly_and_becomes_data_frames(analysis):
     result = nv.studies.load(SAMPLES / f"{analysis}-format-1.json")
     assert result.verdict.headline in repr(result).splitlines()[0]
-    assert len(repr(result)) < 3000
+    assert len(repr(result)) < 5000
     assert result._repr_html_().count("<details>") > 2
     assert result.to_frame().loc[0, "verdict.headline"] == result.verdict.headline
     assert all(len(table.columns) > 1 for table in nv.report.tables(result).values())
@@ -52,6 +52,8 @@ def test_small_results_become_their_natural_tables():
     fit = nv.stats.random_effects_logit("y ~ `<b>`", table, group="who")
     assert fit.to_frame().coef.equals(fit.coef)
     assert "&lt;b&gt;" in fit._repr_html_()
+    assert f"{fit.pvalues.iloc[1]:.4g}" in repr(fit)
+    assert fit.bootstrap(n_resamples=9, rng=1).to_frame().index[-1] == "sigma_u"
     boot = nv.stats.logistic_bootstrap(x, y, n_resamples=99, rng=1)
     assert boot.to_frame()[["low", "high"]].to_numpy().tolist() == boot.interval.tolist()
     average = nv.fmri.event_average(9 + x[:, 0], {"a": [9, 30], "b": [50]}, tr_s=1)

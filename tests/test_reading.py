@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from neurovalue import InputError
 from neurovalue.io._sheets import read_sheets
 from neurovalue.neural._spike_table import ROLES
-from neurovalue.tables import Sheet, bind
+from neurovalue.tables import Role, Sheet, bind
 
 HEADER = "neuron,value,count,accepted\n"
 TEXT = HEADER + "007,0.5,3,1\n7,1.25,0,0\nné,2,12,1\n"
@@ -170,3 +170,14 @@ def test_dataframes_of_any_dtype_are_read_alike():
         np.testing.assert_equal(rows(table), rows(bind([Sheet.of(frame)], ROLES)))
     with pytest.raises(InputError, match=r"row 1 \(counted from 0\), column 'count'"):
         bind([Sheet.of(frame.assign(count=[1, -1, 1]))], ROLES)
+
+
+def test_letter_case_and_our_own_guard_do_not_split_a_label():
+    names, sides = ["sig1", "Sig1", "Sig1", "b", None], ["'+L", "+L", "+L", "+L", "'-R"]
+    frame = pd.DataFrame({"unit": names, "Unit": 0, "side": sides})
+    table = bind([Sheet.of(frame)], [Role("unit", "label")], where={"side": "+L"})
+    assert (table.labels["unit"].names, table.labels["unit"].codes.tolist()) == (
+        ("Sig1", "b"),
+        [0, 0, 0, 1],
+    )
+    assert [note.split(",")[0] for note in table.notes] == ["Of the columns named alike", "In unit"]

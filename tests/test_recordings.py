@@ -231,6 +231,8 @@ def test_mat_files_with_empty_noisy_or_ambiguous_variables(version, tmp_path, mo
 
     units = struct_array(t=[np.empty((0, 1)), *LISTED[:2]], quality=["good", "noise", "good"])
     assert counts(saved(units=units), EVENTS) == [0] * 20 + EXPECTED[20:40]
+    sorting = {"st": TIMES, "clu": IDS, "cids": [3, 7, 12], "cgs": [2, 0, 1]}
+    assert counts(saved(sp=sorting), EVENTS) == EXPECTED[:20] + EXPECTED[40:]
     refused("Any of 'a', 'b' could be.*a.mat#NAME", saved(a=cell(LISTED), b=cell(LISTED)), EVENTS)
     refused(r"no variable 'c'.*'a \(1x3 cell\)'", f"{tmp_path}/a.mat#c", EVENTS)
     refused("no vector or field 'time'.*--column time=NAME", f"{tmp_path}/a.mat#a")

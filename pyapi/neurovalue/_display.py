@@ -10,34 +10,49 @@ import numpy as np
 from neurovalue.wording import printable
 
 _WIDTH, _MOST_ITEMS = 88, 12
+_WARNINGS = ("notes", "flags", "cautions", "dropped", "missing")
 
 
 def parts(item: Any) -> dict[str, Any] | None:
     """A result's public fields, or a mapping's entries."""
     if dataclasses.is_dataclass(item):
-        names = (field.name for field in dataclasses.fields(item))
+        names = [field.name for field in dataclasses.fields(item)]
+        names[2:2] = getattr(item, "_ALSO_SHOWN", ())
         return {name: getattr(item, name) for name in names if not name.startswith("_")}
     return {str(key): entry for key, entry in item.items()} if isinstance(item, Mapping) else None
 
 
-def brief(item: Any) -> str:
-    """One short line."""
+def _is_small(item: Any) -> bool:
+    """Whether it is an array or a pandas object of a few numbers."""
+    return bool(getattr(item, "ndim", 0)) and max(item.shape) <= _MOST_ITEMS and item.size <= 48
+
+
+def brief(item: Any, width: int = _WIDTH) -> str:
+    """One line, with as many parts as fit."""
     if isinstance(item, float):
         return f"{item:.4g}"
-    if isinstance(item, np.ndarray) and item.ndim == 1 and len(item) <= _MOST_ITEMS:
-        item = item.tolist()
-    if getattr(item, "shape", ()):
+    if _is_small(item):
+        item = item.tolist() if isinstance(item, np.ndarray) else _by_label(item)
+    if getattr(item, "ndim", 0):
         return f"{type(item).__name__} of shape {item.shape}"
     if isinstance(item, tuple | list):
-        text = f"({', '.join(map(brief, item[:_MOST_ITEMS]))})"
-        return text if len(item) <= _MOST_ITEMS and len(text) <= _WIDTH else f"{len(item):,} items"
-    if (inner := parts(item)) is None:
-        return repr(item) if len(repr(item)) <= _WIDTH else f"{repr(item)[: _WIDTH - 3]}..."
-    name = "" if isinstance(item, Mapping) else type(item).__name__
-    keys = [key if key.isidentifier() else repr(key) for key in list(inner)[:_MOST_ITEMS]]
-    whole = ", ".join(f"{k}={brief(v)}" for k, v in zip(keys, inner.values(), strict=False))
-    text = whole if len(whole) <= _WIDTH else ", ".join(keys)
-    return f"{name}({text}{', ...' * (len(inner) > _MOST_ITEMS)})"
+        name, whole, shown = "", len(item), [brief(each, width) for each in item[:_MOST_ITEMS]]
+    elif (inner := parts(item)) is not None:
+        name, whole = "" if isinstance(item, Mapping) else type(item).__name__, len(inner)
+        some = list(inner.items())[:_MOST_ITEMS]
+        shown = [f"{printable(key)}={brief(each, width // 2)}" for key, each in some]
+    else:
+        return repr(item) if len(repr(item)) <= width else f"{repr(item)[: width - 3]}..."
+    while len(", ".join(shown)) > width and (len(shown) > 1 or name):
+        shown.pop()
+    if len(shown) < whole:
+        shown.append("..." if name else f"... {whole:,} in all")
+    return f"{name}({', '.join(shown)})"
+
+
+def _by_label(item: Any) -> dict[str, Any]:
+    """A Series's numbers, or a DataFrame's rows."""
+    return dict(zip(map(str, item.index), item.to_numpy().tolist(), strict=True))
 
 
 def _headline(item: Any) -> str:
@@ -46,14 +61,24 @@ def _headline(item: Any) -> str:
 
 def as_text(item: Any) -> str:
     title = type(item).__name__ + f": {printable(_headline(item))}" * bool(_headline(item))
-    return "\n".join([title, *(f"  {k}: {brief(v)}" for k, v in (parts(item) or {}).items())])
+    lines = [title]
+    for name, part in (parts(item) or {}).items():
+        if name in _WARNINGS and isinstance(part, tuple) and part:
+            texts = (
+                printable(x) if isinstance(x, str) else brief(x, 999) for x in part[:_MOST_ITEMS]
+            )
+            lines += [f"  {name}:", *(f"    {text}" for text in texts)]
+            lines += [f"    ... {len(part):,} in all"] * (len(part) > _MOST_ITEMS)
+        else:
+            lines.append(f"  {name}: {brief(part, 3 * _WIDTH if _is_small(part) else _WIDTH)}")
+    return "\n".join(lines)
 
 
 def _cell(item: Any, depth: int) -> str:
     if isinstance(item, str):
         return html.escape(item)
-    if hasattr(item, "to_frame") and hasattr(item, "index") and len(item) <= 4 * _MOST_ITEMS:
-        return _table({str(key): entry for key, entry in item.items()}, depth)  # a pandas Series
+    if _is_small(item) and not isinstance(item, np.ndarray):
+        return _table(_by_label(item), depth)
     inner = parts(item)
     if isinstance(item, tuple) and item and (isinstance(item[0], str) or parts(item[0])):
         inner = {str(k): entry for k, entry in enumerate(item)}

@@ -169,7 +169,7 @@ def skill_luck(
         typer.Option("--images", help="Also write scans, in images/.", rich_help_panel="Scans"),
     ] = False,
     effect: Annotated[float, in_panel("Scans", "Scales the planted effects. 0 has none.")] = 1.0,
-    voxel_mm: Annotated[float, in_panel("Scans", "At 5, a person takes 13 MB.", "MM")] = 5.0,
+    voxel_mm: Annotated[float, in_panel("Scans", "At 5, a person takes 12 MB.", "MM")] = 5.0,
     seed: options.Seed = None,
 ) -> None:
     """Simulate triads who play games of skill and luck, and subtract from each other."""

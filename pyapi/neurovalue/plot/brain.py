@@ -1,13 +1,16 @@
 """Slices through a t map."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+from scipy.optimize import linear_sum_assignment
 
+from neurovalue.fmri._clusters import as_point
 from neurovalue.fmri._grid import Point
 from neurovalue.plot.style import WIDTH_IN, blank
 from neurovalue.studies._fmri.result import FmriResult
@@ -15,6 +18,26 @@ from neurovalue.studies._fmri.verdict import significant
 
 ROW_IN = 2.05
 _COLOURS = "RdBu_r"
+
+
+def _framed(t: Any, at: Point | None) -> tuple[Any, Point, int | None]:
+    """The map with a margin, a voxel's place to cut at, and for a thin map the axis to cut across.
+
+    A thin map is set upright, or it would leave the plane that is drawn.
+    """
+    from nilearn.image import new_img_like
+
+    values, steps = np.asarray(t.dataobj), t.affine[:3, :3]
+    voxel = np.array(np.unravel_index(np.abs(values).argmax(), t.shape))
+    if at:
+        voxel = np.linalg.solve(t.affine, [*at, 1])[:3].round().clip(0, np.array(t.shape) - 1)
+    place, affine, across = t.affine[:3] @ [*voxel, 1], np.eye(4), None
+    if min(t.shape) < 3:
+        main = np.eye(3)[:, linear_sum_assignment(-np.abs(steps).T)[1]]
+        across = int(main[:, np.argmin(t.shape)].argmax())
+        steps = main * np.sign(steps) * np.linalg.norm(steps, axis=0)
+    affine[:3] = np.column_stack([steps, place - steps @ (voxel + 1)])
+    return new_img_like(t, np.pad(values, 1), affine), as_point(place), across
 
 
 def slices(
@@ -36,26 +59,15 @@ def slices(
         blank(panel, title)
         return
     figure.text(0.01, 1 - (top_in + 0.17) / height, title, size=7.5)
-    table, t = result.contrasts[name], result.maps[f"{name}_t"]
-    values, inside = np.asarray(t.dataobj), np.asarray(result.maps["mask"].dataobj) > 0
-    if at is None and table.clusters:
-        at = table.clusters[0].peak_mm
-    elif at is None:
-        at = tuple(t.affine[:3] @ [*np.unravel_index(np.abs(values).argmax(), t.shape), 1])
-    thin = [axis for axis in range(3) if t.shape[axis] < 3]
-    across = int(np.abs(t.affine[:3, thin[0]]).argmax()) if thin else None
-    if thin:  # a tilted slice would leave the plane that is drawn
-        voxel, steps = np.linalg.solve(t.affine, [*at, 1]), t.affine[:3, :3]
-        main = np.abs(steps) == np.abs(steps).max(axis=0)
-        upright = np.eye(4)
-        upright[:3, :3] = main * np.sign(steps) * np.linalg.norm(steps, axis=0)
-        upright[:3, 3] = at - upright[:3, :3] @ voxel[:3]
-        t = new_img_like(t, values, upright)
-    limit = max(*map(abs, table.t_range), table.t_threshold + 1)
-    mean = np.asarray(result.maps["mean"].dataobj)
-    shades = np.where(
-        inside, 0.45 + 0.4 * (mean - mean[inside].min()) / (np.ptp(mean[inside]) or 1), 0
+    table = result.contrasts[name]
+    at = at or (table.clusters[0].peak_mm if table.clusters else None)
+    t, at, across = _framed(result.maps[f"{name}_t"], at)
+    values, rows, mean, inside = (
+        np.pad(np.asarray(result.maps[each].dataobj), 1)
+        for each in (f"{name}_t", f"{name}_clusters", "mean", "mask")
     )
+    limit, within = max(*map(abs, table.t_range), table.t_threshold + 1), mean[inside > 0]
+    shades = inside * (0.45 + 0.4 * (mean - within.min()) / (np.ptp(within) or 1))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of maps in which nothing passes the threshold
         shown = plotting.plot_img(
@@ -77,7 +89,6 @@ def slices(
             shown.add_overlay(
                 t, threshold=table.t_threshold, cmap=_COLOURS, vmin=-limit, vmax=limit
             )
-        rows = np.asarray(result.maps[f"{name}_clusters"].dataobj)
         if n := len(significant(table)):
             outlined = new_img_like(t, ((rows > 0) & (rows <= n)).astype(np.float32))
             shown.add_contours(outlined, levels=[0.5], colors="black", linewidths=0.6)

@@ -6,9 +6,10 @@ Functions that resample take `n_resamples`, `rng` and `workers`, as those in `ne
 from neurovalue.stats._gls import random_effects_gls
 from neurovalue.stats._logistic import LogisticBootstrap, logistic_bootstrap
 from neurovalue.stats._panel import RandomEffectsFit
-from neurovalue.stats._random_logit import RandomEffectsLogit, random_effects_logit
+from neurovalue.stats._random_logit import GroupBootstrap, RandomEffectsLogit, random_effects_logit
 
 __all__ = [
+    "GroupBootstrap",
     "LogisticBootstrap",
     "RandomEffectsFit",
     "RandomEffectsLogit",

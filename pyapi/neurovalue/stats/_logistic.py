@@ -1,6 +1,6 @@
 """Logistic regression with a ridge penalty, and its bootstrap."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -31,12 +31,13 @@ class LogisticBootstrap(Result):
     """(1 + columns, 2): 95% percentile limits. NaN where the failed resamples could move one."""
     distribution: Floats
     """(resamples, 1 + columns). A resample without a finite fit is a row of NaN."""
+    terms: tuple[str, ...] = ()
+    """Intercept, then the columns' names, or else x0, x1 and so on."""
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each coefficient."""
-        return pd.DataFrame(
-            np.column_stack([self.coef, self.interval]), columns=["coef", "low", "high"]
-        )
+        numbers = np.column_stack([self.coef, self.interval])
+        return pd.DataFrame(numbers, list(self.terms), ["coef", "low", "high"])
 
 
 @dataclass(frozen=True)
@@ -163,4 +164,6 @@ def logistic_bootstrap(
                 "There is no single finite fit: X separates the outcomes, or has a column that is "
                 "constant or follows from the others. Use a larger ridge, or fewer columns."
             )
-        return fit.bootstrap(resampler, n_resamples, "logistic bootstrap")
+        found = fit.bootstrap(resampler, n_resamples, "logistic bootstrap")
+    names = X.columns if isinstance(X, pd.DataFrame) else [f"x{k}" for k in range(x.shape[1])]
+    return replace(found, terms=("Intercept", *map(str, names)))

@@ -119,6 +119,7 @@ class RandomEffectsFit(Result):
     n: int
     groups: int
     flags: tuple[str, ...]
+    _ALSO_SHOWN = ("pvalues",)
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each term."""

@@ -13,7 +13,7 @@ from scipy import special
 
 from neurovalue.errors import InputError
 from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler, single_threaded_blas
-from neurovalue.results import Floats, result
+from neurovalue.results import Floats, Result, result
 from neurovalue.stats._logistic import percentile_limits
 from neurovalue.stats._panel import (
     INTERCEPT,
@@ -73,13 +73,17 @@ class Refit:
 
 
 @result
-class GroupBootstrap:
+class GroupBootstrap(Result):
     """From `RandomEffectsLogit.bootstrap`. The terms are followed by sigma_u."""
 
     interval: pd.DataFrame
     """95% percentile limits, `low` and `high`. NaN where failed resamples could move one."""
     distribution: pd.DataFrame
     """A row for each resample, of NaN if it has no finite fit."""
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each term."""
+        return self.interval.copy()
 
 
 @result

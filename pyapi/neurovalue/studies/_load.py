@@ -19,12 +19,12 @@ def kind_of(analysis: str) -> Any:
     return getattr(studies, analysis.title().replace("-", "") + "Result")
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(folder: str | os.PathLike[str]) -> Any:
     """Read a results folder, or its result.json, from this release or an earlier one.
 
     An fMRI result gets the maps that are in its folder, if the extra "fmri" is installed.
     """
-    file = Path(path) / "result.json" if Path(path).is_dir() else Path(path)
+    file = Path(folder) / "result.json" if Path(folder).is_dir() else Path(folder)
     loaded = read_result(file)
     if loaded.analysis == "fmri" and util.find_spec("nibabel"):
         from neurovalue.io._nifti import load_whole

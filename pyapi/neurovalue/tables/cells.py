@@ -200,6 +200,7 @@ class Column:
         def meaning(text: str) -> float | str:
             if is_flag and text.casefold() in FLAGS:
                 return FLAGS[text.casefold()]
+            text = re.sub(r"^'(?=[-+=@])", "", text)  # as our own tables guard it
             padded = re.match(r"0\d", text)  # 007 is a label, and not the number 7
             return text.casefold() if padded or (number := as_number(text)) is None else number
 

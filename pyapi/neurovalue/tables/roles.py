@@ -37,7 +37,7 @@ def normal_where(where: Where | None) -> dict[str, tuple[str, ...]]:
         is_list = isinstance(wanted, Iterable) and not isinstance(wanted, str | bytes)
         return wanted if is_list else [wanted]
 
-    return {str(k): tuple(map(as_text, several(v))) for k, v in (where or {}).items()}
+    return {str(k): tuple(sorted(map(as_text, several(v)))) for k, v in (where or {}).items()}
 
 
 def bind(
@@ -63,6 +63,10 @@ def bind(
     labels, numbers, unselected = {}, {}, {}
     notes = list(dict.fromkeys(note for sheet in sheets for note in sheet.notes))
     roles = [role for role in roles if role.name in found[0]]
+    for name, position in found[0].items():
+        columns_here = list(map(str, sheets[0].frame.columns))
+        if list(map(normal_name, columns_here)).count(normal_name(columns_here[position])) > 1:
+            notes.append(f"Of the columns named alike, {name} is {quoted(columns_here[position])}.")
     amounts = [role.name for role in roles if role.kind in ("number", "probability")]
     commas = [
         any(Column(sheet, places[name], kept[:1000]).shows_decimal_comma() for name in amounts)
@@ -77,7 +81,12 @@ def bind(
     for role in roles:
         parts = cells(role.name)
         if role.kind == "label":
-            labels[role.name] = _join_labels(parts)
+            labels[role.name], merged = _in_one_case(_join_labels(parts))
+            if merged:
+                notes.append(
+                    f"In {role.name}, labels that differ only in letter case count as one, as "
+                    f"{merged} do."
+                )
             empty = not labels[role.name].names
             if filtered:
                 whole = [replace(p, rows=np.arange(len(p.sheet.frame))) for p in parts]
@@ -202,6 +211,20 @@ def _join_labels(parts: Sequence[Column]) -> Labels:
         for part, own in zip(parts, texts, strict=True)
     ]
     return Labels(np.concatenate(codes) if codes[1:] else codes[0], tuple(names))
+
+
+def _in_one_case(labels: Labels) -> tuple[Labels, str]:
+    """Each label in its most common spelling, and an example of those that were merged."""
+    folded = list(map(str.casefold, labels.names))
+    if len(set(folded)) == len(folded):
+        return labels, ""
+    counts, usual = np.bincount(labels.codes + 1, minlength=len(folded) + 1)[1:], dict[str, str]()
+    for k in np.argsort(-counts, kind="stable").tolist():
+        usual.setdefault(folded[k], labels.names[k])
+    index = {name: k for k, name in enumerate(sorted(usual.values(), key=natural))}
+    codes = np.array([*(index[usual[name]] for name in folded), -1])[labels.codes]
+    other = next(name for name in labels.names if name not in index)
+    return Labels(codes, tuple(index)), f"{quoted(usual[other.casefold()])} and {quoted(other)}"
 
 
 def _spelt_alike(files: list[list[str]]) -> list[list[str]]:

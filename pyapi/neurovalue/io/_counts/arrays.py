@@ -27,19 +27,23 @@ def read_spikes(given: Any) -> Spikes:
     if _is_pynapple(given) and isinstance(given, Mapping):
         return Spikes(_SOURCE, _of_group(given))
     if isinstance(given, Mapping):
-        return Spikes(_SOURCE, [_unit(name, train) for name, train in given.items()])
+        return _of_trains([_unit(name, train) for name, train in given.items()])
     if _is_pynapple(given):
         return Spikes(_SOURCE, [_unit(0, given)])
     is_ragged = isinstance(given, np.ndarray | pd.Series) and given.dtype == object
     if (is_ragged or isinstance(given, Sequence)) and not all(map(np.isscalar, given)):
         trains = given.items() if isinstance(given, pd.Series) else enumerate(given)
-        units = [_unit(name, train) for name, train in trains]
-        pair = [unit.times for unit in units]
-        if len(pair) == 2 and len(pair[0]) == len(pair[1]) and sum(map(are_ids, pair)) == 1:
-            units = by_matrix(_SOURCE, np.column_stack(pair))  # (times, ids)
-        return Spikes(_SOURCE, units)
+        return _of_trains([_unit(name, train) for name, train in trains])
     array = _times("The recording", given)
     return Spikes(_SOURCE, by_matrix(_SOURCE, array) if array.ndim > 1 else [_unit(0, array)])
+
+
+def _of_trains(units: list[Unit]) -> Spikes:
+    """Two of one length, of which just one has recurring whole numbers, are times and their ids."""
+    pair = [unit.times for unit in units]
+    if len(pair) == 2 and len(pair[0]) == len(pair[1]) and sum(map(are_ids, pair)) == 1:
+        units = by_matrix(_SOURCE, np.column_stack(pair))
+    return Spikes(_SOURCE, units)
 
 
 def _times(name: str, given: Any) -> NDArray[Any]:

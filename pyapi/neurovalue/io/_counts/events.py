@@ -48,6 +48,8 @@ def check_events(sheet: Sheet, columns: Mapping[str, str], where: Where | None) 
         table = table.noted(
             f"{counted(shared, 'event')} with the time of another will count its spikes again."
         )
+    if sheet.frame.dtypes.iloc[sheet.find(columns.get("time", "time")) or 0] == np.float32:
+        table = table.noted("The events' times are in single precision, so edges are not exact.")
     sessions = table.labels["session"].names if table.has("session") else (None,)
     if len(sessions) > 1:
         raise InputError(

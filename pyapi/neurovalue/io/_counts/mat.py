@@ -22,6 +22,7 @@ Variables = Mapping[str, Variable]
 
 _TIMES = re.compile(r"(spike|spk)s?_?(times?|ts)?|st", re.IGNORECASE)
 _IDS = re.compile(r"(spike_?)?((unit|clu|cluster|neuron|cell)s?_?(ids?)?|u?ids?|names?)", re.I)
+_GROUPS = {0: "noise", 1: "mua", 2: "good"}
 _OBJECTS = (
     " Only MATLAB can open its tables, strings and other objects: convert them first, as with "
     "table2struct or cellstr."
@@ -101,9 +102,24 @@ def read_spikes(path: Path, part: str | None) -> Spikes:
             trains = [Unit(_last(name), _vector(path, found, name)) for name in matches]
         elif len(names) == 2:
             trains = units.by_id(source, *(_vector(path, found, name) for name in names))
+            trains = _with_groups(trains, _beside(found, names[0]))
         else:
             trains = _of_variable(path, found, part)
-        return Spikes(source, trains, notes=(f"The spikes are those of the variable {part}.",))
+        note = f"The spikes are those of the variable {part}."
+        if not any(name.casefold() in units.QUALITY_NAMES for u in trains for name in u.labels):
+            note += " No unit has a quality, so none is known to be noise."
+        return Spikes(source, trains, notes=(note,))
+
+
+def _with_groups(trains: list[Unit], beside: Variables) -> list[Unit]:
+    """Phy's labels, as the `spikes` toolbox of the Cortex Lab keeps them in cids and cgs."""
+    named = {_last(name): item for name, item in beside.items()}
+    ids, groups = named.get("cids"), named.get("cgs")
+    if not (isinstance(ids, Numbers) and isinstance(groups, Numbers) and ids.size == groups.size):
+        return trains
+    pairs = zip(ids.read().ravel(), groups.read().ravel().tolist(), strict=True)
+    quality = {as_text(unit): _GROUPS.get(group, "unsorted") for unit, group in pairs}
+    return [replace(u, labels={"quality": quality.get(u.name, "unsorted")}) for u in trains]
 
 
 def _find_spikes(path: Path, found: Variables, prefix: str) -> str:

@@ -142,8 +142,8 @@ def fmri(
         return subject.design(wanted.values(), paper, settings.response)
 
     tables, maps, skipped = dict[str, Map](), dict[str, Any](), dict[str, str]()
-    content = list(reader.inputs.values()), [[run.timing for run in each.runs] for each in people]
-    more = {"contrasts": expressions, "subjects": [each.label for each in people]}
+    content = [reader.inputs[str(path)] for path in reader.masks], [p.identity for p in people]
+    more = {"contrasts": list(expressions.items())}
     with single_threaded_blas(), opened(resampler, "fmri", settings, content, **more):
         for subject in people:
             check_own(subject, design_of(subject), wanted)

@@ -38,6 +38,7 @@ _LEAST_SCANS = 10
 @dataclass(frozen=True)
 class Run:
     name: str
+    sha256: str
     source: Image | Floats
     timing: Timing
     events: Events
@@ -53,6 +54,12 @@ class Subject:
     all_events: Events
     """Of the runs that were left out too."""
     _columns: dict[str, Floats] = field(default_factory=dict)
+
+    @property
+    def identity(self) -> object:
+        """All that decides the person's maps, for a checkpoint."""
+        given = [(run.sha256, run.timing, run.events) for run in self.runs]
+        return self.label, given, self.all_events.numbers.get("relative_score")
 
     @property
     def person(self) -> Person:
@@ -80,6 +87,7 @@ class Reader:
     regress: Sequence[str] | None
     expressions: Sequence[str]
     inputs: dict[str, str] = field(default_factory=dict)
+    masks: list[Path] = field(default_factory=list)
     confounds: dict[str, None] = field(default_factory=dict)
     notes: Counter[str] = field(default_factory=Counter)
     _dropped: Counter[str] = field(default_factory=Counter)
@@ -134,6 +142,7 @@ class Reader:
         for path in filter(None, [mask] if mask else [bids.find_mask(i.path) for i in images]):
             Image.open(path).check_grid(images[0])
             self.inputs[str(path)] = file_sha256(path)
+            self.masks.append(path)
         return runs
 
     def _run(self, files: Files, image: Image | None) -> Run:
@@ -172,7 +181,14 @@ class Reader:
                 f"--regress needs confounds, and {files.data} has none. Use --confounds."
             )
         scans_s = (start_s or 0) + self.tr_s * np.arange(scans)
-        return Run(files.data.name, source, Timing(scans_s, values), events, motion_mm)
+        return Run(
+            files.data.name,
+            self.inputs[str(image.path)] if image else "",
+            source,
+            Timing(scans_s, values),
+            events,
+            motion_mm,
+        )
 
 
 def by_subject(
