@@ -66,12 +66,13 @@ def test_a_checkpoint(a_second, benchmark, report, tmp_path):
 
     def pair():
         ways = [None, next(folders)][:: -1 if len(ratios) % 2 else 1]
-        took = {bool(way): null(2 * a_second, workers=2, checkpoint=way)[0] for way in ways}
+        took = {bool(way): null(a_second // 2, workers=2, checkpoint=way)[0] for way in ways}
         ratios.append(took[True] / took[False])
 
-    benchmark.pedantic(pair, rounds=6)
-    cost, spread = statistics.median(ratios) - 1, f"{min(ratios) - 1:.1%} to {max(ratios) - 1:.1%}"
-    report(f"a checkpoint adds {cost:.1%} to the time (target under 3%; six pairs, {spread})")
+    benchmark.pedantic(pair, rounds=40)  # many short ones, since the machine's speed drifts
+    low, cost, high = np.quantile(ratios, [0.25, 0.5, 0.75]) - 1
+    spread = f"{low:.1%} to {high:.1%}"
+    report(f"a checkpoint adds {cost:.1%} to the time (target under 3%; quartiles {spread})")
     assert cost < 0.03
 
 

@@ -107,7 +107,7 @@ def test_degrees_follow_the_tangent_with_y_upward():
     Canvas(surface, screen).paint(
         "black", [Rectangle(x_deg=10, y_deg=5, width_deg=8, height_deg=4)]
     )
-    (box,) = pygame.mask.from_threshold(surface, "white", (1, 1, 1)).get_bounding_rects()
+    (box,) = pygame.mask.from_threshold(surface, (255,) * 3, (1, 1, 1)).get_bounding_rects()
     cm = [57 * math.tan(math.radians(deg)) for deg in (6, 14, 7, 3)]
     expected = [*(512 + x * 1024 / 40.4 for x in cm[:2]), *(384 - y * 768 / 30.5 for y in cm[2:])]
     assert [box.left, box.right, box.top, box.bottom] == pytest.approx(expected, abs=0.51)

@@ -18,6 +18,7 @@ cdef enum:
     MOST_NODES = 256
     MOST_STEPS = 40
     MOST_KEPT = 1000000
+    MARGIN = 512
 
 cdef double LARGEST_LOGIT = 290  # so that the product of two exponentials stays finite
 cdef double LEAST_CURVATURE = 1e-7  # below it, the data do not bound some combination
@@ -74,10 +75,13 @@ cdef class Likelihood:
             raise ValueError("too many nodes")
         self.x, self.y, self.starts, self.nodes, self.log_weights = x, y, starts, nodes, log_weights
         self.m = m = x.shape[1] + 1
-        self.odds, self.modes = np.empty(np.diff(starts).max()), np.zeros(len(starts) - 1)
-        self.gradient, self.step, self.trial, self.score = np.empty((4, m))
-        self.information, self.factor = np.empty((2, m * m))
-        self.by_node = np.empty((m, len(nodes)))
+        # One block with margins, since small arrays of two threads would share cache lines.
+        sizes = [MARGIN, np.diff(starts).max(), len(starts) - 1, 4 * m, 2 * m * m, m * len(nodes)]
+        _, self.odds, self.modes, vectors, matrices, by_node, _ = np.split(
+            np.zeros(sum(sizes) + MARGIN), np.cumsum(sizes))
+        self.gradient, self.step, self.trial, self.score = vectors.reshape(4, m)
+        self.information, self.factor = matrices.reshape(2, -1)
+        self.by_node = by_node.reshape(m, -1)
 
     cdef double centre(self, Py_ssize_t group, double sigma) noexcept nogil:
         """Find the mode of the group's z, and return the posterior's width there."""
