@@ -26,7 +26,6 @@ enum { NV_TILE = 32, NV_MOST_LANES = 8 };
 #define INTRINSIC(name) _mm256_##name##_pd
 #define LOAD_COUNTS(from) _mm256_cvtepi32_pd(_mm_cvtepu8_epi32(_mm_loadu_si32(from)))
 #define SINGLE_COUNTS(from) _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)))
-#define SINGLE_MAX _mm256_max_ps
 #include "logistic_body.h"
 
 #define TARGET NV_TARGET_AVX512
@@ -36,7 +35,6 @@ enum { NV_TILE = 32, NV_MOST_LANES = 8 };
 #define LOAD_COUNTS(from) _mm512_cvtepi32_pd(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)))
 #define SINGLE_COUNTS(from) \
     _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)(from))))
-#define SINGLE_MAX _mm512_max_ps
 #include "logistic_body.h"
 #endif
 

@@ -71,21 +71,26 @@ TARGET static void NAME(logistic_sums)(const double *design, const uint8_t *coun
 
 #undef VECTORS
 #define SINGLES NAME(singles)
-#if LANES == 1
+#define FLAGS NAME(flags)
+#ifndef __GNUC__
 typedef float SINGLES;
-#define VECTORS NV_TILE
+typedef int32_t FLAGS;
 #define SINGLE_COUNTS(from) (float)*(from)
-#define SINGLE_MAX(a, b) ((a) > (b) ? (a) : (b))
 #else
-typedef float SINGLES __attribute__((vector_size(8 * LANES), aligned(4), may_alias));
-#define VECTORS (NV_TILE / LANES / 2)
+typedef float SINGLES __attribute__((vector_size(LANES == 1 ? 16 : 8 * LANES), aligned(4), may_alias));
+typedef int32_t FLAGS __attribute__((vector_size(sizeof(SINGLES))));
+#if LANES == 1
+#define SINGLE_COUNTS(from) (SINGLES){(from)[0], (from)[1], (from)[2], (from)[3]}
 #endif
+#endif
+#define VECTORS (int)(NV_TILE * sizeof(float) / sizeof(SINGLES))
 
 TARGET static int NAME(logistic_near)(const float *near, const uint8_t *counts, ptrdiff_t tiles,
                                       ptrdiff_t columns, const float *shift, float *room,
                                       double *sums) {
     enum { WIDTH = NV_TILE / VECTORS, TILES_A_SUM = 8 * WIDTH };
-    SINGLES furthest[VECTORS] = {0}, *sum = (SINGLES *)room;
+    SINGLES *sum = (SINGLES *)room;
+    FLAGS too_far = {0};
     memset(sums, 0, columns * sizeof *sums);
     memset(room, 0, columns * sizeof *sum);
     for (ptrdiff_t t = 0; t < tiles; t++, counts += NV_TILE) {
@@ -99,7 +104,7 @@ TARGET static int NAME(logistic_near)(const float *near, const uint8_t *counts, 
             EACH { /* exp(d) = (even + odd) / (even - odd) by Pade, to 5e-8 for |d| <= 1 */
                 SINGLES d2 = d[v] * d[v], odd = d[v] * (0.5f + d2 * (1.f / 84));
                 SINGLES even = 1 + d2 * (3.f / 28 + d2 * (1.f / 1680)), twice = odd + odd;
-                furthest[v] = SINGLE_MAX(furthest[v], d2);
+                too_far |= d2 > 1;
                 pull[v] *= (1 - p[v]) * twice / (even - odd + p[v] * twice);
             }
         }
@@ -115,16 +120,13 @@ TARGET static int NAME(logistic_near)(const float *near, const uint8_t *counts, 
                 sums[c] += total, sum[c] = (SINGLES){0};
             }
     }
-    float squares[NV_TILE];
-    memcpy(squares, furthest, sizeof squares);
-    for (int k = 0; k < NV_TILE; k++)
-        if (!(squares[k] <= 1)) return 0;
-    return 1;
+    FLAGS none = {0};
+    return !memcmp(&too_far, &none, sizeof none);
 }
 
 #undef SINGLES
 #undef SINGLE_COUNTS
-#undef SINGLE_MAX
+#undef FLAGS
 #undef REALS
 #undef VECTORS
 #undef EACH
