@@ -12,6 +12,7 @@ from workloads import WORKLOADS
 
 ROUNDS, SHORT_ROUNDS = 45, 9
 REPEATS, NARROW = 3, 1.06
+RECORDS = 10  # over several minutes: three in a row can all fall into one odd spell of the machine
 
 
 def is_settled(ratios: list[float], floor: float) -> bool:
@@ -47,7 +48,7 @@ def too_slow(names: list[str], *, short: bool, slowed: bool) -> list[str]:
 
 
 def record(names: list[str]) -> None:
-    runs = [measure(names, ROUNDS) for _ in range(3)]
+    runs = [measure(names, ROUNDS) for _ in range(RECORDS)]
     floors.record(machine.describe(), {n: median(run[n] for run in runs) for n in names})
     for name in names:
         print(f"{name:<16}", *(f"{run[name]:6.2f}" for run in runs))

@@ -248,15 +248,13 @@ def test_every_stored_format_resumes(version, tmp_path, monkeypatch):
 
 
 def test_the_command_resumes_from_a_moved_file_and_refuses_other_rows(tmp_path, monkeypatch):
-    shown = []
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(nv.report, "write", lambda result, out: shown.append(result) or out)
     table = nv.simulate.risky_choice(people=1, blocks=2, rng=1).trials
     for name, rows in (("a.csv", table), ("b.csv", table), ("c.csv", table[1:])):
         rows.to_csv(name, index=False)
     first = nv.studies.risk("a.csv", n_resamples=20, checkpoint="saved")
     said = CliRunner().invoke(app, ["risk", "b.csv", "--checkpoint", "saved"]).stdout
-    assert shown[0].settings.seed == first.settings.seed
+    assert nv.studies.load("results/risk").settings.seed == first.settings.seed
     assert "resamples from the checkpoint" in said
     refusal = CliRunner().invoke(app, ["risk", "c.csv", "--checkpoint", "saved"]).exception
     assert isinstance(refusal, nv.InputError)

@@ -11,6 +11,7 @@ from neurovalue.plot.style import as_svg
 from neurovalue.report._layout import Drawings
 
 _FIGURES_FOR_A_PROCESS = 2
+_PATIENCE_S = 20  # in case a library's own thread held a lock at the fork
 
 
 def _draw_and_send(drawings: Drawings, names: Sequence[str], sender: Connection) -> None:
@@ -35,7 +36,7 @@ def draw_all(drawings: Drawings, processes: int) -> dict[str, str]:
         drawn |= {name: as_svg(drawings[name]) for name in names[::n]}
         for _, receiver in helpers:
             with contextlib.suppress(EOFError, OSError):
-                drawn |= receiver.recv()
+                drawn |= receiver.recv() if receiver.poll(_PATIENCE_S) else {}
     finally:
         for helper, receiver in helpers:
             receiver.close()

@@ -34,7 +34,9 @@ class Store:
             folder.mkdir(parents=True, exist_ok=True)
             with contextlib.suppress(FileExistsError):
                 self.path.touch(0o600, exist_ok=False)  # it holds the links
-            self._db = sqlite3.connect(self.path, 0, isolation_level=None, check_same_thread=False)
+            self._db = sqlite3.connect(
+                self.path, timeout=0, isolation_level=None, check_same_thread=False
+            )
         except (OSError, sqlite3.Error) as cause:
             raise InputError(f"{self.path} cannot be opened: {cause}.") from None
         try:
