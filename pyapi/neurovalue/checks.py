@@ -73,3 +73,7 @@ def same_length(**arrays: NDArray[Any]) -> None:
     if len({len(array) for array in arrays.values()}) > 1:
         lengths = " and ".join(f"{name} has {len(array)}" for name, array in arrays.items())
         raise InputError(f"Each row needs its partner, but {lengths}.")
+
+
+def unreadable(path: object, cause: OSError) -> InputError:
+    return InputError(f"{path} cannot be read: {cause.strerror}. Check the path.")

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from neurovalue.errors import InputError
-from neurovalue.tables.sheet import quoted
+from neurovalue.tables.sheet import listed, quoted
 
 OWN_MODEL = "own"
 _LEAD = re.compile(r"\s*([-+−]?)\s*(?:(\d+\.?\d*|\.\d+)\s*\*\s*)?")
@@ -39,11 +39,10 @@ def _fault(rest: str, kinds: Collection[str]) -> str:
             f"needs a column {quoted(slope[2])} with numbers in the events, other than onset and "
             "duration."
         )
-    listed = ", ".join([*map(quoted, sorted(kinds)[:40]), *["..."] * (len(kinds) > 40)])
     return (
         f"cannot be read from {quoted(rest)} on: that is an empty condition, or not a plain sum. "
-        f"The events have {listed}. Write a sum such as 'a - 0.5*b - 0.5*c', without brackets, "
-        "and a:NAME for the slope of a on the column NAME."
+        f"The events have {listed(sorted(kinds))}. Write a sum such as 'a - 0.5*b - 0.5*c', "
+        "without brackets, and a:NAME for the slope of a on the column NAME."
     )
 
 

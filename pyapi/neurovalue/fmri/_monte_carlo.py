@@ -15,7 +15,7 @@ from neurovalue.fmri._smoothness import MOST_FWHM_VOXELS, taps
 from neurovalue.fmri._volume import MOST_VOXELS, Mask, check_lengths, check_mask, cropped
 from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler, check_resamples
 from neurovalue.results import Floats, Result, result
-from neurovalue.stats._pvalues import sampling_error
+from neurovalue.stats._pvalues import sampled_pvalue, sampling_error
 from neurovalue_core import clusters, simd
 
 Sizes = NDArray[np.int32]
@@ -32,8 +32,7 @@ class ClusterThreshold(Result):
 
     def pvalue(self, voxels: int) -> float:
         """The chance that a null map has a cluster of at least so many voxels."""
-        null = self.null_distribution
-        return (1 + int(np.count_nonzero(null >= voxels))) / (1 + len(null))
+        return sampled_pvalue(self.null_distribution.astype(np.float64), voxels)
 
     def pvalue_error(self, voxels: int) -> float:
         """Its Monte Carlo standard error."""

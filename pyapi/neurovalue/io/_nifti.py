@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from neurovalue.checks import unreadable
 from neurovalue.errors import InputError
 from neurovalue.fmri._grid import Grid
 from neurovalue.fmri._volume import MOST_VOXELS, Mask, Singles
@@ -43,7 +44,7 @@ class Image:
         try:
             path.open("rb").close()
         except OSError as cause:
-            raise InputError(f"{path} cannot be read: {cause.strerror}. Check the path.") from None
+            raise unreadable(path, cause) from None
         try:
             loaded: Any = nibabel.load(path)
         except Exception as cause:  # NiBabel passes on whatever its readers raise
@@ -87,7 +88,7 @@ class Image:
         """Arrays (x, y, z, some scans). A voxel that is never finite, as outside a brain, is 0.
 
         The file is read to its end, where gzip keeps its checksum. NiBabel would stop before it.
-        Inflating is most of the work, and ISA-L does it twice as fast as zlib.
+        Inflating is most of the work, so it is left to ISA-L.
         """
         from isal import igzip, igzip_lib
 

@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from neurovalue.checks import unreadable
 from neurovalue.errors import InputError
 from neurovalue.io import _limits as limits
 
@@ -41,7 +42,7 @@ def read_bytes(path: Path) -> bytes:
             limits.check_bytes(path, size := os.fstat(file.fileno()).st_size)
             return file.read() if size else _within_limits(path, file, None)  # a pipe has no size
     except OSError as cause:
-        raise InputError(f"{path} cannot be read: {cause.strerror}. Check the path.") from None
+        raise unreadable(path, cause) from None
 
 
 def unzipped(path: Path, raw: bytes) -> bytes:

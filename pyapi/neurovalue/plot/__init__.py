@@ -1,1 +1,1 @@
-"""Private. Figures of saved results. They compute no statistics, and nothing here is public."""
+"""Private. Figures of saved results. They compute no statistics."""

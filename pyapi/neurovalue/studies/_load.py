@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from neurovalue import studies
+from neurovalue.checks import unreadable
 from neurovalue.errors import InputError
 from neurovalue.results import from_json
 
@@ -38,7 +39,7 @@ def read_result(file: Path) -> Any:
     try:
         data = json.loads(file.read_text(encoding="utf-8-sig"))
     except OSError as cause:
-        raise InputError(f"{file} cannot be read: {cause.strerror}. Check the path.") from None
+        raise unreadable(file, cause) from None
     except ValueError as cause:
         raise InputError(f"{file} is damaged, or is not JSON: {cause}.") from None
     if not isinstance(data, dict) or not isinstance(data.get("format_version"), int):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from neurovalue.checks import unreadable
 from neurovalue.errors import InputError
 from neurovalue.io._counts import arrays, mat, nwb, phy
 from neurovalue.io._counts.events import roles_for
@@ -40,7 +41,7 @@ def _kind(path: Path) -> str:
         with path.open("rb") as file:
             opening = file.read(520)
     except OSError as cause:
-        raise InputError(f"{path} cannot be read: {cause.strerror}. Check the path.") from None
+        raise unreadable(path, cause) from None
     if is_mat(opening):
         return "mat"
     return "nwb" if b"\x89HDF" in (opening[:4], opening[512:516]) else "table"
