@@ -60,6 +60,17 @@ def _arrive(offset):
     return Witness(offset)
 
 
+def sample_recording():
+    """The table of the stored checkpoint of `geometry`. It owes nothing to a random generator."""
+    import pandas as pd
+
+    neuron, trial = np.indices((3, 60)).reshape(2, -1)
+    value = trial * 7 % 60
+    count = (trial**3 + 5 * neuron * trial) % 61 % 5 + value * neuron // 20
+    columns = {"neuron": neuron, "session": 1, "trial": trial, "value": value, "count": count}
+    return pd.DataFrame(columns)
+
+
 def run_job(job, n, *, rng=1, workers=1, progress=None, **options):
     resampler = Resampler.create(rng, workers, progress, **options)
     with resampler.opened("test"):

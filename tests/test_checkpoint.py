@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,19 @@ import pytest
 from typer.testing import CliRunner
 
 import neurovalue as nv
-from batch_support import CALLS, SAMPLE_POPULATION, STUDIES, Tally, numbers, plain, run_job
+from batch_support import (
+    CALLS,
+    SAMPLE_POPULATION,
+    STUDIES,
+    Tally,
+    numbers,
+    plain,
+    run_job,
+    sample_recording,
+)
 from neurovalue.cli import app
 from neurovalue.resampling import Resampler, _checkpoint, _identity, _threads
+from neurovalue.studies._provenance import opened
 from neurovalue_core import simd
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -292,3 +303,57 @@ def test_the_studies_give_each_sampled_pvalue_its_error():
     p, errors = np.array(pairs + [(s.fit_pvalue, s.fit_pvalue_error) for s in people]).T
     assert np.allclose(errors, np.sqrt(p * (1 - p) / 9))
     assert "Monte Carlo error" in found.verdict.published
+
+
+def test_a_setting_that_a_checkpoint_lacks_counts_as_its_default(tmp_path):
+    @dataclass
+    class Released:
+        ridge: float = 0.0
+
+    @dataclass
+    class Later(Released):
+        degree: int = 4
+        names: list = field(default_factory=list)
+
+    def reused(settings):
+        resampler = Resampler.create(1, 1, checkpoint=tmp_path)
+        with opened(resampler, "test", settings):
+            resampler.run(Tally(), 20, "test")
+        return resampler.batch.reused
+
+    assert (reused(Released()), reused(Later())) == (0, 20)
+    with pytest.raises(nv.InputError, match="its option degree is 4, not 3"):
+        reused(Later(degree=3))
+
+
+def test_only_the_job_that_changed_is_computed_anew(tmp_path):
+    class Revised(Tally):
+        draws_version = 2
+
+    def reused(job, *more):
+        resampler = Resampler.create(1, 1, checkpoint=tmp_path)
+        with resampler.opened("test"):
+            resampler.run(Tally(), 20, "kept")
+            driver = resampler.given(*more) if more else resampler
+            assert driver.run(job, 7, "changed")[0, 0] == job.offset
+        return resampler.batch.reused
+
+    assert reused(Tally()) == 0
+    assert [reused(Revised(1)), reused(Revised(1))] == [20, 27]
+    assert [reused(Tally(2), "a"), reused(Tally(3), "b"), reused(Tally(2), "a")] == [20, 20, 27]
+
+
+def test_an_object_cannot_identify_a_checkpoint_since_it_may_gain_fields():
+    with pytest.raises(TypeError, match="Tally"):
+        _identity.digest([Tally()])
+
+
+def test_a_released_checkpoint_of_geometry_gives_back_every_unchanged_job(tmp_path):
+    """It holds 20 tuning shuffles, 20 of both kinds of control, and 100 label shuffles."""
+    folder = shutil.copytree(SAMPLES / "checkpoint-format-1-geometry", tmp_path / "saved")
+    options = {"bins": 3, "pseudotrials": 4, "n_resamples": 20}
+    resumed = nv.studies.geometry(sample_recording(), checkpoint=folder, **options)
+    fresh = nv.studies.geometry(sample_recording(), rng=1, **options)
+    assert resumed.provenance.resamples_reused == 160
+    assert resumed.curvature.bend.pvalue == fresh.curvature.bend.pvalue
+    assert resumed.published.pc1.control_mean == pytest.approx(fresh.published.pc1.control_mean)

@@ -152,7 +152,7 @@ def curvature_test(
     """
     resampler = Resampler.create(rng, workers, scheduler=scheduler, checkpoint=checkpoint)
     arranged = arrange(bind([Sheet.of(table)], ROLES, columns, where), tracked=tracked)
-    with resampler.opened("curvature_test", arranged.recording):
+    with resampler.opened("curvature_test", arranged.recording.identity):
         tests = calibrated_tests(arranged.recording, resampler, n_resamples)
     if not tests.neurons:
         raise InputError(f"Curvature cannot be tested: {tests.nonlinearity.reason}.")

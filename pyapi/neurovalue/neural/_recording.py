@@ -41,6 +41,13 @@ class Recording:
     is_first: NDArray[np.bool_] | None = None
     """(rows,): whether the row is of its trial's first look."""
 
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """What a checkpoint knows it by. Released checkpoints fix these parts and their order."""
+        neurons = self.names, self.group
+        rows = self.neuron, self.look, self.value, self.firing, self.accepted
+        return *neurons, *rows, self.is_count, self.in_order, self.trial, self.is_first
+
     @cached_property
     def neuron_start(self) -> NDArray[np.int64]:
         return np.searchsorted(self.neuron, np.arange(len(self.names) + 1)).astype(np.int64)

@@ -39,12 +39,17 @@ class Batch:
 
     @contextlib.contextmanager
     def opened(
-        self, command: str, seed: int, data: Sequence[object], options: Mapping[str, object]
+        self,
+        command: str,
+        seed: int,
+        data: Sequence[object],
+        options: Mapping[str, object],
+        defaults: Mapping[str, object],
     ) -> Iterator[None]:
         with contextlib.ExitStack() as stack:
             if self._folder:
                 identity = Identity.of(command, seed, data, options)
-                self._saved = stack.enter_context(self._folder.claimed(identity))
+                self._saved = stack.enter_context(self._folder.claimed(identity, defaults))
             if self._cluster:
                 stack.enter_context(self._cluster.connected())
             self._is_open = True
@@ -54,14 +59,14 @@ class Batch:
                 self._is_open = False
 
     def fill(
-        self, job: Job, key: int, out: NDArray[Any], threads: int
+        self, job: Job, key: int, out: NDArray[Any], threads: int, inputs: str
     ) -> Generator[range, None, None]:
         """Fill `out`, and give each run of rows once it is there and saved."""
         if not self._is_open:
             raise RuntimeError("With a scheduler or a checkpoint, run jobs in Resampler.opened.")
         gaps, label = [range(len(out))], 0
         if self._saved:
-            label, restored = self._saved.restore(job, key, out)
+            label, restored = self._saved.restore(job, key, out, inputs)
             gaps = _gaps([rows for rows, _ in restored], len(out))
             self.levels.update(level for _, level in restored)
             if reused := len(out) - sum(map(len, gaps)):

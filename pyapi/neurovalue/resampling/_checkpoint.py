@@ -10,7 +10,7 @@ import math
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -67,15 +67,15 @@ class Folder:
         raise self.refusal(f"is in the later format of neurovalue {release}. Upgrade to resume it")
 
     @contextlib.contextmanager
-    def claimed(self, identity: Identity) -> Iterator["Claim"]:
+    def claimed(self, identity: Identity, defaults: Mapping[str, object]) -> Iterator["Claim"]:
         """For one run alone. The system frees the lock when the process ends, however it ends."""
-        self._check(identity)
+        self._check(identity, defaults)
         with self.explaining("written"):
             self.path.mkdir(parents=True, exist_ok=True)
             file = io.FileIO(self.path / CHUNKS, "a+")
         with file:
             self._lock(file)
-            is_new = self._check(identity)  # again, as another run may have come between
+            is_new = self._check(identity, defaults)  # again, as another run may have come between
             with self.explaining("read"):
                 claim = Claim(self, identity, file, is_new)
             try:
@@ -84,10 +84,10 @@ class Folder:
                 claim.stop()
             claim.raise_failure()
 
-    def _check(self, identity: Identity) -> bool:
+    def _check(self, identity: Identity, defaults: Mapping[str, object]) -> bool:
         """Whether the folder is free. Raises if it is another job's."""
         held = self.identity()
-        if held and (difference := held.unlike(identity)):
+        if held and (difference := held.unlike(identity, defaults)):
             raise self.refusal(f"belongs to another job: {difference}")
         return held is None
 
@@ -146,11 +146,18 @@ class Claim:
         self._flusher = threading.Thread(target=self._flush, name="neurovalue-save", daemon=True)
         self._flusher.start()
 
-    def restore(self, job: Job, key: int, out: NDArray[Any]) -> tuple[int, list[tuple[range, int]]]:
-        """Copy saved chunks into `out`. Gives the job's label, and their rows and levels."""
+    def restore(
+        self, job: Job, key: int, out: NDArray[Any], inputs: str
+    ) -> tuple[int, list[tuple[range, int]]]:
+        """Copy saved chunks into `out`. Gives the job's label, and their rows and levels.
+
+        A job with further `inputs`, or with a `draws_version` of its own, gets a label of its own.
+        So it alone is computed anew when they change.
+        """
         self._runs[key] += 1
         whose = self._identity.command, self._identity.data_sha256, key, self._runs[key]
-        label = stream_key(f"{whose} {out.dtype.str} {out.shape[1:]}")
+        own_version = getattr(job, "draws_version", "")
+        label = stream_key(f"{whose} {out.dtype.str} {out.shape[1:]}{inputs}{own_version}")
         with self._folder.explaining("read"):
             restored = list(self._journal.restore(label, out))
         if restored and not _comes_out_alike(job, key, restored[0][0], out):

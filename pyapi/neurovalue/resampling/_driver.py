@@ -3,7 +3,7 @@
 import contextlib
 import os
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Union
 
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurovalue.checks import whole_number
+from neurovalue.resampling._identity import digest
 from neurovalue.resampling._job import Job, replicate_generator, stream_key
 from neurovalue.resampling._threads import blas_limit, on_threads, usable_cores
 
@@ -43,6 +44,8 @@ class Resampler:
     scope: str = ""
     batch: "Batch | None" = None
     """The cluster and the checkpoint, if either was asked for."""
+    inputs: str = ""
+    """The digests of what `given` was told."""
 
     @classmethod
     def create(
@@ -72,18 +75,34 @@ class Resampler:
         return cls(seed, whole_number("workers", workers, 1, MOST_WORKERS), progress, "", batch)
 
     def opened(
-        self, command: str, /, *data: object, **options: object
+        self,
+        command: str,
+        /,
+        *data: object,
+        defaults: Mapping[str, object] | None = None,
+        **options: object,
     ) -> contextlib.AbstractContextManager[object]:
         """Hold the checkpoint and the connection, if any, while a command's jobs run.
 
-        The arguments tell this command's checkpoint from any other: they are all that decides its
-        replicates, but for the seed and their number. `data` are arrays, or dataclasses, mappings
+        The arguments tell this command's checkpoint from any other. `data` are arrays, or mappings
         and sequences of them. Give them as they were read, since what is computed from them can
         differ by rounding on another machine. `options` must have a JSON form.
+
+        Earlier checkpoints must keep their identity. So never add to a released command's `data`:
+        use `given`. A new option must be None when it is unused, or have an entry in `defaults`.
         """
         if self.batch is None:
             return contextlib.nullcontext()
-        return self.batch.opened(command, self.seed, data, options)
+        return self.batch.opened(command, self.seed, data, options, defaults or {})
+
+    def given(self, *data: object) -> Self:
+        """The same driver and streams, for jobs that depend on more data than `opened` was told.
+
+        A checkpoint gives such a job back only for the same `data`, and keeps its other jobs.
+        """
+        if self.batch is None:
+            return self
+        return replace(self, inputs=self.inputs + digest(data))
 
     def within(self, scope: str) -> Self:
         """The same driver, with streams of its own for a part of a study."""
@@ -111,7 +130,7 @@ class Resampler:
         if self.batch is None:
             chunks = on_threads(job, key, out, [range(n)], self.workers)
         else:
-            chunks = self.batch.fill(job, key, out, self.workers)
+            chunks = self.batch.fill(job, key, out, self.workers, self.inputs)
         with blas_limit(job), contextlib.closing(chunks):
             if self.progress:
                 self.progress(self.scope + purpose, 0, n)

@@ -1,4 +1,8 @@
-"""What tells one command's checkpoint from another's."""
+"""What tells one command's checkpoint from another's.
+
+An identity must outlive the code that made it. So data are given as plain arrays and never as
+objects, which gain fields, and an option that a checkpoint lacks counts as left at its default.
+"""
 
 import dataclasses
 import hashlib
@@ -31,25 +35,34 @@ class Identity:
     def of(
         cls, command: str, seed: int, data: Sequence[object], options: Mapping[str, object]
     ) -> Self:
-        digest = hashlib.sha256()
-        for part in _parts(data):
-            digest.update(part)
-        return cls(
-            command=command, seed=seed, options=to_json(options), data_sha256=digest.hexdigest()
-        )
+        return cls(command=command, seed=seed, options=to_json(options), data_sha256=digest(data))
 
-    def unlike(self, wanted: Self) -> str | None:
-        """The first way in which this one, which was saved, is not the `wanted` one."""
+    def unlike(self, wanted: Self, defaults: Mapping[str, object]) -> str | None:
+        """The first way in which this one, which was saved, is not the `wanted` one.
+
+        An option that was not saved has its entry in `defaults`, or else is None.
+        """
         if self.command != wanted.command:
             return f"it is of {self.command}, not {wanted.command}"
         if self.draws_version != wanted.draws_version:
             return f"neurovalue {self.neurovalue} made it, and {wanted.neurovalue} draws otherwise"
         if self.seed != wanted.seed:
             return f"its seed is {self.seed}, not {wanted.seed}"
+        saved = to_json(defaults) | self.options
         for name in self.options | wanted.options:
-            if (was := self.options.get(name)) != (now := wanted.options.get(name)):
+            was = saved.get(name)
+            now = wanted.options.get(name)
+            if was != now:
                 return f"its option {name} is {was!r:.60}, not {now!r:.60}"
         return "it is of other data" if self.data_sha256 != wanted.data_sha256 else None
+
+
+def digest(data: Sequence[object]) -> str:
+    """The SHA-256 of arrays, numbers and text, or of mappings and sequences of them."""
+    sha256 = hashlib.sha256()
+    for part in _parts(data):
+        sha256.update(part)
+    return sha256.hexdigest()
 
 
 def _parts(item: object) -> Iterator[bytes | memoryview]:
@@ -60,8 +73,6 @@ def _parts(item: object) -> Iterator[bytes | memoryview]:
         array = np.ascontiguousarray(item, item.dtype.newbyteorder("<"))
         yield f"{array.dtype.str}{item.shape}".encode()
         yield array.reshape(-1).view(np.uint8).data
-    elif dataclasses.is_dataclass(item):
-        yield from _parts([getattr(item, field.name) for field in dataclasses.fields(item)])
     elif isinstance(item, Mapping):
         yield from _parts(sorted(item.items(), key=lambda pair: pair[0]))
     elif isinstance(item, list | tuple):

@@ -7,11 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 DRAWS_VERSION = 1
-"""Raise it when any job's replicates change, so that earlier checkpoints are refused."""
+"""Of the streams that all jobs share. Raising it refuses every earlier checkpoint."""
 
 
 class Job(Protocol):
-    """Picklable work, of which any run of replicates can be done alone."""
+    """Picklable work, of which any run of replicates can be done alone.
+
+    When a job's replicates change, give its class a `draws_version` (2, then 3 and so on). An
+    earlier checkpoint then gives back every job but that one. A job that computes so many
+    replicates at once may say so as `replicates_at_once`, and its chunks are multiples of that.
+    """
 
     uses_blas: ClassVar[bool]
 

@@ -27,6 +27,8 @@ def on_threads(
     size = math.ceil(CHUNK_US / cost_us)
     if threads > 1:
         size = min(size, math.ceil(n / (_CHUNKS_A_THREAD * threads)))
+    at_once = getattr(job, "replicates_at_once", 1)
+    size = math.ceil(size / at_once) * at_once
     chunks = (gap[at : at + size] for gap in gaps for at in range(0, len(gap), size))
 
     def fill(chunk: range) -> range:

@@ -1,11 +1,13 @@
 """Record the circumstances of a run, and say which job it is."""
 
 import contextlib
+import dataclasses
 import datetime
 import platform
 import time
 from collections.abc import Mapping
 from importlib import metadata
+from typing import Any
 
 from neurovalue._version import __version__
 from neurovalue.errors import InputError
@@ -47,9 +49,24 @@ class Run:
 
 
 def opened(
-    resampler: Resampler, command: str, settings: object, *data: object, **more: object
+    resampler: Resampler, command: str, settings: Any, *data: object, **more: object
 ) -> contextlib.AbstractContextManager[object]:
-    """`Resampler.opened` for a study. A table counts by its content, wherever its files lie."""
+    """`Resampler.opened` for a study. A table counts by its content, wherever its files lie.
+
+    A setting that a checkpoint does not know counts as left at its field's default.
+    """
     options = {k: v for k, v in vars(settings).items() if k not in ("seed", "resamples")}
-    content = [(d.labels, d.numbers, d.sheet) if isinstance(d, Table) else d for d in data]
-    return resampler.opened(command, *content, **options, **more)
+    defaults = {field.name: _default(field) for field in dataclasses.fields(settings)}
+    content = [_content(item) if isinstance(item, Table) else item for item in data]
+    return resampler.opened(command, *content, defaults=defaults, **options, **more)
+
+
+def _default(field: "dataclasses.Field[object]") -> object:
+    if field.default_factory is not dataclasses.MISSING:
+        return field.default_factory()
+    return None if field.default is dataclasses.MISSING else field.default
+
+
+def _content(table: Table) -> tuple[object, ...]:
+    labels = {role: (column.codes, column.names) for role, column in table.labels.items()}
+    return labels, table.numbers, table.sheet

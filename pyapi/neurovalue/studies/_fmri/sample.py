@@ -58,7 +58,12 @@ class Subject:
     @property
     def identity(self) -> object:
         """All that decides the person's maps, for a checkpoint."""
-        given = [(run.sha256, run.timing, run.events) for run in self.runs]
+        given = []
+        for run in self.runs:
+            timing = run.timing.scans_s, run.timing.confounds
+            listed = run.events
+            events = listed.run, listed.onset, listed.duration, listed.kind, listed.numbers
+            given.append((run.sha256, timing, events))
         return self.label, given, self.all_events.numbers.get("relative_score")
 
     @property

@@ -88,7 +88,7 @@ def geometry(
         where=normal_where(where),
     )
     recording, data, unselected, inputs = _read(table, settings)
-    with opened(resampler, "geometry", settings, recording), single_threaded_blas():
+    with opened(resampler, "geometry", settings, recording.identity), single_threaded_blas():
         tuned, untuned = tuning(recording, settings.most_bins, resampler, settings.resamples)
         curvature = calibrated_tests(recording, resampler, settings.resamples)
         parts = analyse_population(recording, settings, resampler, decoders=True)

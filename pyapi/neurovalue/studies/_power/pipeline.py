@@ -121,7 +121,7 @@ def power(
         settings.efficiency,
     )
     given = {name: value for name, value in stated.items() if name not in settings.from_pilot}
-    recording = arranged.recording if arranged else None
+    recording = arranged.recording.identity if arranged else None
     with resampler.opened("power", recording, **given, neurons=rows, trials=shown):
         outcomes = resampler.run(job, n_resamples, "simulated studies")
     both, nonlinear, bent = (_share(outcomes, k) for k in (NONLINEAR + BENT, NONLINEAR, BENT))
