@@ -10,6 +10,7 @@ cdef extern from "cpu.h" nogil:
 cdef extern from "stream.h" nogil:
     ctypedef struct nv_stream:
         pass
+    uint64_t nv_mix(uint64_t z)
     void nv_open(nv_stream* stream, uint64_t key, uint64_t replicate, uint64_t lane)
     double nv_uniform(nv_stream* stream)
     uint32_t nv_below(nv_stream* stream, uint32_t n)

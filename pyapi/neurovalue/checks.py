@@ -77,3 +77,21 @@ def same_length(**arrays: NDArray[Any]) -> None:
 
 def unreadable(path: object, cause: OSError) -> InputError:
     return InputError(f"{path} cannot be read: {cause.strerror}. Check the path.")
+
+
+def rising_edges(name: str, edges: ArrayLike, most_bins: int) -> NDArray[np.float64]:
+    """The edges between bins, as an array (bins - 1,)."""
+    array = finite_array(name, np.atleast_1d(numbers(name, edges)), ("edges",))
+    if len(array) >= most_bins:
+        raise InputError(f"{name} can have at most {most_bins - 1:,} edges, not {len(array):,}.")
+    refuse_entry(name, array, np.diff(array, prepend=-np.inf) <= 0, "The edges must rise.")
+    return array
+
+
+def check_edges_divide(value: NDArray[np.float64], edges: NDArray[np.float64]) -> None:
+    """Raise unless some edge has values on both sides."""
+    if not ((edges >= value.min()) & (edges < value.max())).any():
+        raise InputError(
+            f"bin_edges leave every value in one bin: the values run from {value.min():g} to "
+            f"{value.max():g}. Give the largest value of each bin but the last, in the same unit."
+        )

@@ -20,6 +20,8 @@ if typing.TYPE_CHECKING:
     import pandas as pd
 
 Floats = NDArray[np.float64]
+Count = int | float
+"""A whole number, or NaN if nothing was tested that could have been counted."""
 _T = TypeVar("_T")
 
 
@@ -100,6 +102,8 @@ def from_json(kind: Any, data: Any) -> Any:
     origin, parts = typing.get_origin(kind), typing.get_args(kind)
     if kind == Floats:
         return np.array(_expect(list, data), np.float64)
+    if kind == Count:
+        return math.nan if data is None else _expect(int, data)
     if origin in (types.UnionType, typing.Union):
         return None if data is None else from_json(parts[0], data)
     if origin is tuple:

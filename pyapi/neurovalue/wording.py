@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 
 def number(x: float) -> str:
@@ -68,3 +69,17 @@ def natural(name: object) -> tuple[str, str]:
     if (text := str(name)).isdigit():
         return text.zfill(24), text
     return re.sub(r"\d+", lambda digits: digits[0].zfill(24), text), text
+
+
+def without_digits(name: str) -> str:
+    """The form that trial_7 and trial_12 have in common."""
+    return re.sub(r"\d+", "#", name)
+
+
+def listing(items: Sequence[str], last: str = "and", most: int = 8) -> str:
+    """As in "a, b and c". Beyond the `most`, they are counted."""
+    if len(items) > most:
+        return f"{', '.join(items[:most])} {last} {len(items) - most:,} more"
+    if len(items) < 2:
+        return "".join(items)
+    return f"{', '.join(items[:-1])} {last} {items[-1]}"

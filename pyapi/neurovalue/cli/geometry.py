@@ -21,11 +21,21 @@ def geometry(
     column: options.Column = None,
     where: options.Where = None,
     tracked: options.Tracked = False,
+    covariate: options.Covariate = None,
+    within: options.Within = None,
+    compare: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Compare this column's areas, animals or conditions."),
+    ] = None,
     window_ms: Annotated[
         float | None,
-        typer.Option(metavar="MS", help="The counting window, to turn rates in Hz into counts."),
+        typer.Option(metavar="MS", help="The counting window, which links counts and Hz."),
     ] = None,
     bins: Annotated[int, typer.Option(metavar="N", help="The most value bins to use.")] = 25,
+    bin_edges: Annotated[
+        str | None,
+        typer.Option(metavar="X,Y,...", help="Your own bins: the top value of each but the last."),
+    ] = None,
     pseudotrials: Annotated[int, typer.Option(metavar="N", help="Drawn in each bin.")] = 28,
     zscore: Annotated[
         bool, typer.Option("--zscore", help="Z-score each neuron before the PCA.")
@@ -41,7 +51,7 @@ def geometry(
 ) -> None:
     """Test whether a neural population's code for value is curved.
 
-    Give a row for each neuron and offer, with the columns neuron, value, and count or rate. Add session, trial and look if neurons were recorded together, and accepted to analyse accepted and rejected offers apart.
+    Give a row for each neuron and offer, with the columns neuron, value, and count or rate. Add trial so that drift can be checked, session and look if neurons were recorded together, and accepted to analyse accepted and rejected offers apart.
     """  # noqa: E501 (the help keeps line breaks)
     columns, wanted = options.column_names(column), options.conditions(where)
     check_writable(out, "geometry")
@@ -51,8 +61,12 @@ def geometry(
             columns=columns,
             where=wanted,
             tracked=tracked,
+            covariates=covariate,
+            within=within,
+            compare=compare,
             window_ms=window_ms,
             bins=bins,
+            bin_edges=options.edges(bin_edges),
             pseudotrials=pseudotrials,
             zscore=zscore,
             decoy_ridge=decoy_ridge,
@@ -74,12 +88,16 @@ def _summarise(result: "GeometryResult") -> None:
     for caution in result.verdict.cautions:
         say(f"Caution: {caution}")
     print()
-    for paragraph in filter(None, (result.verdict.published, result.verdict.decoy)):
+    verdict = result.verdict
+    support = " ".join(filter(None, (verdict.holds, verdict.noise)))
+    paragraphs = support, *verdict.comparisons, verdict.published, verdict.decoy
+    for paragraph in filter(None, paragraphs):
         say(paragraph)
         print()
     excluded = len({entry.neuron for entry in result.neurons.excluded})
+    tuned = f"{result.tuning.tuned} tuned for value" if result.tuning.tested else "tuning not tested"
     say(
-        f"{counted(result.neurons.read, 'neuron')} read, {result.tuning.tuned} tuned for value, "
+        f"{counted(result.neurons.read, 'neuron')} read, {tuned}, "
         f"{result.curvature.neurons} in the verdict, {excluded} left out of some analysis. "
         f"Seed {result.settings.seed}."
     )

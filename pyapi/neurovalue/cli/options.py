@@ -13,6 +13,17 @@ Files = Annotated[
 Tracked = Annotated[
     bool, typer.Option("--tracked", help="A label that recurs in other sessions is one neuron.")
 ]
+Covariate = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME",
+        help="A column to hold equal: numbers as a slope, text as levels. Repeatable.",
+    ),
+]
+Within = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Give each level of this column, such as a juice, its path."),
+]
 Out = Annotated[
     Path,
     typer.Option(metavar="DIR", help="Folder for the report, result.json, tables and figures."),
@@ -86,3 +97,14 @@ def column_names(given: list[str] | None) -> dict[str, str]:
         if len(set(names)) > 1:
             raise InputError(f"--column gives {role} more than one column. Keep one of {names}.")
     return {role: names[0] for role, names in found.items()}
+
+
+def edges(given: str | None) -> list[float] | None:
+    if given is None:
+        return None
+    try:
+        return [float(edge) for edge in given.replace(",", " ").split()]
+    except ValueError:
+        raise InputError(
+            f"--bin-edges takes numbers with commas between them, as in 0.5,2,8, not {given!r:.60}."
+        ) from None

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from neurovalue.neural._calibrated.hypotheses import Hypothesis
+from neurovalue.neural._design import Design
 from neurovalue.neural._recording import Recording
-from neurovalue.results import Floats
 from neurovalue.stats._outliers import outlying_values
 from neurovalue.wording import counted
 
@@ -14,39 +15,48 @@ _LEAST_EFFECTIVE_TRIALS = 8
 _LEAST_PAIRS = 20
 
 
-def cautions(recording: Recording, square: Floats) -> tuple[str, ...]:
-    """`square` (rows,) is each neuron's orthonormal square term."""
+def cautions(recording: Recording, design: Design, linear: Hypothesis) -> tuple[str, ...]:
+    """`linear` is the null of the nonlinearity test."""
     found = (
         outlying_values(recording.value)[1],
-        _blocks(recording, square),
-        _few_trials(recording, square),
+        None if design.in_order else _blocks_of_rows(recording),
+        _few_trials(linear),
         _doubled(recording),
     )
     return tuple(caution for caution in found if caution)
 
 
-def _blocks(recording: Recording, square: Floats) -> str | None:
-    if not recording.in_order:
-        return None
-    products = square[:-1] * square[1:] * (recording.neuron[:-1] == recording.neuron[1:])
-    correlation = float(products.sum()) / len(recording.names)
-    # Neurons recorded together repeat one sequence, so the looks set the chance level.
-    if correlation < max(_SERIAL_CORRELATION, 4 / math.sqrt(recording.layout[2].sum())):
+def _blocks_of_rows(recording: Recording) -> str | None:
+    """Without an order of trials, whether the rows look like blocks, and were not just sorted."""
+    correlations = []
+    for _, rows in recording:
+        value = recording.value[rows][np.argsort(recording.origin[rows])]
+        steps = np.diff(value)
+        if (steps > 0).any() and (steps < 0).any():
+            centred = value - value.mean()
+            correlation = centred[1:] @ centred[:-1] / (centred @ centred)
+            correlations.append(correlation > max(_SERIAL_CORRELATION, 4 / math.sqrt(len(value))))
+    if not correlations or np.mean(correlations) < 0.5:
         return None
     return (
-        f"Successive trials have similar values (serial correlation {correlation:.2f}), as in a "
-        "blocked design. Slow drift in firing can then pass for curvature, and these p-values can "
-        "be far too small."
+        "Successive rows have similar values, as in a blocked design, but the order of the trials "
+        "is not given. Drift can then pass for curvature, and these p-values can be far too "
+        "small. Add a trial column that counts the trials."
     )
 
 
-def _few_trials(recording: Recording, square: Floats) -> str | None:
-    effective = np.median(1 / np.add.reduceat(square**4, recording.neuron_start[:-1]))
-    if effective >= _LEAST_EFFECTIVE_TRIALS:
+def _few_trials(linear: Hypothesis) -> str | None:
+    by_series = []
+    for fit in linear.fits:
+        fourth_powers = ((fit.contrasts[: len(fit.line)] ** 2) ** 2).sum(axis=1)
+        trials = (1 / fourth_powers[fourth_powers > 0]).sum()
+        by_series += [trials] * len(fit.residuals)
+    effective = float(np.median(linear.by_neuron(np.array(by_series))))
+    if not 0 < effective < _LEAST_EFFECTIVE_TRIALS:
         return None
     return (
         f"A typical neuron's curvature rests on about {counted(round(effective), 'trial')}. With "
-        "so few, the bend test can reject more often than it should."
+        "so few, the tests can reject more often than they should."
     )
 
 

@@ -1,29 +1,37 @@
 """The two calibrated tests of curvature. See docs/methods.md."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from neurovalue.errors import InputError
+from neurovalue.neural._accidents.screen import Accident, Screened, screen
+from neurovalue.neural._calibrated.effect import LEAST_SESSIONS, interval
+from neurovalue.neural._calibrated.noise_found import NoiseFound, noise_found
+from neurovalue.neural._calibrated.prepare import exclusions, prepare
+from neurovalue.neural._calibrated.question import NO_NEURON, Question
+from neurovalue.neural._calibrated.series import Series
 from neurovalue.neural._cautions import cautions
-from neurovalue.neural._effect_size import Effect, effect_sizes
+from neurovalue.neural._design import Design, HeldEqual
 from neurovalue.neural._recording import Exclusion, Recording
-from neurovalue.neural._residuals import ADJUSTED, PLAIN, Moments, fit_neurons
 from neurovalue.neural._spike_table import ROLES, arrange
-from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler, single_threaded_blas
+from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler, check_resamples, single_threaded_blas
 from neurovalue.results import Floats, Result, in_memory_only, result
-from neurovalue.stats._pvalues import Histogram, histogram, sampled_pvalue, sampling_error
-from neurovalue.stats._regression import has_three_values
+from neurovalue.stats._pvalues import Histogram, histogram, sampling_error
 from neurovalue.tables import Dropped, Sheet, Where, bind
 
 if TYPE_CHECKING:
     import pandas as pd
 
-LEAST_TRIALS = 6
 ANALYSIS = "calibrated tests"
+UNKNOWN_ORDER = (
+    "No trial column gives the order of the trials, so drift could not be checked. The tests take "
+    "the values to have come in random order."
+)
+_NO_CONTRAST = "has no departure from a line left, once the other columns are held equal"
 
 
 @result
@@ -37,11 +45,14 @@ class CalibratedTest(Result):
     effect: float = math.nan
     """A share of the value-related variance, corrected for noise: see `CurvatureResult`."""
     interval: tuple[float, float] = (math.nan, math.nan)
-    """The effect's 95% interval, over new trials of these same neurons."""
+    """The effect's 95% interval."""
+    interval_over: str = "trials"
+    """What the interval takes as sampled: sessions or neurons, and with them their trials. Only
+    results of format 1 have trials alone."""
     reason: str | None = None
     null_histogram: Histogram | None = None
     null_distribution: Floats = in_memory_only()
-    """(resamples,). For nonlinearity, this and `statistic` are of its strictest version."""
+    """(resamples,). This and `statistic` are of the kind of flip with the larger p-value."""
 
 
 @result
@@ -49,9 +60,9 @@ class CurvatureResult(Result):
     """The outcome of `curvature_test`."""
 
     nonlinearity: CalibratedTest
-    """Is mean firing other than affine in value? The effect is the quadratic term's share."""
+    """Is mean firing other than affine in value? The effect is the share in degrees 2 to 4."""
     bend: CalibratedTest
-    """Does the path leave a straight line? The effect is the share off it, at most 0.5."""
+    """Does the path leave a straight line? The effect is the share off the best one."""
     neurons: int
     """How many were tested."""
     cautions: tuple[str, ...] = ()
@@ -60,71 +71,82 @@ class CurvatureResult(Result):
     dropped: tuple[Dropped, ...] = ()
     notes: tuple[str, ...] = ()
     """What was assumed about the table."""
+    noise: NoiseFound | None = None
+    """The drift and the shared noise that were found, and allowed for."""
+    accidents: tuple[Accident, ...] = ()
+    """Artefacts, and trials that were entered twice. They were left out."""
 
 
-def _why_untestable(recording: Recording, rows: slice) -> str | None:
-    if reason := recording.why_unusable(rows):
-        return reason
-    if not has_three_values(recording.value[rows]):
-        if len(np.unique(recording.value[rows].astype(np.float32))) < 3:
-            return "saw fewer than 3 distinct values"
-        return "saw a value so far out that the others cannot be told apart"
-    return (
-        f"has fewer than {LEAST_TRIALS} trials" if rows.stop - rows.start < LEAST_TRIALS else None
-    )
+@dataclass(frozen=True)
+class Tested:
+    """A result, with the fits behind it."""
+
+    result: CurvatureResult
+    nonlinearity: Question
+    bend: Question
 
 
 def calibrated_tests(
-    recording: Recording, resampler: Resampler, n_resamples: int
-) -> CurvatureResult:
-    reasons = [_why_untestable(recording, rows) for _, rows in recording]
-    recording, excluded = recording.screen(reasons, ANALYSIS)
-    if not recording.names:
-        untested = CalibratedTest(
-            reason=f"no neuron has firing that varies, 3 distinct values and {LEAST_TRIALS} trials"
-        )
-        return CurvatureResult(nonlinearity=untested, bend=untested, neurons=0, excluded=excluded)
+    recording: Recording, design: Design, resampler: Resampler, n_resamples: int
+) -> Tested:
+    """Both tests, on a recording that has been screened for accidents."""
+    n_resamples = check_resamples(n_resamples)
+    resampler = resampler.given(design.identity)
     with single_threaded_blas():
-        job = fit_neurons(recording)
-        out = resampler.run(job, n_resamples, ANALYSIS)
-        adjusted = job.moments(out, ADJUSTED)
-        quadratic_share, bend_share = effect_sizes(job.moments(out, PLAIN), adjusted)
-        versions = zip(out[:, :3].T, job.nonlinearity(), strict=True)
-        null, statistic = max(versions, key=lambda version: sampled_pvalue(*version))
-        return CurvatureResult(
-            nonlinearity=_test(statistic, null, quadratic_share),
-            bend=_bend(adjusted, len(recording.names), bend_share),
-            neurons=len(recording.names),
-            cautions=cautions(recording, job.terms[1]),
-            excluded=excluded,
+        population = prepare(recording, design)
+        nonlinearity = Question.of("nonlinearity", population)
+        bend = Question.of("bend", population)
+        linear = nonlinearity.hypothesis
+        prepared = (one for each in population.panels for one in each.panel.series)
+        left_out = [*population.left_out, *_without_contrasts(prepared, linear.series)]
+        found = CurvatureResult(
+            nonlinearity=_answer(nonlinearity, recording, resampler, n_resamples),
+            bend=_answer(bend, recording, resampler, n_resamples),
+            neurons=len(linear.neurons),
+            cautions=cautions(recording, design, linear) if linear.fits else (),
+            excluded=exclusions(recording, design, linear.series, left_out, ANALYSIS),
+            noise=noise_found(linear, order_known=design.in_order) if linear.fits else None,
         )
+    return Tested(found, nonlinearity, bend)
 
 
-def _test(statistic: float, null: Floats, effect: Effect) -> CalibratedTest:
-    p = sampled_pvalue(null, statistic)
+def _without_contrasts(
+    prepared: Iterable[Series], tested: Iterable[Series]
+) -> list[tuple[Series, str]]:
+    used = {(one.neuron, one.session) for one in tested}
+    return [(one, _NO_CONTRAST) for one in prepared if (one.neuron, one.session) not in used]
+
+
+def _answer(
+    question: Question, recording: Recording, resampler: Resampler, n_resamples: int
+) -> CalibratedTest:
+    if question.reason:
+        return CalibratedTest(reason=question.reason, interval_over="neurons")
+    found = question.run(resampler, n_resamples)
+    parts = question.parts
+    sessions = recording.group[parts.neurons]
+    by_session = LEAST_SESSIONS <= len(np.unique(sessions)) < len(parts.neurons)
     return CalibratedTest(
-        statistic=statistic,
-        pvalue=p,
-        pvalue_error=sampling_error(p, len(null)),
-        effect=effect.share,
-        interval=(effect.low, effect.high),
-        null_histogram=histogram(null),
-        null_distribution=np.ascontiguousarray(null),
+        statistic=found.statistic,
+        pvalue=found.pvalue,
+        pvalue_error=sampling_error(found.pvalue, n_resamples),
+        effect=parts.share,
+        interval=interval(parts, sessions if by_session else parts.neurons),
+        interval_over="sessions" if by_session else "neurons",
+        null_histogram=histogram(found.null),
+        null_distribution=found.null,
     )
 
 
-def _bend(moments: Moments, neurons: int, effect: Effect) -> CalibratedTest:
-    if neurons < 2:
-        return CalibratedTest(reason="one neuron's path cannot leave a straight line")
-    sizes, axes = np.linalg.eigh(moments.expected_noise)
-    if sizes[0] <= 1e-12 * sizes[1] + 1e-24:
-        return CalibratedTest(reason="the firing has too little trial-to-trial noise to resample")
-    whiten, colour = axes.T / np.sqrt(sizes)[:, None], axes * np.sqrt(sizes)
-    (smaller, larger), directions = np.linalg.eigh(whiten @ moments.signal @ whiten.T)
-    along = np.outer(directions[:, 1], directions[:, 1]) * math.sqrt(1 - 1 / max(larger, 1))
-    straight = moments.with_noise(colour @ along @ whiten)
-    null = np.linalg.eigvalsh(whiten @ straight @ whiten.T)[:, 0]
-    return _test(max(float(smaller), 0), null, effect)
+def with_screening(tests: CurvatureResult, screened: Screened) -> CurvatureResult:
+    """The result, with all that happened to the table before the tests."""
+    return replace(
+        tests,
+        cautions=(*screened.cautions, *tests.cautions),
+        dropped=screened.dropped,
+        notes=screened.notes if screened.design.in_order else (*screened.notes, UNKNOWN_ORDER),
+        accidents=screened.accidents,
+    )
 
 
 def curvature_test(
@@ -133,6 +155,8 @@ def curvature_test(
     columns: Mapping[str, str] | None = None,
     where: Where | None = None,
     tracked: bool = False,
+    covariates: str | Sequence[str] | None = None,
+    within: str | None = None,
     n_resamples: int = 1000,
     rng: Rng = None,
     workers: int | None = None,
@@ -141,19 +165,58 @@ def curvature_test(
 ) -> CurvatureResult:
     """Test whether the population's code for value is nonlinear, and whether it bends.
 
-    `table` has a row for each neuron and offer, with the columns neuron, value, and count or rate.
-    Add session, trial and look where neurons were recorded together, so that their shared noise is
-    respected. `columns` gives other names for these roles, and `where` keeps the rows that have
-    the given values. With `tracked`, a label that occurs in several sessions is one neuron.
+    Both tests use the real trials, without bins or a Poisson law, and see departures from a line
+    up to the fourth degree. They allow for drift and for noise that neurons share. Artefacts and
+    trials that were entered twice are left out and named.
 
-    Both tests use the real trials, without bins or a Poisson law. They assume that the order of
-    the values is unrelated to slow changes in firing, as it is when offers are drawn at random.
-    They see quadratic departures only. Read the result's `cautions`.
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        A row for each neuron and offer, with the columns neuron, value, and count or rate. Add
+        trial, so that drift can be checked, and session and look where neurons were recorded
+        together.
+    columns : mapping, optional
+        Your column's name for any of those roles.
+    where : mapping, optional
+        Keeps the rows that have the given value, or one of the given values, in each column.
+    tracked : bool
+        Whether a label that occurs in several sessions is one neuron.
+    covariates : str or sequence of str, optional
+        Columns to hold equal. Numbers enter as a slope, and text as levels.
+    within : str, optional
+        A column, such as the juice, each of whose levels has a path of its own.
+    n_resamples : int
+        The flips for each test.
+    rng : int or numpy.random.Generator, optional
+        A seed gives the same result on any number of workers.
+    workers : int, optional
+        Threads. By default, the cores that the process may use.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster to run on.
+    checkpoint : path, optional
+        A folder to save progress in, and to resume from.
+
+    Returns
+    -------
+    CurvatureResult
+        The tests `nonlinearity` and `bend`, the `noise` that was found, and any `cautions`.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> table = nv.simulate.menu_search(sessions=6, neurons=30, rng=1).counts
+    >>> tests = nv.neural.curvature_test(table, covariates=["look"], rng=1)
+    >>> tests.bend.interval_over
+    'sessions'
     """
     resampler = Resampler.create(rng, workers, scheduler=scheduler, checkpoint=checkpoint)
-    arranged = arrange(bind([Sheet.of(table)], ROLES, columns, where), tracked=tracked)
-    with resampler.opened("curvature_test", arranged.recording.identity):
-        tests = calibrated_tests(arranged.recording, resampler, n_resamples)
-    if not tests.neurons:
-        raise InputError(f"Curvature cannot be tested: {tests.nonlinearity.reason}.")
-    return replace(tests, dropped=arranged.table.dropped, notes=arranged.table.notes)
+    held = HeldEqual.of(covariates, within)
+    arranged = arrange(bind([Sheet.of(table)], ROLES, columns, where), tracked=tracked, held=held)
+    screened = screen(arranged)
+    options = {"covariates": held.covariates or None, "within": held.within}
+    with resampler.opened("curvature_test", *arranged.identity, defaults=None, **options):
+        driver = screened.driver(resampler)
+        tests = calibrated_tests(screened.recording, screened.design, driver, n_resamples).result
+    if tests.nonlinearity.reason == NO_NEURON:
+        raise InputError(f"Curvature cannot be tested: {NO_NEURON}.")
+    return with_screening(tests, screened)

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from neurovalue.checks import finite_array, same_length, whole_number
+from neurovalue.checks import check_edges_divide, finite_array, rising_edges, same_length, whole_number
 from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler
 from neurovalue.results import Floats, Result, in_memory_only, result
-from neurovalue.stats._bins import quantile_edges
+from neurovalue.stats._bins import level_edges, quantile_edges, value_edges
 from neurovalue.stats._pvalues import as_extreme, sampled_pvalue, sampling_error
 from neurovalue_core import information
 
@@ -69,10 +69,23 @@ def _edges(numbers: Floats, bins: int) -> Floats:
     return edges if len(edges) else ordered[ordered < ordered[-1]][-1:]
 
 
-def joint_table(value: Floats, firing: Floats, bins: int, lane: int = 0) -> JointTable:
-    value_edges, firing_edges = _edges(value, bins), _edges(firing, bins)
-    cells = np.zeros((len(value_edges) + 1, len(firing_edges) + 1), np.int64)
-    information.tabulate(value, value_edges, firing, firing_edges, cells)
+def own_edges(value: Floats, bins: int, most_levels: int, given: Floats | None) -> Floats | None:
+    """The `given` edges of value, or those of its levels. None where its quantiles are as good."""
+    ordered = np.sort(value)
+    if given is not None:
+        return value_edges(ordered, bins, given)
+    levels = level_edges(ordered, most_levels)
+    return None if levels is None or np.array_equal(levels, _edges(value, bins)) else levels
+
+
+def joint_table(
+    value: Floats, firing: Floats, bins: int, lane: int = 0, edges: Floats | None = None
+) -> JointTable:
+    """`edges` are those of value, in place of its quantiles."""
+    edges = _edges(value, bins) if edges is None else edges
+    firing_edges = _edges(firing, bins)
+    cells = np.zeros((len(edges) + 1, len(firing_edges) + 1), np.int64)
+    information.tabulate(value, edges, firing, firing_edges, cells)
     return JointTable(cells, len(value), lane)
 
 
@@ -108,6 +121,7 @@ def mutual_information_test(
     count: ArrayLike,
     *,
     bins: int = 3,
+    bin_edges: ArrayLike | None = None,
     n_resamples: int = 1000,
     rng: Rng = None,
     workers: int | None = None,
@@ -116,17 +130,40 @@ def mutual_information_test(
 ) -> InformationResult:
     """Test whether one neuron's firing tells anything about value, whatever its tuning's shape.
 
-    `value` and `count` are (trials,). Each is cut into `bins` quantile bins, closed on the right.
-    Equal numbers share a bin, so ties can leave fewer bins, but numbers that vary have at least
-    two. The null is that of shuffling the values among the trials.
+    The null is that of shuffling the values among the trials. So the test takes the values to have
+    come in random order: `studies.geometry` has one that allows for drift and covariates.
+
+    Parameters
+    ----------
+    value, count : array_like
+        Each is (trials,).
+    bins : int
+        Each is cut into this many quantile bins, closed on the right. Equal numbers share a bin,
+        so ties can leave fewer, but numbers that vary have at least two. A value with no more
+        levels than `bins` gets a bin for each.
+    bin_edges : array_like, optional
+        Your own bins of value: the largest value in each but the last.
+    n_resamples, rng, workers, scheduler, checkpoint
+        As for `curvature_test`.
+
+    Returns
+    -------
+    InformationResult
+        The information in bits, its p-value and its null distribution.
     """
     values = finite_array("value", value, ("trials",))
     counts = finite_array("count", count, ("trials",))
     same_length(value=values, count=counts)
-    table = joint_table(values, counts, whole_number("bins", bins, 2, MOST_BINS))
+    bins = whole_number("bins", bins, 2, MOST_BINS)
+    given = None if bin_edges is None else rising_edges("bin_edges", bin_edges, MOST_BINS)
+    edges = own_edges(values, bins, bins, given)
+    if given is not None:
+        check_edges_divide(values, given)
+    table = joint_table(values, counts, bins, edges=edges)
     resampler = Resampler.create(rng, workers, scheduler=scheduler, checkpoint=checkpoint)
-    with resampler.opened("mutual_information_test", values, counts, bins=bins):
-        null = resampler.run(table, n_resamples, "tuning shuffles")
+    with resampler.opened("mutual_information_test", values, counts, bins=bins, bin_edges=given):
+        driver = resampler if edges is None else resampler.given(edges)
+        null = driver.run(table, n_resamples, "tuning shuffles")
     bits = table.bits()
     p = sampled_pvalue(null, bits)
     return InformationResult(

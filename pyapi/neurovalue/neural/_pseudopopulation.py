@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from neurovalue.neural._linearized import LEAST_BINS
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.results import Floats
-from neurovalue.stats._bins import bin_index, bin_means, quantile_edges
+from neurovalue.stats._bins import bin_index, bin_means, quantile_edges, value_edges
 from neurovalue_core import split
 
 ANALYSIS = "population geometry"
@@ -25,6 +25,8 @@ class Binned:
     recording: Recording
     edges: Floats
     """(bins - 1,): the upper edge of each bin but the last."""
+    is_by_quantile: bool = True
+    """False for the user's edges, and for levels of which quantiles would have merged some."""
 
     @property
     def bins(self) -> int:
@@ -84,10 +86,11 @@ class Binned:
 
 
 def bin_population(
-    recording: Recording, most_bins: int
+    recording: Recording, most_bins: int, given: Floats | None = None
 ) -> tuple[Binned | None, tuple[Exclusion, ...]]:
     """The most quantile bins, up to `most_bins`, that 80% of the usable neurons fill.
 
+    The `given` edges take their place, and so do the values' own levels if that is more bins.
     Gives None if that is fewer than three bins, or if fewer than two neurons remain.
     """
     pooled = np.sort(recording.value)
@@ -101,14 +104,19 @@ def bin_population(
         bounds = np.concatenate([[-np.inf], edges, [np.inf]])
         return np.array([(np.diff(np.searchsorted(v, bounds, "right")) == 0).sum() for v in seen])
 
-    if (edges := most_filled(pooled, LEAST_BINS, most_bins, empty_bins)) is None:
+    edges = most_filled(pooled, LEAST_BINS, most_bins, empty_bins) if given is None else None
+    own = value_edges(pooled, most_bins, given)
+    is_finer = len(own) + 1 >= LEAST_BINS and (edges is None or len(own) > len(edges))
+    use_own = is_finer and _enough_fill(empty_bins(own))
+    edges = own if use_own else edges
+    if edges is None:
         return None, unusable
     reasons = [
         f"has no trial in {n} of the {len(edges) + 1} value bins" if n else None
         for n in empty_bins(edges)
     ]
     filling, gappy = recording.screen(reasons, ANALYSIS)
-    return Binned(filling, edges), unusable + gappy
+    return Binned(filling, edges, is_by_quantile=not use_own), unusable + gappy
 
 
 def most_filled(
@@ -117,8 +125,10 @@ def most_filled(
     """The most quantile edges with which 80% of the neurons, and at least two, have no `gaps`."""
     candidates = [quantile_edges(ordered, bins) for bins in range(most_bins, least_bins - 1, -1)]
     for edges in sorted(candidates, key=len, reverse=True):
-        if len(edges) + 1 >= least_bins:
-            filled = gaps(edges) == 0
-            if filled.sum() >= max(_SHARE_FILLING * len(filled) - 1e-9, LEAST_NEURONS):
-                return edges
+        if len(edges) + 1 >= least_bins and _enough_fill(gaps(edges)):
+            return edges
     return None
+
+
+def _enough_fill(gaps: NDArray[np.intp]) -> bool:
+    return bool((gaps == 0).sum() >= max(_SHARE_FILLING * len(gaps) - 1e-9, LEAST_NEURONS))

@@ -36,6 +36,8 @@ class Recording:
     is_count: bool
     in_order: bool
     """Whether a neuron's rows are in the order of its trials."""
+    origin: NDArray[np.intp]
+    """(rows,): each one's row in the checked table."""
     trial: NDArray[np.intp] | None = None
     """(rows,): a number for each session's trial, where the order of its looks is known."""
     is_first: NDArray[np.bool_] | None = None
@@ -76,6 +78,7 @@ class Recording:
             accepted=None if self.accepted is None else self.accepted[rows],
             is_count=self.is_count,
             in_order=self.in_order,
+            origin=self.origin[rows],
             trial=None if self.trial is None else self.trial[rows],
             is_first=None if self.is_first is None else self.is_first[rows],
         )
@@ -91,7 +94,7 @@ class Recording:
         )
         return self.keep_neurons([not reason for reason in reasons]), excluded
 
-    def why_unusable(self, rows: slice) -> str | None:
+    def why_unusable(self, rows: slice | NDArray[np.intp]) -> str | None:
         """The reason why no analysis can use the neuron with these rows, if there is one."""
         firing = self.firing[rows]
         if not len(firing):

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import coo_array, csgraph
 
 from neurovalue.errors import InputError
+from neurovalue.neural._design import Design, HeldEqual, design_of, drop_incomplete
 from neurovalue.neural._recording import Recording
 from neurovalue.results import Floats
 from neurovalue.tables import Labels, Role, Table
@@ -33,26 +34,42 @@ class Arranged:
     recording: Recording
     table: Table
     """With all that was dropped counted, and all that was assumed noted."""
+    design: Design
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """What a checkpoint knows the data by. Released ones had nothing to hold equal."""
+        if self.design.within or self.design.covariates:
+            return self.recording.identity, self.design.identity
+        return (self.recording.identity,)
 
 
-def arrange(table: Table, *, tracked: bool = False, window_ms: float | None = None) -> Arranged:
+def arrange(
+    table: Table,
+    *,
+    tracked: bool = False,
+    window_ms: float | None = None,
+    held: HeldEqual | None = None,
+) -> Arranged:
     """Turn a table with the ROLES into a recording.
 
     A neuron's label is taken to hold within its session, unless `tracked`. `window_ms` turns rates
     into counts.
     """
+    held = held or HeldEqual()
     table = _with_neuron_names(table.drop_missing("neuron"), tracked)
     firing_role = "count" if "count" in table.numbers else "rate"
     # Looks can be numbered by the order of rows, so a row with an empty cell must keep its turn.
     table = _mark_first_looks(table.drop_missing("session", "trial", "look"))
     table = _number_looks(table, firing_role).drop_missing("value", firing_role)
+    table = drop_incomplete(table, held)
     value, firing = table.numbers["value"], table.numbers[firing_role]
     if value.min() == value.max():
         raise InputError(
             f"{table.source}: every row has the value {value[0]:g}, so there is no code for value "
             "to analyse. Check the value column, and any --where."
         )
-    if window_ms is not None:
+    if window_ms is not None and firing_role == "rate":
         firing = _counts_from_rates(table, window_ms)
     neurons = table.labels["neuron"]
     group = _groups(table)
@@ -72,10 +89,11 @@ def arrange(table: Table, *, tracked: bool = False, window_ms: float | None = No
         accepted=None if accepted is None else accepted[rows],
         is_count=firing_role == "count" or window_ms is not None,
         in_order="trial" in table.labels,
+        origin=rows,
         trial=None if trial is None else trial[rows],
         is_first=None if is_first is None else is_first[rows] > 0,
     )
-    return Arranged(recording, table)
+    return Arranged(recording, table, design_of(table, held))
 
 
 def _sessions(table: Table) -> Codes:
@@ -192,11 +210,6 @@ def _groups(table: Table) -> Codes:
 
 
 def _counts_from_rates(table: Table, window_ms: float) -> Floats:
-    if "rate" not in table.numbers:
-        raise InputError(
-            f"{table.source} has counts, and --window-ms is for turning rates into counts. "
-            "Leave it out, or choose the rates with --column rate=NAME."
-        )
     rates = table.numbers["rate"]
     spikes = rates * (window_ms / 1000)
     counts = np.round(spikes)

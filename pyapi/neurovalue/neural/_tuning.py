@@ -1,12 +1,15 @@
 """Which neurons are tuned for value, and in what shape (Figure 2)."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from neurovalue.neural._information import ShuffleEveryNeuron, joint_table
+from neurovalue.neural._calibrated.tuning_test import tuning_tests
+from neurovalue.neural._design import Design
+from neurovalue.neural._information import ShuffleEveryNeuron, joint_table, own_edges
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.neural._shape import (
     LEAST_BINS_FOR_MANDEL,
@@ -17,18 +20,25 @@ from neurovalue.neural._shape import (
     mandel_test,
 )
 from neurovalue.resampling import Resampler, stream_key
-from neurovalue.results import Floats, result
-from neurovalue.stats._bins import bin_index, bin_means, quantile_edges
+from neurovalue.results import Count, Floats, result
+from neurovalue.stats._bins import bin_index, bin_means, value_edges
 from neurovalue.stats._pvalues import ALPHA, benjamini_hochberg, sampling_error
 from neurovalue.stats._regression import has_three_values
 
-ANALYSIS = "tuning"
 INFORMATION_BINS = 3
+FEW_LEVELS = 10
+"""A value with no more levels than this is not cut into tertiles."""
+
+
+class Bins(NamedTuple):
+    most: int
+    edges: Floats | None = None
+    """The user's own."""
 
 
 @result
 class TuningCurve:
-    """One neuron's firing in quantile bins of the values that it saw. Each array is (bins,)."""
+    """One neuron's firing in bins of the values that it saw. Each array is (bins,)."""
 
     value: Floats
     mean: Floats
@@ -41,10 +51,14 @@ class NeuronTuning:
     neuron: str
     information_bits: float
     pvalue: float
+    """Of the test that allows for drift and covariates, or NaN if it could not be made."""
     pvalue_error: float = math.nan
     """Its Monte Carlo standard error."""
     fdr_pvalue: float
     """Adjusted by Benjamini and Hochberg's method."""
+    shuffle_pvalue: float = math.nan
+    """Of the information against shuffled labels, as published."""
+    shuffle_pvalue_error: float = math.nan
     curve: TuningCurve
     mandel_rank_f: float
     """Mandel's test of the bin means on the bin's rank, as published."""
@@ -60,20 +74,32 @@ class Tuning:
     """Counts are of p <= 0.05. From `quadratic_on_ranks` on, they count tuned neurons only."""
 
     tested: int
-    tuned: int
-    tuned_fdr: int
+    tuned: Count
+    tuned_fdr: Count
+    tuned_by_shuffles: Count = math.nan
+    """As published, which allows for neither drift nor covariates."""
     binomial_pvalue: float
     """Whether more than 5% are tuned. It takes the neurons to be independent."""
-    quadratic_on_ranks: int
-    quadratic_on_values: int
-    piecewise_shapes: Mapping[str, int]
-    piecewise_beats_linear: int
-    piecewise_beats_quadratic: int
+    quadratic_on_ranks: Count
+    quadratic_on_values: Count
+    piecewise_shapes: Mapping[str, Count]
+    piecewise_beats_linear: Count
+    piecewise_beats_quadratic: Count
     neurons: tuple[NeuronTuning, ...]
 
+    @property
+    def mandel_tested(self) -> int:
+        """The tuned neurons that fill enough bins for Mandel's test."""
+        return sum(not math.isnan(n.mandel_rank_pvalue) for n in self.neurons if n.pvalue <= ALPHA)
 
-def _curve(value: Floats, firing: Floats, most_bins: int) -> TuningCurve:
-    edges = quantile_edges(np.sort(value), most_bins)
+    @property
+    def piecewise_tested(self) -> int:
+        """The tuned neurons that fill enough bins for a piecewise fit."""
+        return sum(n.piecewise is not None for n in self.neurons if n.pvalue <= ALPHA)
+
+
+def _curve(value: Floats, firing: Floats, wanted: Bins) -> TuningCurve:
+    edges = value_edges(np.sort(value), wanted.most, wanted.edges)
     index, bins = bin_index(value, edges), len(edges) + 1
     mean, trials = bin_means(index, firing, bins), np.bincount(index).astype(np.float64)
     variance = bin_means(index, (firing - mean[index]) ** 2, bins)
@@ -88,17 +114,24 @@ def _mandel(x: Floats, y: Floats) -> tuple[float, float]:
     return test.statistic, test.pvalue
 
 
-def _describe(
-    name: str, curve: TuningCurve, bits: float, p: float, error: float, fdr: float
-) -> NeuronTuning:
+class _Tests(NamedTuple):
+    bits: float
+    pvalue: float
+    fdr_pvalue: float
+    shuffle_pvalue: float
+
+
+def _describe(name: str, curve: TuningCurve, tests: _Tests, n_resamples: int) -> NeuronTuning:
     bins = len(curve.mean)
     on_ranks, on_values = (_mandel(x, curve.mean) for x in (np.arange(float(bins)), curve.value))
     return NeuronTuning(
         neuron=name,
-        information_bits=bits,
-        pvalue=p,
-        pvalue_error=error,
-        fdr_pvalue=fdr,
+        information_bits=tests.bits,
+        pvalue=tests.pvalue,
+        pvalue_error=sampling_error(tests.pvalue, n_resamples),
+        fdr_pvalue=tests.fdr_pvalue,
+        shuffle_pvalue=tests.shuffle_pvalue,
+        shuffle_pvalue_error=sampling_error(tests.shuffle_pvalue, n_resamples),
         curve=curve,
         mandel_rank_f=on_ranks[0],
         mandel_rank_pvalue=on_ranks[1],
@@ -109,28 +142,21 @@ def _describe(
 
 
 def tuning(
-    recording: Recording, most_bins: int, resampler: Resampler, n_resamples: int
+    recording: Recording, design: Design, bins: Bins, resampler: Resampler, n_resamples: int
 ) -> tuple[Tuning, tuple[Exclusion, ...]]:
-    reasons, tables = [], []
-    for name, rows in recording:
-        if not (reason := recording.why_unusable(rows)):
-            value, firing = recording.value[rows], recording.firing[rows]
-            # The name keys the stream, so a neuron's p-value does not depend on the others.
-            table = joint_table(value, firing, INFORMATION_BINS, stream_key(name))
-            if len(table.cells) > 1:
-                tables.append(table)
-            else:
-                reason = "saw only one value"
-        reasons.append(reason)
-    recording, excluded = recording.screen(reasons, ANALYSIS)
-    job = ShuffleEveryNeuron(tuple(tables), tuple(table.bits() for table in tables))
-    p = job.pvalues(resampler.run(job, n_resamples, "tuning shuffles")) if tables else np.empty(0)
-    errors = [sampling_error(each, n_resamples) for each in p.tolist()]
-    tests = zip(job.observed, p.tolist(), errors, benjamini_hochberg(p).tolist(), strict=True)
-    neurons = tuple(
-        _describe(name, _curve(recording.value[rows], recording.firing[rows], most_bins), *test)
-        for (name, rows), test in zip(recording, tests, strict=True)
-    )
+    driver = resampler.given(design.identity)
+    pvalues, excluded = tuning_tests(recording, design, bins.edges, driver, n_resamples)
+    is_tested = ~np.isnan(pvalues)
+    fdr_pvalues = np.full(len(pvalues), np.nan)
+    fdr_pvalues[is_tested] = benjamini_hochberg(pvalues[is_tested])
+    shuffled = _information(recording, bins.edges, resampler, n_resamples)
+    neurons = []
+    for index, (name, rows) in enumerate(recording):
+        if index in shuffled:
+            bits, shuffle_pvalue = shuffled[index]
+            tests = _Tests(bits, pvalues.item(index), fdr_pvalues.item(index), shuffle_pvalue)
+            curve = _curve(recording.value[rows], recording.firing[rows], bins)
+            neurons.append(_describe(name, curve, tests, n_resamples))
     too_few = tuple(
         Exclusion(neuron=n.neuron, excluded_from=(test,), reason=f"fills under {least} value bins")
         for test, least in (
@@ -140,22 +166,58 @@ def tuning(
         for n in neurons
         if len(n.curve.mean) < least
     )
-    return _count(neurons), excluded + too_few
+    return _count(tuple(neurons)), excluded + too_few
+
+
+def _information(
+    recording: Recording, given: Floats | None, resampler: Resampler, n_resamples: int
+) -> dict[int, tuple[float, float]]:
+    """The bits and the published p-value of each neuron that fires and saw two bins of value."""
+    tables = {}
+    own = {}
+    for index, (name, rows) in enumerate(recording):
+        if recording.why_unusable(rows):
+            continue
+        value = recording.value[rows]
+        edges = own_edges(value, INFORMATION_BINS, FEW_LEVELS, given)
+        if edges is not None:
+            own[name] = edges
+        # The name keys the stream, so a neuron's p-value does not depend on the others.
+        lane = stream_key(name)
+        table = joint_table(value, recording.firing[rows], INFORMATION_BINS, lane, edges)
+        if len(table.cells) > 1:
+            tables[index] = table
+    if not tables:
+        return {}
+    bits = tuple(table.bits() for table in tables.values())
+    job = ShuffleEveryNeuron(tuple(tables.values()), bits)
+    driver = resampler.given(own) if own else resampler
+    pvalues = job.pvalues(driver.run(job, n_resamples, "tuning shuffles")).tolist()
+    return dict(zip(tables, zip(bits, pvalues, strict=True), strict=True))
+
+
+def _significant(pvalues: Sequence[float]) -> Count:
+    """How many of the tests that were made are significant."""
+    made = [p for p in pvalues if not math.isnan(p)]
+    return sum(p <= ALPHA for p in made) if made else math.nan
 
 
 def _count(neurons: tuple[NeuronTuning, ...]) -> Tuning:
+    tested = sum(not math.isnan(neuron.pvalue) for neuron in neurons)
     tuned = [neuron for neuron in neurons if neuron.pvalue <= ALPHA]
     fits = [neuron.piecewise for neuron in tuned if neuron.piecewise]
-    at_least = special.bdtrc(len(tuned) - 1, len(neurons), ALPHA) if neurons else math.nan
+    shapes = [fit.shape for fit in fits]
+    at_least = special.bdtrc(len(tuned) - 1, tested, ALPHA) if tested else math.nan
     return Tuning(
-        tested=len(neurons),
-        tuned=len(tuned),
-        tuned_fdr=sum(neuron.fdr_pvalue <= ALPHA for neuron in neurons),
+        tested=tested,
+        tuned=_significant([neuron.pvalue for neuron in neurons]),
+        tuned_fdr=_significant([neuron.fdr_pvalue for neuron in neurons]),
+        tuned_by_shuffles=_significant([neuron.shuffle_pvalue for neuron in neurons]),
         binomial_pvalue=float(at_least),
-        quadratic_on_ranks=sum(neuron.mandel_rank_pvalue <= ALPHA for neuron in tuned),
-        quadratic_on_values=sum(neuron.mandel_value_pvalue <= ALPHA for neuron in tuned),
-        piecewise_shapes={shape: sum(fit.shape == shape for fit in fits) for shape in SHAPES},
-        piecewise_beats_linear=sum(fit.versus_linear_pvalue <= ALPHA for fit in fits),
-        piecewise_beats_quadratic=sum(fit.versus_quadratic_pvalue <= ALPHA for fit in fits),
+        quadratic_on_ranks=_significant([neuron.mandel_rank_pvalue for neuron in tuned]),
+        quadratic_on_values=_significant([neuron.mandel_value_pvalue for neuron in tuned]),
+        piecewise_shapes={shape: shapes.count(shape) if fits else math.nan for shape in SHAPES},
+        piecewise_beats_linear=_significant([fit.versus_linear_pvalue for fit in fits]),
+        piecewise_beats_quadratic=_significant([fit.versus_quadratic_pvalue for fit in fits]),
         neurons=neurons,
     )

@@ -1,4 +1,4 @@
-"""Quantile bins: closed on the right, with equal values together and no bin empty."""
+"""Bins: closed on the right, with equal values together and no bin empty."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,3 +21,18 @@ def bin_index(numbers: Floats, edges: Floats) -> NDArray[np.intp]:
 def bin_means(index: NDArray[np.intp], numbers: Floats, bins: int) -> Floats:
     """The mean (bins,) of the numbers in each bin, none of which is empty."""
     return np.bincount(index, numbers, bins) / np.bincount(index, minlength=bins)
+
+
+def level_edges(ordered: Floats, most_levels: int) -> Floats | None:
+    """Edges that give each distinct number its own bin, or None if there are too many of them."""
+    steps = np.flatnonzero(ordered[1:] != ordered[:-1])
+    return ordered[steps] if len(steps) < most_levels else None
+
+
+def value_edges(ordered: Floats, most_bins: int, given: Floats | None = None) -> Floats:
+    """The `given` edges without empty bins; else the levels, if they are few; else quantiles."""
+    if given is not None:
+        below, first = np.unique(np.searchsorted(ordered, given, "right"), return_index=True)
+        return given[first[(below > 0) & (below < len(ordered))]]
+    levels = level_edges(ordered, most_bins)
+    return quantile_edges(ordered, most_bins) if levels is None else levels

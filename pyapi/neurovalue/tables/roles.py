@@ -81,7 +81,7 @@ def bind(
     for role in roles:
         parts = cells(role.name)
         if role.kind == "label":
-            labels[role.name], merged = _in_one_case(_join_labels(parts))
+            labels[role.name], merged = in_one_case(join_labels(parts))
             if merged:
                 notes.append(
                     f"In {role.name}, labels that differ only in letter case count as one, as "
@@ -117,6 +117,8 @@ def bind(
         dropped=(Dropped(reason="not selected by --where", rows=filtered),) if filtered else (),
         notes=tuple(notes),
         unselected=unselected,
+        positions=found,
+        decimal_commas=commas,
     )
 
 
@@ -190,7 +192,7 @@ def _filter(
         for value in values:
             hits = [part.matches(value) for part in parts]
             if not any(hit.any() for hit in hits):
-                examples = listed(_join_labels(parts).names, 12)
+                examples = listed(join_labels(parts).names, 12)
                 raise InputError(
                     f"{sheets[0].source}: no row has {quoted(value)} in column {quoted(name)}, "
                     f"so --where keeps nothing. That column holds {examples}."
@@ -202,7 +204,7 @@ def _filter(
     return [np.flatnonzero(rows) for rows in keep]
 
 
-def _join_labels(parts: Sequence[Column]) -> Labels:
+def join_labels(parts: Sequence[Column]) -> Labels:
     texts = _spelt_alike([part.distinct[1] for part in parts])
     names = sorted({text for own in texts for text in own} - {""}, key=natural)
     index = {name: i for i, name in enumerate(names)} | {"": -1}
@@ -213,7 +215,7 @@ def _join_labels(parts: Sequence[Column]) -> Labels:
     return Labels(np.concatenate(codes) if codes[1:] else codes[0], tuple(names))
 
 
-def _in_one_case(labels: Labels) -> tuple[Labels, str]:
+def in_one_case(labels: Labels) -> tuple[Labels, str]:
     """Each label in its most common spelling, and an example of those that were merged."""
     folded = list(map(str.casefold, labels.names))
     if len(set(folded)) == len(folded):

@@ -45,6 +45,10 @@ class Table:
     notes: tuple[str, ...]
     unselected: Mapping[str, tuple[str, ...]]
     """For each role of labels, those of which `where` kept no row."""
+    positions: Sequence[Mapping[str, int]] = ()
+    """For each sheet, the column of each role."""
+    decimal_commas: Sequence[bool] = ()
+    """For each sheet, whether its amounts show that it has them."""
 
     def __len__(self) -> int:
         return len(self.row)

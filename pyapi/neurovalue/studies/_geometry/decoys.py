@@ -14,7 +14,7 @@ from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.resampling import Resampler, replicate_generator
 from neurovalue.results import Floats
 from neurovalue.simulate._paper_populations import BINS, TRIALS, paper_rates
-from neurovalue.studies._geometry.population import PopulationParts
+from neurovalue.studies._geometry.population import PopulationParts, driver_for
 from neurovalue.studies._geometry.result import (
     DecoyPair,
     Decoys,
@@ -72,9 +72,10 @@ def analyse_decoys(
         ridge = settings.decoy_ridge if held_out else 0.0
         return DecoyJob(neurons, pairs, settings.pseudotrials, held_out, parts.has_controls, ridge)
 
-    skipped, scored = [], {"in_sample": job(binned, held_out=False).run(resampler, "in-sample")}
+    driver = driver_for(binned, resampler)
+    skipped, scored = [], {"in_sample": job(binned, held_out=False).run(driver, "in-sample")}
     if parts.splittable:
-        scored["held_out"] = job(parts.splittable, held_out=True).run(resampler, "held-out")
+        scored["held_out"] = job(parts.splittable, held_out=True).run(driver, "held-out")
     found = {
         pair: DecoyPair(
             pair=tuple(index + 1 for index in pair_bins(binned.bins, pair)),
@@ -108,6 +109,6 @@ def analyse_decoys(
         **vars(found["top"]),
         middle=found.get("middle"),
         normalisation=control,
-        simulated=simulated_decoys(resampler),
+        simulated=simulated_decoys(replace(resampler, inputs="")),  # they owe nothing to the data
     )
     return decoys, excluded, skipped

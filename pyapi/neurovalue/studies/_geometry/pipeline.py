@@ -1,18 +1,24 @@
 """The order of the `geometry` study's steps."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from neurovalue.checks import real_number, whole_number
+from neurovalue.checks import check_edges_divide, real_number, rising_edges, whole_number
 from neurovalue.io._sheets import Paths
-from neurovalue.neural._curvature import CurvatureResult, calibrated_tests
+from neurovalue.neural._accidents.screen import Screened, screen
+from neurovalue.neural._comparison import compare_groups
+from neurovalue.neural._curvature import CurvatureResult, calibrated_tests, with_screening
+from neurovalue.neural._design import Design, HeldEqual
+from neurovalue.neural._robustness import robustness
 from neurovalue.neural._linearized import LEAST_BINS
 from neurovalue.neural._recording import Exclusion, Recording
-from neurovalue.neural._spike_table import ROLES, Arranged, arrange
-from neurovalue.neural._tuning import tuning
+from neurovalue.neural._spike_table import ROLES, arrange
+from neurovalue.neural._tuning import Bins, tuning
 from neurovalue.resampling import (
     Checkpoint,
     Progress,
@@ -22,6 +28,7 @@ from neurovalue.resampling import (
     check_resamples,
     single_threaded_blas,
 )
+from neurovalue.studies._geometry import claim
 from neurovalue.studies._geometry.decoys import analyse_decoys
 from neurovalue.studies._geometry.population import PopulationParts, analyse_population
 from neurovalue.studies._geometry.readings import PAPER_BINS, readings
@@ -36,7 +43,8 @@ from neurovalue.studies._geometry.result import (
 from neurovalue.studies._geometry.verdict import verdict
 from neurovalue.studies._provenance import Run, opened
 from neurovalue.studies._read import read_table
-from neurovalue.tables import Where, normal_columns, normal_where
+from neurovalue.tables import Labels, Table, Where, normal_columns, normal_where
+from neurovalue.tables.further import normal_single_name
 from neurovalue.wording import counted
 
 MOST_BINS = 100
@@ -50,8 +58,12 @@ def geometry(
     columns: Mapping[str, str] | None = None,
     where: Where | None = None,
     tracked: bool = False,
+    covariates: str | Sequence[str] | None = None,
+    within: str | None = None,
+    compare: str | None = None,
     window_ms: float | None = None,
     bins: int = PAPER_BINS,
+    bin_edges: ArrayLike | None = None,
     pseudotrials: int = 28,
     zscore: bool = False,
     decoy_ridge: float = 0.0,
@@ -64,17 +76,44 @@ def geometry(
 ) -> GeometryResult:
     """Run all of `neurovalue geometry` on a DataFrame, a file or a list of files.
 
-    `columns`, `where` and `tracked` are as for `neural.curvature_test`. `window_ms` turns rates in
-    Hz into counts. `bins` is the most value bins to use, `pseudotrials` the number drawn in each,
-    and `zscore` scales each neuron before the PCA. `decoy_ridge` penalises the held-out decoy
-    decoders, as in `neural.fit_decoder`. `progress(step, done, total)` is called as the resampling
-    goes. It runs on a Dask `scheduler` (an address or a client) if one is given, and is saved in
-    and resumed from a `checkpoint` folder. Nothing else is written: see `report.write`.
+    Nothing is written, but for a checkpoint: see `report.write`.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame, path or list of paths
+        A row for each neuron and offer.
+    columns, where, tracked, covariates, within
+        As for `neural.curvature_test`.
+    compare : str, optional
+        A column of areas, animals or conditions, whose curvature is compared over sessions.
+    window_ms : float, optional
+        The counting window. It turns rates in Hz into counts, and puts the path in Hz.
+    bins : int
+        The most value bins to use. The verdict uses none.
+    bin_edges : array_like, optional
+        Your own bins: the largest value in each but the last.
+    pseudotrials : int
+        The number drawn in each bin.
+    zscore : bool
+        Whether to scale each neuron before the PCA.
+    decoy_ridge : float
+        The penalty on the held-out decoy decoders, as in `neural.fit_decoder`.
+    n_resamples, rng, workers, scheduler, checkpoint
+        As for `neural.curvature_test`.
+    progress : callable, optional
+        Called as `progress(step, done, total)` as the resampling goes.
+
+    Returns
+    -------
+    GeometryResult
+        The `verdict`, and every number of the report.
     """
     run = Run()
     resampler = Resampler.create(rng, workers, progress, scheduler=scheduler, checkpoint=checkpoint)
     if window_ms is not None:
         window_ms = real_number("The window (window_ms)", window_ms, 0, strict=True)
+    held = HeldEqual.of(covariates, within)
+    edges = None if bin_edges is None else rising_edges("bin_edges", bin_edges, MOST_BINS)
     settings = Settings(
         seed=resampler.seed,
         resamples=check_resamples(n_resamples),
@@ -86,64 +125,74 @@ def geometry(
         window_ms=window_ms,
         columns=normal_columns(columns, ROLES),
         where=normal_where(where),
+        covariates=held.covariates,
+        within=held.within,
+        compare=normal_single_name(compare, "compare"),
+        bin_edges=() if edges is None else tuple(edges.tolist()),
     )
-    recording, data, unselected, inputs = _read(table, settings)
-    with opened(resampler, "geometry", settings, recording.identity), single_threaded_blas():
-        tuned, untuned = tuning(recording, settings.most_bins, resampler, settings.resamples)
-        curvature = calibrated_tests(recording, resampler, settings.resamples)
-        parts = analyse_population(recording, settings, resampler, decoders=True)
-        decoy, unsplit, undone = analyse_decoys(recording, parts, settings, resampler)
-        excluded = [*untuned, *curvature.excluded, *parts.excluded, *unsplit]
-        subsets, skipped = {}, _skipped(curvature, parts) + undone
-        for name, flag in (("accepted", 1), ("rejected", 0)):
-            offers = f"{name} offers"
-            if recording.accepted is None:
-                skipped.append(Skipped(analysis=offers, reason="there is no accepted column"))
-            elif not (rows := recording.accepted == flag).any() or rows.all():
-                reason = f"{'every' if rows.any() else 'no'} offer was {name}"
-                skipped.append(Skipped(analysis=offers, reason=reason))
-            else:
-                part = recording.keep_rows(rows)
-                subsets[name], more, undone = _subset(part, offers, settings, resampler)
-                excluded, skipped = excluded + more, skipped + undone
+    bound, inputs = read_table(table, ROLES, settings.columns, settings.where)
+    arranged = arrange(bound, tracked=settings.tracked, window_ms=window_ms, held=held)
+    if edges is not None:
+        check_edges_divide(arranged.recording.value, edges)
+    labels = claim.groups_to_compare(arranged.table, compare) if compare else None
+    screened = screen(arranged)
+    recording, design, n = screened.recording, screened.design, settings.resamples
+    with opened(resampler, "geometry", settings, *arranged.identity), single_threaded_blas():
+        driver = screened.driver(resampler)
+        tested = calibrated_tests(recording, design, driver, n)
+        checks = None
+        if question := claim.question_to_check(tested):
+            others = claim.other_columns(arranged.table, settings)
+            checks = robustness(question, recording, design, others, driver, n)
+        picture = claim.picture(tested.bend, design, recording.is_count, settings)
+        contributions = claim.contributions(tested.bend, recording, design)
+        curvature = with_screening(tested.result, screened)
+        del tested, question  # their panels are several times the size of the table
+        groups = None
+        if labels and settings.compare:
+            groups = compare_groups(recording, design, settings.compare, labels, driver, n)
+        tuned, untuned = tuning(recording, design, Bins(settings.most_bins, edges), driver, n)
+        parts = analyse_population(recording, settings, driver, decoders=True)
+        decoy, unsplit, undone = analyse_decoys(recording, parts, settings, driver)
+        offers = _subsets(recording, design, settings, driver)
+    excluded = [*untuned, *curvature.excluded, *parts.excluded, *unsplit, *offers.excluded]
     return GeometryResult(
-        verdict=verdict(curvature, parts.published, decoy, settings.resamples),
+        verdict=verdict(curvature, checks, groups, parts.published, decoy, settings),
         settings=settings,
-        data=data,
+        data=_data(arranged.table, screened, labels),
         neurons=Neurons(
-            read=len(recording.names), excluded=_merge(excluded, recording), unselected=unselected
+            read=len(recording.names),
+            excluded=_merge(excluded, recording),
+            unselected=bound.unselected.get("neuron", ()),
         ),
-        curvature=replace(curvature, dropped=data.dropped, notes=data.notes),
+        curvature=curvature,
+        robustness=checks,
+        picture=picture,
+        contributions=contributions,
+        groups=groups,
         published=parts.published,
         tuning=tuned,
         population=parts.population,
         decoding=parts.decoding,
         decoy=decoy,
-        subsets=subsets,
-        skipped=tuple(skipped),
+        subsets=offers.subsets,
+        skipped=(*_skipped(curvature, parts), *undone, *offers.skipped),
         readings=readings(settings, parts.population, parts.decoding, decoy, recording.is_count),
         provenance=run.provenance(inputs, resampler),
     )
 
 
-def _read(
-    table: pd.DataFrame | Paths, settings: Settings
-) -> tuple[Recording, Data, tuple[str, ...], dict[str, str]]:
-    """The recording, its description, the unselected neurons and the files' hashes."""
-    bound, hashes = read_table(table, ROLES, settings.columns, settings.where)
-    arranged = arrange(bound, tracked=settings.tracked, window_ms=settings.window_ms)
-    return arranged.recording, _data(arranged), bound.unselected.get("neuron", ()), hashes
-
-
-def _data(arranged: Arranged) -> Data:
-    recording, table = arranged.recording, arranged.table
+def _data(table: Table, screened: Screened, groups: Labels | None) -> Data:
+    recording = screened.recording
     sessions, notes = table.labels.get("session"), table.notes
     if recording.accepted is not None and (unknown := int(np.isnan(recording.accepted).sum())):
         notes += (f"{counted(unknown, 'row')} without accepted are in neither subset of offers.",)
+    if groups and (unknown := int((groups.codes[recording.origin] < 0).sum())):
+        notes += (f"{counted(unknown, 'row')} without a group are in none of those compared.",)
     return Data(
         rows_read=table.rows_read,
-        rows_used=len(table),
-        dropped=table.dropped,
+        rows_used=len(recording.value),
+        dropped=screened.dropped,
         is_count=recording.is_count,
         sessions=int(np.count_nonzero(np.bincount(sessions.codes))) if sessions else None,
         most_recorded_together=int(np.bincount(recording.look).max()),
@@ -159,12 +208,39 @@ def _skipped(curvature: CurvatureResult, parts: PopulationParts) -> list[Skipped
     return [*untested, *parts.skipped]
 
 
+class _Subsets(NamedTuple):
+    subsets: dict[str, Subset]
+    excluded: list[Exclusion]
+    skipped: list[Skipped]
+
+
+def _subsets(
+    recording: Recording, design: Design, settings: Settings, resampler: Resampler
+) -> _Subsets:
+    """The accepted and the rejected offers, each alone."""
+    found = _Subsets({}, [], [])
+    for name, flag in (("accepted", 1), ("rejected", 0)):
+        offers = f"{name} offers"
+        if recording.accepted is None:
+            found.skipped.append(Skipped(analysis=offers, reason="there is no accepted column"))
+        elif not (rows := recording.accepted == flag).any() or rows.all():
+            reason = f"{'every' if rows.any() else 'no'} offer was {name}"
+            found.skipped.append(Skipped(analysis=offers, reason=reason))
+        else:
+            part = recording.keep_rows(rows)
+            subset, excluded, skipped = _subset(part, design, offers, settings, resampler)
+            found.subsets[name] = subset
+            found.excluded.extend(excluded)
+            found.skipped.extend(skipped)
+    return found
+
+
 def _subset(
-    recording: Recording, offers: str, settings: Settings, resampler: Resampler
+    recording: Recording, design: Design, offers: str, settings: Settings, resampler: Resampler
 ) -> tuple[Subset, list[Exclusion], list[Skipped]]:
     resampler = resampler.within(offers)
     settings = replace(settings, most_bins=min(settings.most_bins, _SUBSET_BINS))
-    curvature = calibrated_tests(recording, resampler, settings.resamples)
+    curvature = calibrated_tests(recording, design, resampler, settings.resamples).result
     parts = analyse_population(recording, settings, resampler, decoders=False)
     subset = Subset(
         rows=len(recording.value),

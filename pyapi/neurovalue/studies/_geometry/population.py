@@ -39,7 +39,8 @@ class PopulationParts:
 def analyse_population(
     recording: Recording, settings: Settings, resampler: Resampler, *, decoders: bool
 ) -> PopulationParts:
-    binned, excluded = bin_population(recording, settings.most_bins)
+    given = np.array(settings.bin_edges) if settings.bin_edges else None
+    binned, excluded = bin_population(recording, settings.most_bins, given)
     analyses = (ANALYSIS, "decoding") if decoders else (ANALYSIS,)
     excluded = tuple(replace(entry, excluded_from=analyses) for entry in excluded)
     if binned is None:
@@ -50,6 +51,7 @@ def analyse_population(
         skipped = tuple(Skipped(analysis=analysis, reason=reason) for analysis in analyses)
         return PopulationParts(PublishedTest(reason=reason), excluded=excluded, skipped=skipped)
 
+    resampler = driver_for(binned, resampler)
     rows = binned.draw_rows(settings.pseudotrials, resampler.generator("pseudotrials"))
     pseudo = binned.recording.firing[rows]
     population = _describe(binned, pseudo, settings.zscore)
@@ -84,6 +86,11 @@ def analyse_population(
     return PopulationParts(published, population, decoding, excluded, skipped, binned, splittable)
 
 
+def driver_for(binned: Binned | None, resampler: Resampler) -> Resampler:
+    """A checkpoint takes the bins to be quantiles, unless it is told their edges."""
+    return resampler.given(binned.edges) if binned and not binned.is_by_quantile else resampler
+
+
 def _why_no_controls(recording: Recording, pseudo: Floats) -> str | None:
     if not recording.is_count:
         return "Poisson controls need counts, and these are rates (--window-ms converts them)"
@@ -114,7 +121,7 @@ def _splittable(binned: Binned) -> tuple[Binned | None, tuple[Exclusion, ...]]:
     recording, excluded = binned.recording.screen(reasons, _HELD_OUT)
     if len(recording.names) < LEAST_NEURONS:
         return None, excluded
-    return Binned(recording, binned.edges) if excluded else binned, excluded
+    return replace(binned, recording=recording) if excluded else binned, excluded
 
 
 def _held_out(

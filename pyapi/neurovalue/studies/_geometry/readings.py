@@ -1,6 +1,7 @@
 """The readings of the paper that a result used, in words."""
 
 from neurovalue.neural._published import CONTROLS_A_SHUFFLE, SHUFFLES
+from neurovalue.neural._tuning import FEW_LEVELS
 from neurovalue.studies._geometry.result import Decodings, Decoys, Population, Settings
 
 PAPER_BINS = 25
@@ -16,8 +17,11 @@ def readings(
     used = [
         "The verdict rests on two calibrated tests of the real trials, not on the published test.",
         "Sampled p-values are (1 + resamples as extreme) / (1 + resamples).",
-        "Quantile bins are closed on the right. Equal numbers share a bin, and empty bins are "
-        "merged away.",
+        "A neuron counts as tuned by a test that allows for drift and covariates. The published "
+        "test of mutual information stands beside it.",
+        "Bins are closed on the right. Equal numbers share a bin, and empty bins are merged away. "
+        "Where there are no more distinct values than bins, each has its own. For mutual "
+        f"information, so has each of up to {FEW_LEVELS}.",
         f"Mandel's test is the nested F test on each neuron's own bin means (up to "
         f"{settings.most_bins} bins): on bin ranks as published, and on mean values.",
         "A piecewise fit is continuous, and breaks between 20% and 80% of the bins. Its class "
@@ -25,7 +29,7 @@ def readings(
     ]
     if population:
         used += [
-            _bins(population.bins, settings.most_bins),
+            _bins(population.bins, settings),
             f"One pseudopopulation has {settings.pseudotrials} pseudotrials a bin, drawn with "
             "replacement for each neuron alone.",
             "PCA is of the bin means, "
@@ -63,7 +67,10 @@ def readings(
     return tuple(used)
 
 
-def _bins(bins: int, most_bins: int) -> str:
+def _bins(bins: int, settings: Settings) -> str:
+    if settings.bin_edges:
+        return f"The population has {bins} value bins, with the edges that were given."
+    most_bins = settings.most_bins
     start = f"The population has {bins} value bins, cut from all neurons' values pooled"
     if bins == most_bins:
         return f"{start}, as {'in the paper' if bins == PAPER_BINS else 'asked'}."

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import field
 
+from neurovalue.neural._calibrated.path import Path
+from neurovalue.neural._comparison import Groups
 from neurovalue.neural._curvature import CurvatureResult
 from neurovalue.neural._decoding import Decoding
 from neurovalue.neural._decoy_effect import DecoyEffect, Slopes
@@ -10,12 +12,15 @@ from neurovalue.neural._manifold import Components, Distances
 from neurovalue.neural._normalisation import Shift
 from neurovalue.neural._published import PublishedTest
 from neurovalue.neural._recording import Exclusion
+from neurovalue.neural._robustness import Robustness
 from neurovalue.neural._tuning import Tuning
 from neurovalue.results import Floats, Provenance, Result, result
 from neurovalue.stats._regression import LineOrParabola
 from neurovalue.tables import Dropped
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""In format 1 the tests saw quadratic departures only, their intervals were over trials, and a
+neuron's `pvalue` was the published one. Such a result keeps its version when it is loaded."""
 
 
 @result
@@ -29,6 +34,14 @@ class Verdict:
     """What the published test says, and how far it can be trusted on these data."""
     decoy: str = ""
     """The held-out decoy slope beside its control, where there is one."""
+    removed_by: tuple[str, ...] = ()
+    """The changes under which the finding is no longer significant."""
+    holds: str = ""
+    """How the finding fared in its checks."""
+    noise: str = ""
+    """The drift and the shared noise that were found, and what was done."""
+    comparisons: tuple[str, ...] = ()
+    """Between the groups of `compare`."""
 
 
 @result
@@ -43,6 +56,10 @@ class Settings:
     window_ms: float | None
     columns: Mapping[str, str]
     where: Mapping[str, tuple[str, ...]]
+    covariates: tuple[str, ...] = ()
+    within: str | None = None
+    compare: str | None = None
+    bin_edges: tuple[float, ...] = ()
 
 
 @result
@@ -149,6 +166,38 @@ class Decoys(DecoyPair):
 
 
 @result
+class Picture:
+    """The population's path against its best straight line, for each level of `within`."""
+
+    unit: str
+    """Of the firing: Hz where the window is known."""
+    paths: tuple[Path, ...]
+
+
+@result
+class Contribution:
+    """One neuron's part in the bend. Noise has been taken away, so a part can be negative."""
+
+    neuron: str
+    session: str | None
+    trials: int
+    along_line: float
+    """The share of the neuron's own variance that lies along the population's best line."""
+    off_line: float
+    """The share that lies off it."""
+    share_of_bend: float
+    """Of the population's variance off the line. These add up to 1."""
+
+
+@result
+class Contributions:
+    holding_half: int | None
+    """The fewest neurons that hold half of the bend, if there is any."""
+    neurons: tuple[Contribution, ...]
+    """The largest first."""
+
+
+@result
 class Skipped:
     """An analysis that the data did not allow."""
 
@@ -167,6 +216,10 @@ class GeometryResult(Result):
     data: Data
     neurons: Neurons
     curvature: CurvatureResult
+    robustness: Robustness | None = None
+    picture: Picture | None = None
+    contributions: Contributions | None = None
+    groups: Groups | None = None
     published: PublishedTest
     tuning: Tuning
     population: Population | None

@@ -2,28 +2,61 @@
 
 import math
 
+from neurovalue.neural._comparison import Groups
 from neurovalue.neural._curvature import CalibratedTest, CurvatureResult
 from neurovalue.neural._published import PublishedTest
+from neurovalue.neural._robustness import Robustness
 from neurovalue.stats._pvalues import ALPHA, Comparison
-from neurovalue.studies._geometry.result import Decoys, Verdict
-from neurovalue.wording import fixed, percent, sampled_p
+from neurovalue.studies._geometry import support
+from neurovalue.studies._geometry.result import Decoys, Settings, Verdict
+from neurovalue.wording import fixed, listing, percent, sampled_p
 
 _NEAR_CHANCE = 0.05
 
 
 def verdict(
-    curvature: CurvatureResult, published: PublishedTest, decoy: Decoys, n_resamples: int
+    curvature: CurvatureResult,
+    robustness: Robustness | None,
+    groups: Groups | None,
+    published: PublishedTest,
+    decoy: Decoys,
+    settings: Settings,
 ) -> Verdict:
-    finding, headline, explanation = _finding(curvature.nonlinearity, curvature.bend, n_resamples)
+    finding, headline, explanation = _finding(
+        curvature.nonlinearity, curvature.bend, settings.resamples
+    )
+    cautions = list(curvature.cautions)
+    failed = []
+    holds = ""
+    if robustness and finding in ("curved", "nonlinear"):
+        failed = support.failed_checks(curvature, robustness)
+        holds = support.holds(curvature, robustness)
+        cautions[:0] = [support.caution_of(check, curvature, robustness) for check in failed]
+    if failed:
+        headline = f"The code for value looks {finding}, {support.exceptions(failed)}."
+    if curvature.cautions and finding != "untested":
+        headline += " But see the cautions." if not failed else " See the cautions too."
     return Verdict(
         finding=finding,
-        headline=headline
-        + (" But see the cautions." if curvature.cautions and finding != "untested" else ""),
-        explanation=explanation,
-        cautions=curvature.cautions,
+        headline=headline,
+        explanation=" ".join(filter(None, (explanation, _held_equal(settings)))),
+        cautions=tuple(cautions),
         published=_published(published),
         decoy=_decoy(decoy),
+        removed_by=tuple(check.change for check in failed),
+        holds=holds,
+        noise=support.noise(curvature.noise, curvature.neurons),
+        comparisons=support.comparisons(groups),
     )
+
+
+def _held_equal(settings: Settings) -> str:
+    said = []
+    if settings.within:
+        said.append(f"Each level of {settings.within} has its own path.")
+    if settings.covariates:
+        said.append(f"The tests hold {listing(settings.covariates)} equal.")
+    return " ".join(said)
 
 
 def _decoy(decoy: Decoys) -> str:
@@ -53,13 +86,20 @@ def _finding(
     nonlinear, first = nonlinearity.pvalue <= ALPHA, _p(nonlinearity)
     shape = f"Firing is not linear in value ({first})"
     if not nonlinear:
-        shape = f"Firing shows no quadratic departure from a line ({first})"
+        shape = f"Firing shows no departure from a line ({first})"
     if bend.reason:
         explanation = f"{shape}. A bend could not be tested: {bend.reason}."
         if nonlinear:
             return "nonlinear", "The code for value is nonlinear.", explanation
         return *untested, explanation
     second, size = _p(bend), _size(bend)
+    if nonlinear and bend.pvalue <= ALPHA and not bend.effect > 0:
+        return (
+            "mixed",
+            "The evidence for curvature is mixed.",
+            f"{shape}, and the population's path seems to leave a straight line ({second}). But "
+            "once the noise is taken away, no variance is left off that line.",
+        )
     if nonlinear and bend.pvalue <= ALPHA:
         explanation = f"{shape}, and the population's path leaves a straight line ({second})."
         return "curved", "The code for value is curved.", f"{explanation} {size}"
@@ -80,8 +120,7 @@ def _finding(
     return (
         "none",
         "There is no evidence that the code for value is curved.",
-        f"{shape}, and the population's path shows no bend ({second}). {size} Other shapes, such "
-        "as an S, are not tested.",
+        f"{shape}, and the population's path shows no bend ({second}). {size}",
     )
 
 
@@ -90,13 +129,13 @@ def _p(test: CalibratedTest | Comparison) -> str:
 
 
 def _size(bend: CalibratedTest) -> str:
-    if math.isnan(bend.effect) or (bend.interval[0] == 0 and bend.interval[1] == 0.5):
+    if math.isnan(bend.effect) or (bend.pvalue > ALPHA and bend.interval == (0, 1)):
         return "There is too little value-related variance to put a size on the bend."
+    size = f"Of the value-related variance, {percent(bend.effect)} lies off the best straight line"
+    if math.isnan(bend.interval[0]):
+        return f"{size}. There are too few neurons for an interval."
     low, high = map(percent, bend.interval)
-    return (
-        f"Of the value-related variance, {percent(bend.effect)} lies off the best straight line "
-        f"(95% interval {low} to {high})."
-    )
+    return f"{size} (95% interval {low} to {high}, over {bend.interval_over})."
 
 
 def _published(test: PublishedTest) -> str:

@@ -1,0 +1,1 @@
+"""Faults of recording and of bookkeeping that must not decide a verdict."""

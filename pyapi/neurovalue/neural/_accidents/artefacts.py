@@ -1,0 +1,66 @@
+"""Trials whose firing lies so far from all others that no neuron can have given it."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from neurovalue.neural._recording import Recording
+from neurovalue.results import Floats
+from neurovalue.tables.codes import Codes
+
+LEAST_TRIALS = 20
+_TAIL = 0.05
+_FENCE = 4  # spreads beyond the tail: about ten standard deviations of normal noise
+_TYPICAL_STEPS = 3  # the least spread, in typical distances from the median
+_LEAST_TOGETHER = 3
+_SHARE_OF_A_LOOK = 0.25
+
+
+def find_artefacts(recording: Recording) -> NDArray[np.bool_]:
+    """(rows,). A look goes whole if many of its neurons are wild, or if their mean is."""
+    wild = np.zeros(len(recording.value), np.bool_)
+    standard = np.zeros(len(wild))
+    for _, rows in recording:
+        firing = recording.firing[rows]
+        if len(firing) >= LEAST_TRIALS:
+            wild[rows] = _wild(firing, recording.value[rows])
+            tame = firing[~wild[rows]]
+            standard[rows] = (firing - tame.mean()) / (tame.std() or np.inf)
+    neurons = np.bincount(recording.look)
+    if neurons.max() < _LEAST_TOGETHER:
+        return wild
+    wild_neurons = np.bincount(recording.look, wild)
+    wild_look = (wild_neurons >= _LEAST_TOGETHER) & (wild_neurons >= _SHARE_OF_A_LOOK * neurons)
+    total = np.bincount(recording.look, np.where(wild, 0, standard)) / np.sqrt(neurons.clip(1))
+    value = np.bincount(recording.look, recording.value) / neurons.clip(1)
+    for looks in _looks_by_group(recording):
+        looks = looks[neurons[looks] >= _LEAST_TOGETHER]
+        if len(looks) >= LEAST_TRIALS:
+            wild_look[looks] |= _wild(total[looks], value[looks].astype(np.float32))
+    return np.asarray(wild | wild_look[recording.look])
+
+
+def _looks_by_group(recording: Recording) -> list[Codes]:
+    group = np.full(recording.look.max() + 1, -1)
+    group[recording.look] = recording.group[recording.neuron]
+    looks = np.flatnonzero(group >= 0)
+    return np.split(looks, np.flatnonzero(np.diff(group[looks])) + 1)
+
+
+def _wild(firing: Floats, value: NDArray[np.floating]) -> NDArray[np.bool_]:
+    """Beyond a fence on either side, unless that is how the neuron answers to that value."""
+    ordered = np.sort(firing)
+    few = int(_TAIL * len(ordered))
+    low, middle, high = ordered[[few, len(ordered) // 2, -1 - few]]
+    steps = np.abs(ordered[ordered != middle] - middle)
+    if not len(steps):
+        return np.zeros(len(firing), np.bool_)
+    least = _TYPICAL_STEPS * np.partition(steps, len(steps) // 2)[len(steps) // 2]
+    above = firing > high + _FENCE * max(high - middle, least)
+    below = firing < low - _FENCE * max(middle - low, least)
+    wild: NDArray[np.bool_] = above | below
+    if wild.any():
+        level = np.unique(value, return_inverse=True)[1]
+        in_a_tail = np.bincount(level, (firing > high) | (firing < low))
+        is_response = (in_a_tail >= 2) & (2 * in_a_tail > np.bincount(level))
+        wild &= ~is_response[level]
+    return wild

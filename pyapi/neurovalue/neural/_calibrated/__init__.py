@@ -1,0 +1,1 @@
+"""The steps of the calibrated tests of curvature and of tuning. See docs/methods.md."""

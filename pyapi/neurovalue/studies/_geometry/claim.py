@@ -1,0 +1,85 @@
+"""What stands behind the verdict: its checks, its picture, each neuron's part, and its groups."""
+
+from functools import partial
+
+import numpy as np
+
+from neurovalue.errors import InputError
+from neurovalue.neural._calibrated.path import paths
+from neurovalue.neural._calibrated.question import Question
+from neurovalue.neural._comparison import MOST_GROUPS
+from neurovalue.neural._curvature import Tested
+from neurovalue.neural._design import Design
+from neurovalue.neural._recording import Recording
+from neurovalue.neural._robustness import Columns, holding_half
+from neurovalue.stats._pvalues import ALPHA
+from neurovalue.studies._geometry.result import Contribution, Contributions, Picture, Settings
+from neurovalue.tables import Labels, Table
+from neurovalue.tables.further import further_column, further_labels, other_names, role_of
+from neurovalue.tables.sheet import normal_name, quoted
+
+_NOT_CONFOUNDS = ("neuron", "value", "count", "rate", "session", "trial")
+
+
+def question_to_check(tested: Tested) -> Question | None:
+    """The bend, unless only the nonlinearity was found or could be tested."""
+    found = tested.result
+    only_nonlinear = found.nonlinearity.pvalue <= ALPHA and not found.bend.pvalue <= ALPHA
+    question = tested.nonlinearity if only_nonlinear or tested.bend.reason else tested.bend
+    return None if question.reason else question
+
+
+def other_columns(table: Table, settings: Settings) -> Columns:
+    """Every column that neither the tests nor --where hold equal already."""
+    held = [*settings.covariates, *([settings.within] if settings.within else [])]
+    names = other_names(table, [*_NOT_CONFOUNDS, *filter(None, (role_of(table, n) for n in held))])
+    taken = set(map(normal_name, held))
+    return {n: partial(further_column, table, n) for n in names if normal_name(n) not in taken}
+
+
+def groups_to_compare(table: Table, name: str) -> Labels:
+    if (role := role_of(table, name)) in ("count", "rate"):
+        raise InputError(f"{table.source}: {quoted(name)} is the {role}, and names no groups.")
+    labels = further_labels(table, name)
+    if not 2 <= len(labels.names) <= MOST_GROUPS:
+        raise InputError(
+            f"{table.source}: compare needs a column with 2 to {MOST_GROUPS} groups, and "
+            f"{quoted(name)} has {len(labels.names):,}. Check the name, and any --where."
+        )
+    return labels
+
+
+def picture(bend: Question, design: Design, is_count: bool, settings: Settings) -> Picture | None:
+    if bend.reason or bend.spacing is None:
+        return None
+    unit, to_unit = ("spikes a trial" if is_count else "units of rate"), 1.0
+    if settings.window_ms:
+        unit, to_unit = "Hz", 1000 / settings.window_ms
+    levels = design.within.names if design.within else (None,)
+    found = paths(bend.hypothesis, bend.spacing, levels, to_unit)
+    return Picture(unit=unit, paths=found) if found else None
+
+
+def contributions(bend: Question, recording: Recording, design: Design) -> Contributions | None:
+    if bend.reason:
+        return None
+    parts = bend.parts
+    hypothesis = bend.hypothesis
+    trials = hypothesis.by_neuron(np.array([len(one.rows) for one in hypothesis.series], float))
+    sessions: list[list[str]] = [[] for _ in parts.neurons]
+    for neuron, session in zip(hypothesis.neuron, hypothesis.session, strict=True):
+        sessions[neuron].append(design.session.names[session])
+    total = float(parts.off_line.sum())
+    neurons = tuple(
+        Contribution(
+            neuron=recording.names[parts.neurons[place]],
+            session=", ".join(sessions[place]) if design.has_sessions else None,
+            trials=round(trials[place]),
+            along_line=float(parts.along_line[place] / trials[place]),
+            off_line=float(parts.off_line[place] / trials[place]),
+            share_of_bend=float(parts.off_line[place] / total) if total > 0 else np.nan,
+        )
+        for place in np.argsort(-parts.off_line, kind="stable")
+    )
+    half = len(holding_half(parts.off_line)) if total > 0 else None
+    return Contributions(holding_half=half, neurons=neurons)
