@@ -56,6 +56,7 @@ test-oldest test-newest: test-%:
 
 calibration: $(VENV)/.test
 	$(BIN)/python bench/calibration.py
+	$(BIN)/python bench/calibration_claims.py
 	$(BIN)/python bench/calibration_decoys.py
 	$(BIN)/python bench/calibration_power.py
 	$(BIN)/python bench/calibration_risk.py

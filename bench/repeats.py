@@ -2,13 +2,15 @@
 
 import argparse
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import ClassVar, Self
 
 import numpy as np
 
-from neurovalue.resampling import Resampler, replicate_generator
+from neurovalue.resampling import Resampler, replicate_generator, single_threaded_blas
 from neurovalue.results import Floats
 
 ALPHA, MOST_FALSE = 0.05, 0.07
@@ -51,6 +53,17 @@ class Study:
     def means(self, run: Run, width: int, name: str) -> Floats:
         """The mean of each number that `run` gives. The draws depend on `name` and the seed."""
         return self.resampler.run(_Job(run, width), self.runs, name).mean(axis=0)
+
+    def in_processes(self, run: Run, name: str) -> Floats:
+        """All the numbers (runs, width), from the same draws, for runs that hold the GIL."""
+        one = partial(_one_run, run, self.resampler.key(name))
+        with ProcessPoolExecutor(self.resampler.workers) as pool:
+            return np.array(list(pool.map(one, range(self.runs), chunksize=10)), np.float64)
+
+
+def _one_run(run: Run, key: int, replicate: int) -> list[float]:
+    with single_threaded_blas():
+        return list(run(replicate_generator(key, replicate)))
 
 
 def cell(share: float) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurovalue.neural._calibrated.effect import LEAST_UNITS, Jackknife, jackknife
+from neurovalue.neural._calibrated.effect import LEAST_UNITS, Jackknife, degrees_of_freedom, jackknife
 from neurovalue.neural._calibrated.question import Question
 from neurovalue.neural._curvature import CurvatureResult, Tested, calibrated_tests
 from neurovalue.neural._design import Design
@@ -142,8 +142,8 @@ def _welch(reference: Jackknife, other: Jackknife) -> Estimate:
         places = np.searchsorted(units, side.units)
         deviations[places] += sign * side.deviations
         stratum[places] += flag
-    variances = np.bincount(stratum, deviations**2)
-    variance = float(variances.sum())
-    spread = float((variances**2 / (np.bincount(stratum) - 1).clip(1)).sum())
+    variance = float(deviations @ deviations)
+    strata = [deviations[stratum == each] for each in np.unique(stratum)]
+    spread = sum(float(part @ part) ** 2 / degrees_of_freedom(part) for part in strata)
     df = variance**2 / spread if spread else 1
     return t_estimate(other.share - reference.share, math.sqrt(variance), len(units), df)

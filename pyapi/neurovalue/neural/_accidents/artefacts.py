@@ -3,23 +3,26 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from neurovalue.neural._calibrated.series import cut_into_series
+from neurovalue.neural._design import Design
 from neurovalue.neural._recording import Recording
 from neurovalue.results import Floats
 from neurovalue.tables.codes import Codes
 
 LEAST_TRIALS = 20
 _TAIL = 0.05
-_FENCE = 4  # spreads beyond the tail: about ten standard deviations of normal noise
+_FENCE = 5  # spreads beyond the tail: about twelve standard deviations of normal noise
 _TYPICAL_STEPS = 3  # the least spread, in typical distances from the median
 _LEAST_TOGETHER = 3
 _SHARE_OF_A_LOOK = 0.25
 
 
-def find_artefacts(recording: Recording) -> NDArray[np.bool_]:
+def find_artefacts(recording: Recording, design: Design) -> NDArray[np.bool_]:
     """(rows,). A look goes whole if many of its neurons are wild, or if their mean is."""
     wild = np.zeros(len(recording.value), np.bool_)
     standard = np.zeros(len(wild))
-    for _, rows in recording:
+    for series in cut_into_series(recording, design):
+        rows = series.rows
         firing = recording.firing[rows]
         if len(firing) >= LEAST_TRIALS:
             wild[rows] = _wild(firing, recording.value[rows])
@@ -32,18 +35,18 @@ def find_artefacts(recording: Recording) -> NDArray[np.bool_]:
     wild_look = (wild_neurons >= _LEAST_TOGETHER) & (wild_neurons >= _SHARE_OF_A_LOOK * neurons)
     total = np.bincount(recording.look, np.where(wild, 0, standard)) / np.sqrt(neurons.clip(1))
     value = np.bincount(recording.look, recording.value) / neurons.clip(1)
-    for looks in _looks_by_group(recording):
+    for looks in _looks_by_session(recording, design):
         looks = looks[neurons[looks] >= _LEAST_TOGETHER]
         if len(looks) >= LEAST_TRIALS:
             wild_look[looks] |= _wild(total[looks], value[looks].astype(np.float32))
     return np.asarray(wild | wild_look[recording.look])
 
 
-def _looks_by_group(recording: Recording) -> list[Codes]:
-    group = np.full(recording.look.max() + 1, -1)
-    group[recording.look] = recording.group[recording.neuron]
-    looks = np.flatnonzero(group >= 0)
-    return np.split(looks, np.flatnonzero(np.diff(group[looks])) + 1)
+def _looks_by_session(recording: Recording, design: Design) -> list[Codes]:
+    session = np.full(recording.look.max() + 1, -1)
+    session[recording.look] = design.session.codes[recording.origin]
+    looks = np.flatnonzero(session >= 0)
+    return np.split(looks, np.flatnonzero(np.diff(session[looks])) + 1)
 
 
 def _wild(firing: Floats, value: NDArray[np.floating]) -> NDArray[np.bool_]:

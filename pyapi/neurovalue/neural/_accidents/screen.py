@@ -59,8 +59,8 @@ def screen(arranged: Arranged) -> Screened:
     dropped = list(table.dropped)
     accidents = []
     cautions = []
-    for kind in (ARTEFACT, COPY):
-        rows = find_artefacts(recording) if kind == ARTEFACT else find_copies(recording, design)
+    for kind, find in ((ARTEFACT, find_artefacts), (COPY, find_copies)):
+        rows = find(recording, design)
         if rows.any():
             found = _describe(kind, table, recording, design, rows)
             accidents += found

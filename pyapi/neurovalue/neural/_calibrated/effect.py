@@ -116,6 +116,14 @@ class Jackknife(NamedTuple):
     """(units,), scaled so that their squares add up to the share's variance."""
 
 
+def degrees_of_freedom(deviations: Floats) -> float:
+    """Of their sum of squares: one less than their number, or fewer if a few of them dominate."""
+    units = len(deviations)
+    variance = float(deviations @ deviations)
+    scatter = float(((deviations**2 - variance / units) ** 2).sum())
+    return max(min(units - 1, 2 * variance**2 / scatter if scatter else units), 1)
+
+
 def jackknife(parts: Parts, unit: Codes) -> Jackknife | None:
     """`unit` has an entry for each of the parts. None where the share is not defined for each."""
     units, index = np.unique(unit, return_inverse=True)
@@ -139,7 +147,7 @@ def interval(parts: Parts, unit: Codes) -> tuple[float, float]:
     if found is None:
         return (0, 1) if len(np.unique(unit)) >= LEAST_UNITS else (math.nan, math.nan)
     error = float(np.linalg.norm(found.deviations))
-    margin = float(special.stdtrit(len(found.units) - 1, 0.975)) * error
+    margin = float(special.stdtrit(degrees_of_freedom(found.deviations), 0.975)) * error
     share = parts.share
     low = min(found.share - margin, share)
     high = max(found.share + margin, share + margin / 2)

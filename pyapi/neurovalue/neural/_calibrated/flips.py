@@ -78,7 +78,7 @@ def both_kinds(hypothesis: Hypothesis) -> tuple[Flips, Flips]:
     by_cosine = []
     for fit, weights in zip(hypothesis.fits, hypothesis.weights, strict=True):
         panel = fit.prepared.panel
-        residuals = weights * fit.prepared.noise.whitened(fit.residuals)
+        residuals = weights * fit.prepared.noise.whitened(fit.steady_residuals)
         vectors = np.concatenate([fit.contrasts, fit.null, residuals])
         stream = KINDS * panel.clock
         by_block.append(_piece(fit, vectors, panel.time // block[panel.clock], stream))

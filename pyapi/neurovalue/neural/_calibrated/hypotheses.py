@@ -31,6 +31,8 @@ class Fit:
     """(degrees * paths, trials), by degree: orthonormal to the null, or zeros if none is left."""
     residuals: Floats
     """(series, trials)."""
+    steady_residuals: Floats
+    """The same without any drift in gain, for the tests. That takes a little of the signal too."""
     slopes: Floats
     """(series, paths): the firing's scores along the line."""
 
@@ -45,9 +47,10 @@ def _fit(prepared: Prepared, line: Floats, beyond: Floats, firing: Floats) -> Fi
     null = joined(prepared.nuisance, line)
     contrasts = extend(null, flat(beyond.swapaxes(0, 1)))
     residuals = off(null, firing)
+    steady = residuals
     if prepared.pace.is_slow and prepared.drift.gain is not None:
-        residuals = _without_drift_in_gain(prepared, null, firing - residuals, residuals)
-    return Fit(prepared, line, null, contrasts, residuals, firing @ line.T)
+        steady = _without_drift_in_gain(prepared, null, firing - residuals, residuals)
+    return Fit(prepared, line, null, contrasts, residuals, steady, firing @ line.T)
 
 
 def _without_drift_in_gain(
