@@ -118,6 +118,12 @@ def linear_scenarios() -> Iterator[Scenario]:
         "Wandering values, AR drift": untidy(order="wandering", drift="AR"),
         "Ascending values, drift as a walk": untidy(order="ascending", drift="walk"),
         "Narrow and wide ranges, AR drift": untidy(order="narrow and wide", drift="AR"),
+        "Ascending values, drift in gain": untidy(order="ascending", own_gain="walk"),
+        "Blocks, drift, trial numbers that restart": Changed(
+            blocks(drift="walk"), designs.numbers_restart
+        ),
+        "Four similar looks in each trial": designs.looks_of_a_kind,
+        "Log-normal values, 200 neurons": designs.skewed_values,
         "One artefact trial": Changed(untidy(), designs.one_artefact),
         "Half of the trials entered twice": Changed(untidy(), designs.half_entered_twice),
         "Shared gain, labelled as recorded apart": Changed(

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from neurovalue.simulate._untidy import Order, values_in_order
+from neurovalue.simulate._untidy import Order, UntidyModel, values_in_order
 
 Simulate = Callable[[np.random.Generator], pd.DataFrame]
 OVERDISPERSION = 5
@@ -123,3 +123,26 @@ def with_own_baseline(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataF
     """A covariate of each neuron's own, which goes with the square of value and adds spikes."""
     baseline = rng.poisson(2 + 2 * table.value**2)
     return table.assign(baseline=baseline, count=table["count"] + baseline)
+
+
+def skewed_values(rng: np.random.Generator) -> pd.DataFrame:
+    """Log-normal values and steep tuning, so that a few trials have much leverage and noise."""
+    table = UntidyModel(neurons=200, trials=200).simulate(rng)
+    value = rng.lognormal(0, 1, 200)[table.trial]
+    slope = rng.uniform(0, 2, 200)[table.neuron]
+    return table.assign(value=value, count=rng.poisson(2 + slope * value))
+
+
+def looks_of_a_kind(rng: np.random.Generator) -> pd.DataFrame:
+    """Four looks in each trial have similar values, and share each neuron's excitability."""
+    table = UntidyModel(trials=400).simulate(rng)
+    trial, look = np.divmod(table.trial.to_numpy(), 4)
+    value = 0.8 * rng.uniform(-1, 1, 100)[trial] + 0.2 * table.value
+    slope = rng.normal(0, 0.25, 50)[table.neuron]
+    excitability = rng.normal(0, 0.25, (50, 100))[table.neuron, trial]
+    count = rng.poisson(8 * (1 + slope * value + excitability).clip(0))
+    return table.assign(trial=trial, look=look, value=value, count=count)
+
+
+def numbers_restart(table: pd.DataFrame, _: np.random.Generator) -> pd.DataFrame:
+    return table.assign(trial=table.trial % 50)

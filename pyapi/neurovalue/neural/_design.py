@@ -24,6 +24,7 @@ from neurovalue.wording import without_digits
 MOST_PATHS = 12
 MOST_COVARIATE_LEVELS = 64
 MOST_COVARIATES = 64
+_CLEARLY_SMOOTHER = 0.7
 _MOST_NAME_FORMS = 0.2  # of the distinct labels: with more, they are arbitrary and give no order
 
 
@@ -38,6 +39,8 @@ class Design:
     """Rows of one clock may share noise. It is the session, unless several are taken for one."""
     time: Codes
     """Rises from look to look within a clock. Rows that were recorded together share it."""
+    trial: Codes
+    """Shared by the looks of one trial of one session."""
     in_order: bool
     """Whether `time` is the order of the trials. If not, it is only the order of the rows."""
     within: Labels | None = None
@@ -53,7 +56,7 @@ class Design:
         """All that a checkpoint must know of it."""
         columns = [self.within, *self.covariates]
         arrays = [column.codes if isinstance(column, Labels) else column for column in columns]
-        return self.session.codes, self.clock, self.time, self.in_order, arrays
+        return self.session.codes, self.clock, self.time, self.trial, self.in_order, arrays
 
     def holding_equal(self, *columns: Further) -> Self:
         return replace(self, covariates=(*self.covariates, *columns))
@@ -114,11 +117,18 @@ def design_of(table: Table, held: HeldEqual) -> Design:
         moment = turn[first_rows(look)[look]]
     else:
         moment = _ranks(trials)
+    trial = combine(session.codes, moment)
+    turn = _turns(look, trial)
+    time = combine(moment, turn)
+    if trials and "look" not in table.positions[0] and _numbers_restart(table, time, turn, moment):
+        time = combine(turn, moment)
+        trial = combine(session.codes, time)
     return Design(
         session=session,
         has_sessions="session" in table.labels,
         clock=session.codes,
-        time=combine(moment, _turns(look, combine(session.codes, moment))),
+        time=time,
+        trial=trial,
         in_order=in_order,
         within=_paths(table, held.within) if held.within else None,
         covariates=tuple(_covariate(table, name) for name in held.covariates),
@@ -129,6 +139,23 @@ def _turns(look: Codes, moment: Codes) -> Codes:
     """For each row, how many of its moment's looks come before its own."""
     look = combine(look, np.zeros_like(look))
     return occurrence(moment[first_rows(look)])[look]
+
+
+def _numbers_restart(table: Table, time: Codes, turn: Codes, moment: Codes) -> bool:
+    """Whether a trial number's repeats are later blocks that count from 1 again, and not looks.
+
+    It matters only if values change slowly, and then they do so in the true order.
+    """
+    if not turn.any():
+        return False
+    neuron = table.labels["neuron"]
+    series = combine(table.labels.get("session", neuron).codes, neuron.codes)
+
+    def roughness(order: Codes) -> float:
+        steps = np.diff(table.numbers["value"][np.lexsort((order, series))])
+        return float(steps @ steps)
+
+    return roughness(combine(turn, moment)) < _CLEARLY_SMOOTHER * roughness(time)
 
 
 def _ranks(labels: Labels) -> Codes:

@@ -37,3 +37,10 @@ def occurrence(codes: Codes) -> Codes:
     occurrence = np.empty_like(codes)
     occurrence[order] = np.arange(len(codes)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     return occurrence
+
+
+def least_of_each(codes: Codes, numbers: Codes) -> Codes:
+    """For each row, the least of the numbers among the rows that have its code."""
+    least = np.full(codes.max() + 1, numbers.max())
+    np.minimum.at(least, codes, numbers)
+    return least[codes]

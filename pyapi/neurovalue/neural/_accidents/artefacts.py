@@ -13,6 +13,7 @@ LEAST_TRIALS = 20
 _TAIL = 0.05
 _FENCE = 5  # spreads beyond the tail: about twelve standard deviations of normal noise
 _TYPICAL_STEPS = 3  # the least spread, in typical distances from the median
+_FAR_VALUE = 2  # times the usual values' range, about their middle
 _LEAST_TOGETHER = 3
 _SHARE_OF_A_LOOK = 0.25
 
@@ -50,7 +51,7 @@ def _looks_by_session(recording: Recording, design: Design) -> list[Codes]:
 
 
 def _wild(firing: Floats, value: NDArray[np.floating]) -> NDArray[np.bool_]:
-    """Beyond a fence on either side, unless that is how the neuron answers to that value."""
+    """Beyond a fence on either side, unless that may be the neuron's answer to a rare value."""
     ordered = np.sort(firing)
     few = int(_TAIL * len(ordered))
     low, middle, high = ordered[[few, len(ordered) // 2, -1 - few]]
@@ -66,4 +67,6 @@ def _wild(firing: Floats, value: NDArray[np.floating]) -> NDArray[np.bool_]:
         in_a_tail = np.bincount(level, (firing > high) | (firing < low))
         is_response = (in_a_tail >= 2) & (2 * in_a_tail > np.bincount(level))
         wild &= ~is_response[level]
+        lowest, highest = np.quantile(value, [_TAIL, 1 - _TAIL])
+        wild &= np.abs(2 * value - lowest - highest) <= _FAR_VALUE * (highest - lowest)
     return wild

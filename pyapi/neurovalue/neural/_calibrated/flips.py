@@ -26,6 +26,9 @@ BATCH = kernel.BATCH
 UNFLIPPED = -1
 """The batch that gives the data's own scores."""
 MOST_UNITS = 128  # more independent signs add cost, and no power
+_MOST_FILTERED_BLOCKS = 32  # the filter ties neighbouring trials, and few should be cut apart
+_MOST_SLOW_BLOCKS = 16
+_MUCH_LEVERAGE = 0.05
 _LEAST_FREEDOM = 1e-3  # 1 - leverage, for a trial that alone fixes the fit
 
 
@@ -81,7 +84,7 @@ def both_kinds(hypothesis: Hypothesis) -> tuple[Flips, Flips]:
         residuals = weights * fit.prepared.noise.whitened(fit.steady_residuals)
         vectors = np.concatenate([fit.contrasts, fit.null, residuals])
         stream = KINDS * panel.clock
-        by_block.append(_piece(fit, vectors, panel.time // block[panel.clock], stream))
+        by_block.append(_piece(fit, vectors, panel.trial_time // block[panel.clock], stream))
         cosine = np.arange(len(panel.time)) % MOST_UNITS
         by_cosine.append(_piece(fit, cosines(vectors), cosine, stream + 1))
     return _packed(by_block), _packed(by_cosine)
@@ -95,8 +98,11 @@ def block_lengths(fits: Sequence[Fit]) -> dict[int, int]:
         panel = fit.prepared.panel
         looks = int(panel.time[-1] - panel.time[0]) + 1
         length = round(fit.prepared.pace.block * looks / len(panel.time))
+        if fit.prepared.pace.is_slow:
+            length = max(length, looks // _MOST_SLOW_BLOCKS)
         needed[panel.clock] = max(needed.get(panel.clock, 1), length)
-        length = math.ceil(looks / MOST_UNITS)
+        is_filtered = fit.prepared.drift.gain is not None
+        length = math.ceil(looks / (_MOST_FILTERED_BLOCKS if is_filtered else MOST_UNITS))
         affordable[panel.clock] = min(affordable.get(panel.clock, length), length)
     return {clock: max(needed[clock], affordable[clock]) for clock in needed}
 
@@ -106,14 +112,31 @@ def _piece(fit: Fit, vectors: Floats, unit: Codes, stream: int) -> _Piece:
     contrasts = vectors[: len(fit.contrasts)]
     null = vectors[len(contrasts) : len(contrasts) + len(fit.null)]
     residuals = vectors[len(contrasts) + len(null) :]
-    noise = squares(residuals.T) / np.maximum(1 - squares(null.T), _LEAST_FREEDOM)
+    noise = _noise(squares(residuals.T), null)
     weighted_null = null * noise
     columns = np.ascontiguousarray(np.concatenate([residuals, null, weighted_null]).T)
-    first_unit = int(unit[0])
+    first_unit = int(unit.min())
     sums = np.zeros((unit.max() - first_unit + 1, len(contrasts), columns.shape[1]))
     kernel.sum_by_unit(contrasts, columns, unit - first_unit, sums)
     layout = stream, first_unit, len(sums), len(residuals), len(null)
     return _Piece(layout, sums, contrasts**2 @ noise, weighted_null @ null.T)
+
+
+def _noise(squared_residuals: Floats, null: Floats) -> Floats:
+    """Each trial's variance, summed over the series.
+
+    A residual holds some of every other trial's noise. Dividing by 1 - leverage undoes that only
+    if all are equally noisy. So where a trial has much leverage, the estimate is then moved toward
+    the one that would be expected to give these residuals.
+    """
+    leverage = squares(null.T)
+    freedom = np.maximum(1 - leverage, _LEAST_FREEDOM)
+    noise = squared_residuals / freedom
+    if leverage.max() < _MUCH_LEVERAGE:
+        return noise
+    borrowed = np.einsum("ij,ij->j", (null * noise) @ null.T @ null, null)
+    expected = (1 - 2 * leverage) * noise + borrowed
+    return np.asarray(np.maximum(noise + (squared_residuals - expected) / freedom, 0))
 
 
 def _packed(pieces: Sequence[_Piece]) -> Flips:

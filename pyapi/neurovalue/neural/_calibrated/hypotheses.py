@@ -49,17 +49,18 @@ def _fit(prepared: Prepared, line: Floats, beyond: Floats, firing: Floats) -> Fi
     residuals = off(null, firing)
     steady = residuals
     if prepared.pace.is_slow and prepared.drift.gain is not None:
-        steady = _without_drift_in_gain(prepared, null, firing - residuals, residuals)
+        steady = _without_drift_in_gain(prepared, null, contrasts, firing - residuals, residuals)
     return Fit(prepared, line, null, contrasts, residuals, steady, firing @ line.T)
 
 
 def _without_drift_in_gain(
-    prepared: Prepared, null: Floats, fitted: Floats, residuals: Floats
+    prepared: Prepared, null: Floats, contrasts: Floats, fitted: Floats, residuals: Floats
 ) -> Floats:
     """Where drift multiplies firing, tuning grows and shrinks with it, which no filter undoes.
 
     So where the panel shows a sign of that, each series is also fitted with the product of its own
-    drift and its own fitted tuning.
+    drift and its own fitted tuning. Where value follows time, that fit is so noisy that it puts in
+    a bend of its own. So the neurons take as much of it as leaves them the least bend.
     """
     tuning = prepared.drift.unfiltered(fitted)
     tuning -= tuning.mean(axis=1, keepdims=True)
@@ -69,7 +70,11 @@ def _without_drift_in_gain(
     evidence = (overlap / prepared.noise.scale).sum() / math.sqrt(len(overlap))
     if evidence < _SIGN_OF_GAIN:
         return residuals
-    return np.asarray(residuals - overlap[:, None] * product)
+    fit = overlap[:, None] * product
+    scores = prepared.noise.whitened(residuals @ contrasts.T).ravel()
+    change = prepared.noise.whitened(fit @ contrasts.T).ravel()
+    share = np.clip(scores @ change / max(change @ change, _NO_PRODUCT), 0, 1)
+    return np.asarray(residuals - share * fit)
 
 
 def untuned(prepared: Prepared) -> Fit:

@@ -12,7 +12,7 @@ from neurovalue.neural._design import Design
 from neurovalue.neural._recording import Recording
 from neurovalue.results import Floats
 from neurovalue.tables import Labels
-from neurovalue.tables.codes import Codes, combine
+from neurovalue.tables.codes import Codes, combine, least_of_each
 from neurovalue.tables.further import Further
 
 DEGREE = 4
@@ -32,6 +32,8 @@ class Rows:
     covariates: tuple[Further, ...]
     time: Codes
     """The look's place among its clock's looks."""
+    trial_time: Codes
+    """The `time` of its trial's first look. The looks of a trial can share noise."""
     cell: Codes
     """Shared by the rows that were recorded together, with the same value and level."""
     in_order: bool
@@ -46,8 +48,7 @@ def rows_of(recording: Recording, design: Design) -> Rows:
         scrambled = (scrambled ^ scrambled >> np.uint64(29)) * _SCRAMBLE
         time = np.unique(scrambled, return_inverse=True)[1]
     look = combine(clock, time)
-    first_look = np.full(clock.max() + 1, len(look))
-    np.minimum.at(first_look, clock, look)
+    time = look - least_of_each(clock, look)
     path = design.within.codes[origin] if design.within else np.zeros_like(origin)
     return Rows(
         value=recording.value,
@@ -55,7 +56,8 @@ def rows_of(recording: Recording, design: Design) -> Rows:
         path=path,
         paths=design.paths,
         covariates=tuple(_take(column, origin) for column in design.covariates),
-        time=look - first_look[clock],
+        time=time,
+        trial_time=least_of_each(design.trial[origin], time),
         cell=_cells(look, recording.value, path),
         in_order=design.in_order,
     )
@@ -80,6 +82,7 @@ class Panel:
 
     series: Sequence[Series]
     time: Codes
+    trial_time: Codes
     value: Floats
     path: Codes
     firing: Floats
@@ -157,6 +160,7 @@ def panel_of(series: Sequence[Series], rows: Rows) -> Panel:
     return Panel(
         series=series,
         time=rows.time[any_row],
+        trial_time=rows.trial_time[any_row],
         value=value,
         path=path,
         firing=firing,

@@ -119,7 +119,7 @@ def _bend(hypothesis: Hypothesis, spacing: Spacing, path: int) -> tuple[Floats, 
     for fit in hypothesis.fits:
         panel = fit.prepared.panel
         terms = fit.prepared.drift.filtered(spacing.terms(panel.value, panel.path)[path])
-        side = panel.time // lengths[panel.clock] % 2
+        side = panel.trial_time // lengths[panel.clock] % 2
         for index, half in enumerate(halves):
             half.append(_half(fit, terms, path, side == index))
     first, second = (_direction(hypothesis, half, path) for half in halves)

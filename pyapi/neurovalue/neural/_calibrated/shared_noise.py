@@ -9,6 +9,7 @@ from neurovalue.neural._calibrated.vectors import squares
 from neurovalue.results import Floats
 
 _BEYOND_THE_EDGE = 1.1  # the largest chance component lies on either side of it
+_ENOUGH_TO_EVEN = 10  # series, to tell how noisy a single trial is
 _LEAST_PRIVATE = 0.05  # of a series' variance, so that twins are not blown up
 
 
@@ -46,7 +47,16 @@ def fit_shared_noise(residuals: Floats, free: int) -> SharedNoise:
     if series == 1:
         return SharedNoise(scale, np.empty((0, 1)), np.empty(0), private=1)
     unit = residuals / lengths[:, None]
-    sizes, axes = np.linalg.eigh(unit @ unit.T)
-    is_shared = sizes > _BEYOND_THE_EDGE * (1 + math.sqrt(series / free)) ** 2
-    private = max(float(sizes[~is_shared].mean()), _LEAST_PRIVATE)
-    return SharedNoise(scale, axes.T[is_shared], sizes[is_shared], private)
+    even = _evened(unit) if series >= _ENOUGH_TO_EVEN else unit
+    found, axes = np.linalg.eigh(even @ even.T)
+    axes = axes.T[found > _BEYOND_THE_EDGE * (1 + math.sqrt(series / free)) ** 2]
+    sizes = squares(axes @ unit)
+    private = max((series - float(sizes.sum())) / (series - len(sizes)), _LEAST_PRIVATE)
+    return SharedNoise(scale, axes, sizes.clip(private), private)
+
+
+def _evened(unit: Floats) -> Floats:
+    """Scale down the trials that are noisier than most. Each would pass for a shared component."""
+    energy = squares(unit.T)
+    even = unit / np.sqrt(np.maximum(energy, np.median(energy)).clip(1e-300))
+    return np.asarray(even / np.sqrt(squares(even)).clip(1e-12)[:, None])

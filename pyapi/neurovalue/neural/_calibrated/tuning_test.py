@@ -27,6 +27,7 @@ from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.resampling import Resampler, stream_key
 from neurovalue.results import Floats
 from neurovalue.stats._bins import bin_index
+from neurovalue.tables.codes import combine, least_of_each
 
 ANALYSIS = "tuning"
 _NOTHING_LEFT = "has no change of value left, once the other columns are held equal"
@@ -122,7 +123,8 @@ def tuning_tests(
         rows = rows_of(recording, design)
         for one in usable:
             own_time[one.rows[np.argsort(rows.time[one.rows])]] = np.arange(len(one.rows))
-        rows = replace(rows, value=rank, time=own_time)
+        trial = combine(recording.neuron, design.trial[recording.origin])
+        rows = replace(rows, value=rank, time=own_time, trial_time=least_of_each(trial, own_time))
         population = prepare_sets(([one] for one in usable), rows)
         fits = [untuned(prepared) for prepared in population.panels]
         hypothesis = Hypothesis.of(fits)
