@@ -149,7 +149,9 @@ def linear_scenarios() -> Iterator[Scenario]:
     speed = untidy(speed_effect=0.15)
     yield Scenario("An additive covariate", "linear", speed, {"covariates": ["speed"]})
     baseline = Changed(untidy(**shared), designs.with_own_baseline)
-    yield Scenario("A covariate of each neuron's own", "linear", baseline, {"covariates": "baseline"})
+    yield Scenario(
+        "A covariate of each neuron's own", "linear", baseline, {"covariates": "baseline"}
+    )
     days = untidy(sessions=10, neurons=10, trials=60, tracked=True, missing=0.05, **shared)
     yield Scenario("10 neurons tracked for 10 days", "linear", days, {"tracked": True})
 

@@ -51,12 +51,19 @@ def tuning_rows(study: Study) -> bool:
         ("untuned", "Blocks, drift as a walk", blocks(**FEW, drift="walk"), None),
         ("untuned", "Blocks, drift in steps", blocks(**FEW, drift="steps"), None),
         ("untuned", "Blocks, drift in gain", blocks(**FEW, own_gain="walk"), None),
-        ("untuned", "Wandering values, AR drift", untidy(**FEW, order="wandering", drift="AR"), None),
+        (
+            "untuned",
+            "Wandering values, AR drift",
+            untidy(**FEW, order="wandering", drift="AR"),
+            None,
+        ),
         ("tuned", "Random order", untidy(neurons=5, slope=0.1), None),
         ("tuned", "Blocks", blocks(neurons=5, slope=0.1), None),
     ]
     if (ofc := study.data / "spikes" / "ofc.csv.gz").exists():
-        rows.insert(8, ("untuned", "OFC counts, blocks of values", RealCounts(ofc, "blocks", 5), None))
+        rows.insert(
+            8, ("untuned", "OFC counts, blocks of values", RealCounts(ofc, "blocks", 5), None)
+        )
     missed = False
     print_row("Truth", "Neurons", "Tuned", "As published", words=2)
     for truth, name, simulate, held in rows:

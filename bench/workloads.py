@@ -165,6 +165,7 @@ def split(scale):
 )
 def residuals(scale):
     from neurovalue.neural._residuals import fit_neurons
+
     from neurovalue.resampling import Resampler
 
     job, table = fit_neurons(inputs.recording(scale)), inputs.spike_table()

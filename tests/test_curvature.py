@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from neurovalue.neural._residuals import ADJUSTED, PLAIN, fit_neurons
 from scipy import stats
 
 import naive
 import neurovalue as nv
-from neurovalue.neural._residuals import ADJUSTED, PLAIN, fit_neurons
 from neurovalue.resampling import Resampler
 from neurovalue_core import residuals
 

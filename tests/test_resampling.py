@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import threadpoolctl
+from neurovalue.neural._residuals import fit_neurons
 
 import naive
 import neurovalue as nv
@@ -16,7 +17,6 @@ from neurovalue.neural._linearized import ControlJob
 from neurovalue.neural._poisson import PoissonJob
 from neurovalue.neural._pseudopopulation import bin_population
 from neurovalue.neural._published import ShuffleJob
-from neurovalue.neural._residuals import fit_neurons
 from neurovalue.resampling import Resampler, _threads
 from neurovalue_core import poisson
 

@@ -95,7 +95,9 @@ def _summarise(result: "GeometryResult") -> None:
         say(paragraph)
         print()
     excluded = len({entry.neuron for entry in result.neurons.excluded})
-    tuned = f"{result.tuning.tuned} tuned for value" if result.tuning.tested else "tuning not tested"
+    tuned = (
+        f"{result.tuning.tuned} tuned for value" if result.tuning.tested else "tuning not tested"
+    )
     say(
         f"{counted(result.neurons.read, 'neuron')} read, {tuned}, "
         f"{result.curvature.neurons} in the verdict, {excluded} left out of some analysis. "

@@ -7,7 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neurovalue.neural._calibrated.effect import LEAST_UNITS, Jackknife, degrees_of_freedom, jackknife
+from neurovalue.neural._calibrated.effect import (
+    LEAST_UNITS,
+    Jackknife,
+    degrees_of_freedom,
+    jackknife,
+)
 from neurovalue.neural._calibrated.question import Question
 from neurovalue.neural._curvature import CurvatureResult, Tested, calibrated_tests
 from neurovalue.neural._design import Design
@@ -129,7 +134,9 @@ def _jackknife(question: Question, recording: Recording, unit: str) -> Jackknife
     total = mean_test(np.bincount(index, parts.off_line + parts.along_line))
     found = jackknife(parts, session)
     if found is None or not total.mean > _CLEAR_CODE * total.standard_error:
-        return f"the code for value is too weak, or too uneven over {unit}, for its shape to compare"
+        return (
+            f"the code for value is too weak, or too uneven over {unit}, for its shape to compare"
+        )
     return found
 
 

@@ -18,7 +18,14 @@ from neurovalue.neural._cautions import cautions
 from neurovalue.neural._design import Design, HeldEqual
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.neural._spike_table import ROLES, arrange
-from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler, check_resamples, single_threaded_blas
+from neurovalue.resampling import (
+    Checkpoint,
+    Resampler,
+    Rng,
+    Scheduler,
+    check_resamples,
+    single_threaded_blas,
+)
 from neurovalue.results import Floats, Result, in_memory_only, result
 from neurovalue.stats._pvalues import Histogram, histogram, sampling_error
 from neurovalue.tables import Dropped, Sheet, Where, bind

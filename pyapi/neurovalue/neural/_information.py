@@ -8,7 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from neurovalue.checks import check_edges_divide, finite_array, rising_edges, same_length, whole_number
+from neurovalue.checks import (
+    check_edges_divide,
+    finite_array,
+    rising_edges,
+    same_length,
+    whole_number,
+)
 from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler
 from neurovalue.results import Floats, Result, in_memory_only, result
 from neurovalue.stats._bins import level_edges, quantile_edges, value_edges

@@ -148,9 +148,7 @@ def _packed(pieces: Sequence[_Piece]) -> Flips:
     )
 
 
-def fill_by_batch(
-    compute: Callable[[int], NDArray[Any]], first: int, out: NDArray[Any]
-) -> None:
+def fill_by_batch(compute: Callable[[int], NDArray[Any]], first: int, out: NDArray[Any]) -> None:
     """Fill `out` with the flips from `first` on, from `compute(batch)`, which is (BATCH, ...)."""
     for batch in range(first // BATCH, (first + len(out) - 1) // BATCH + 1):
         start = max(first, batch * BATCH)

@@ -136,7 +136,9 @@ def tuning_tests(
     if hypothesis.fits:
         job = _job(hypothesis)
         pvalues[hypothesis.neurons] = job.pvalues(resampler.run(job, n_resamples, "tuning flips"))
-    return TuningTests(pvalues, exclusions(recording, design, hypothesis.series, left_out, ANALYSIS))
+    return TuningTests(
+        pvalues, exclusions(recording, design, hypothesis.series, left_out, ANALYSIS)
+    )
 
 
 def _midranks(value: NDArray[np.float64] | NDArray[np.intp]) -> Floats:

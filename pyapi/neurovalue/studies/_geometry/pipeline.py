@@ -14,9 +14,9 @@ from neurovalue.neural._accidents.screen import Screened, screen
 from neurovalue.neural._comparison import compare_groups
 from neurovalue.neural._curvature import CurvatureResult, calibrated_tests, with_screening
 from neurovalue.neural._design import Design, HeldEqual
-from neurovalue.neural._robustness import robustness
 from neurovalue.neural._linearized import LEAST_BINS
 from neurovalue.neural._recording import Exclusion, Recording
+from neurovalue.neural._robustness import robustness
 from neurovalue.neural._spike_table import ROLES, arrange
 from neurovalue.neural._tuning import Bins, tuning
 from neurovalue.resampling import (
