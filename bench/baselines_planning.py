@@ -4,26 +4,6 @@ import numpy as np
 from scipy import stats
 
 
-def _nulls(noise, beside, straight):
-    """The entries 11, 12 and 22, each (sizes, lengths, draws)."""
-    cross = straight.transpose(1, 2, 0) @ beside.transpose(0, 2, 1, 3)
-    first = noise[0, :, None] + (straight**2).sum(axis=0)[..., None] + 2 * cross[0]
-    return first, noise[1, :, None] + cross[1], noise[2, :, None]
-
-
-def bends_usual(noise, beside, straight, observed, enough):
-    a, b, c = np.broadcast_arrays(*_nulls(noise, beside, straight))
-    smaller = np.linalg.eigvalsh(np.stack([a, b, b, c], -1).reshape(*a.shape, 2, 2))[..., 0]
-    return np.minimum((smaller >= observed[..., None]).sum(axis=-1), enough)
-
-
-def bends_expert(noise, beside, straight, observed, enough):
-    a, b, c = _nulls(noise, beside, straight)
-    a -= observed[..., None]
-    c = c - observed[..., None]
-    return np.minimum(np.count_nonzero((c >= 0) & (a * c >= b * b), axis=-1), enough)
-
-
 def ranks_usual(first, second, sizes):
     def larger(a, b):
         return max(stats.mannwhitneyu(a, b).pvalue, stats.brunnermunzel(a, b).pvalue)

@@ -75,7 +75,7 @@ def main() -> int:
     for name, pilot, neurons, draw in pilots(study):
         plan = nv.studies.power(pilot, neurons=neurons, n_resamples=4000, rng=study.resampler.seed)
         trials, s = int(plan.trials_needed[0]), plan.settings
-        (power,) = study.means(partial(finds_the_bend, draw, trials), 1, name)
+        power = study.in_processes(partial(finds_the_bend, draw, trials), name).mean()
         assumed = cell(s.bend), cell(s.explained), f"{s.correlation:.2f}", f"{s.efficiency:.2f}"
         print_row(name, *assumed, f"{trials:,}", cell(power))
         missed |= power < LEAST_POWER

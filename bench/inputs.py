@@ -93,11 +93,3 @@ def brain_maps(scale=1):
 
     white = generator().standard_normal((36, 20 * scale, 32, 32), "f4")
     return ndimage.gaussian_filter(white, (0, 1, 1, 1), mode="wrap")
-
-
-def planned_bends(scale=1):
-    """The arguments of `planning.bends_reached`, of which about half are significant."""
-    rng, sizes = generator(), 10 * scale
-    x, y = rng.normal(size=(2, 40, sizes, 199))
-    noise, beside = np.array([x * x, x * y, y * y]).sum(axis=1), np.array([x[:2], y[:2]])
-    return noise, beside, rng.uniform(0, 9, (2, sizes, 60)), rng.uniform(25, 75, (sizes, 60))

@@ -45,7 +45,7 @@ def test_probit():
         assert alike(refits, baseline(ratio, chose, n, rng)[:, :2])
 
 
-@pytest.mark.parametrize("name", ["least_squares", "decode_one", "step", "bends", "ranks"])
+@pytest.mark.parametrize("name", ["least_squares", "decode_one", "step", "ranks"])
 def test_the_same_numbers(name):
     ours, *others = (work(1) for work in calls(name)[:3])
     for theirs in others:

@@ -297,24 +297,6 @@ def sign_flips(scale):
 
 
 @workload(
-    "A planned study's bend test, at 10 × 60 sizes with 199 null draws",
-    "sizes",
-    n=500,
-    brief=50,
-    kernel=("neurovalue_core.planning.bends_reached",),
-)
-def bends(scale):
-    from neurovalue_core import planning
-
-    given = *inputs.planned_bends(scale), 10
-    return Calls(
-        repeat(lambda: planning.bends_reached(*given)),
-        repeat(lambda: baselines_planning.bends_expert(*given)),
-        repeat(lambda: baselines_planning.bends_usual(*given)),
-    )
-
-
-@workload(
     "Rank tests of 4 planned studies, at 9 sizes up to 150 people a group",
     "people",
     n=200,

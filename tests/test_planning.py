@@ -9,21 +9,6 @@ from neurovalue.stats._ranks import growing_sums, known, rank_sums, shift_pvalue
 from neurovalue_core import planning
 
 
-@given(st.integers(0, 2**32), st.integers(1, 30))
-def test_bends_are_counted_as_eigenvalues_say(seed, enough):
-    rng = np.random.default_rng(seed)
-    rest, beside = rng.normal(size=(2, 5, 3, 25)), rng.normal(size=(2, 2, 3, 25))
-    straight, observed = rng.uniform(0, 3, (2, 3, 4)), rng.uniform(0, 9, (3, 4))
-    x, y = np.concatenate([beside, rest], axis=1)
-    noise = np.array([x * x, x * y, y * y]).sum(axis=1)
-    found = planning.bends_reached(noise, beside, straight, observed, enough)
-    for n, t in np.ndindex(observed.shape):
-        rows = np.stack([x[:, n], y[:, n]]).transpose(2, 0, 1).copy()
-        rows[:, 0, :2] += straight[:, n, t]
-        reached = np.linalg.eigvalsh(rows @ rows.mT)[:, 0] >= observed[n, t]
-        assert found[n, t] == min(reached.sum(), enough)
-
-
 @given(st.integers(0, 2**32))
 def test_growing_groups_have_the_sums_of_separate_ones(seed):
     pool = [np.nan, np.inf, -np.inf, *range(9)]

@@ -3,37 +3,6 @@
 import numpy as np
 
 
-def bends_reached(const double[:, :, ::1] noise, const double[:, :, :, ::1] beside,
-                  const double[:, :, ::1] straight, const double[:, ::1] observed, int enough):
-    """How many null matrices have a smaller eigenvalue of at least observed (sizes, lengths).
-
-    Counting stops at `enough`. A null matrix is noise (entries 11, 12, 22; sizes, draws), plus what
-    the first row's signal straight (2 kinds, sizes, lengths) adds with beside (2 rows, 2 kinds,
-    sizes, draws).
-    """
-    out = np.zeros((observed.shape[0], observed.shape[1]), np.intc)
-    cdef int[:, ::1] counts = out
-    cdef Py_ssize_t n, t, d
-    cdef double u, v, a, b, c
-    cdef int reached
-    with nogil:
-        for n in range(observed.shape[0]):
-            for t in range(observed.shape[1]):
-                u, v, reached = straight[0, n, t], straight[1, n, t], 0
-                for d in range(noise.shape[2]):
-                    c = noise[2, n, d] - observed[n, t]
-                    if c < 0:
-                        continue
-                    a = noise[0, n, d] - observed[n, t]
-                    a += u * (u + 2 * beside[0, 0, n, d]) + v * (v + 2 * beside[0, 1, n, d])
-                    b = noise[1, n, d] + u * beside[1, 0, n, d] + v * beside[1, 1, n, d]
-                    reached += a >= 0 and a * c >= b * b
-                    if reached == enough:
-                        break
-                counts[n, t] = reached
-    return out
-
-
 def rank_sums(const double[:, ::1] first, const double[:, ::1] second,
               const Py_ssize_t[::1] sizes):
     """What rank tests need of two groups (studies, people), for the first so many people of each.

@@ -1,18 +1,22 @@
 """What a pilot recording says of the signal and the noise in a study like it."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
 
 from neurovalue.errors import InputError
-from neurovalue.neural._curvature import CalibratedTest, calibrated_tests
+from neurovalue.neural._accidents.screen import Screened
+from neurovalue.neural._calibrated.hypotheses import Fit
+from neurovalue.neural._calibrated.series import Series
+from neurovalue.neural._calibrated.vectors import off, squares
+from neurovalue.neural._curvature import CalibratedTest, calibrated_tests, with_screening
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.resampling import Resampler
-from neurovalue.results import Floats, result
+from neurovalue.results import result
 from neurovalue.stats._means import mean_test
 from neurovalue.stats._pvalues import ALPHA
-from neurovalue.stats._regression import quadratic_basis
+from neurovalue.tables.codes import combine
 
 
 @result
@@ -23,7 +27,7 @@ class Pilot:
     bend: float
     bend_interval: tuple[float, float]
     explained: float
-    """The mean share of a neuron's variance that a parabola in value explains, less chance."""
+    """The mean share of a neuron's variance that value explains, less chance."""
     explained_interval: tuple[float, float]
     """Two standard errors, over neurons."""
     together: int
@@ -32,68 +36,82 @@ class Pilot:
     """The root mean square over pairs of residuals recorded together, if there are any."""
     efficiency: float
     """The bend that the real test saw, over what it would see in an ideal design. It is lower where
-    neurons saw different values, and NaN without a significant bend to measure it by."""
+    neurons saw different values or the bend is not quadratic, and NaN without a significant bend."""
     same_values: bool
     """Whether most neurons saw most of the range of values."""
     cautions: tuple[str, ...]
     excluded: tuple[Exclusion, ...]
 
 
-def measure_pilot(recording: Recording, resampler: Resampler, n_resamples: int) -> Pilot:
-    tests = calibrated_tests(recording, resampler, n_resamples)
+def measure_pilot(screened: Screened, resampler: Resampler, n_resamples: int) -> Pilot:
+    recording = screened.recording
+    design = screened.design
+    tested = calibrated_tests(recording, design, resampler, n_resamples)
+    tests = with_screening(tested.result, screened)
     if reason := tests.bend.reason:
         raise InputError(
             f"The pilot cannot be used: {reason}. Leave out --pilot, and state --bend and "
             "--explained."
         )
-    left_out = {entry.neuron for entry in tests.excluded}
-    recording = recording.keep_neurons([name not in left_out for name in recording.names])
-    shares, scores = [], np.empty(len(recording.value))
-    for _, rows in recording:
-        basis, y = quadratic_basis(recording.value[rows]), recording.firing[rows]
-        residuals = y - (basis @ y) @ basis
-        shares.append(1 - float(residuals @ residuals / (len(y) - 3) / y.var(ddof=1)))
-        scores[rows] = residuals / (residuals.std() or 1)
-    sizes = np.bincount(recording.look)
-    share = mean_test(np.array(shares))
-    explained, margin = share.mean, 2 * share.standard_error
+    linear = tested.nonlinearity.hypothesis
+    parts = tested.nonlinearity.parts
+    trials = linear.by_neuron(np.array([len(one.rows) for one in linear.series], np.float64))
+    share = mean_test((parts.along_line + parts.off_line) / trials)
+    margin = 2 * share.standard_error
+    origin = recording.origin[np.concatenate([one.rows for one in linear.series])]
+    look = combine(design.clock[origin], design.time[origin])
+    correlation = _correlation(linear.fits)
+    private = 1 if math.isnan(correlation) else 1 - correlation
+    ideal = _ideal_statistic(
+        tests.bend.effect, share.mean, trials.sum(), len(trials) * design.paths
+    )
     return Pilot(
-        neurons=len(shares),
-        median_trials=float(np.median(np.diff(recording.neuron_start))),
+        neurons=len(trials),
+        median_trials=float(np.median(trials)),
         bend=tests.bend.effect,
         bend_interval=tests.bend.interval,
-        explained=explained,
-        explained_interval=(explained - margin, explained + margin),
-        together=round(float(np.median(sizes[recording.look]))),
-        correlation=_correlation(recording, scores),
-        efficiency=_efficiency(tests.bend, explained, len(scores) / len(shares)),
-        same_values=_same_values(recording),
+        explained=share.mean,
+        explained_interval=(share.mean - margin, share.mean + margin),
+        together=round(float(np.median(np.bincount(look)[look]))),
+        correlation=correlation,
+        efficiency=private * _efficiency(tests.bend, ideal),
+        same_values=_same_values(recording, linear.series),
         cautions=tests.cautions,
         excluded=tests.excluded,
     )
 
 
-def _correlation(recording: Recording, scores: Floats) -> float:
-    """Squares set the spread of the tests' nulls. Leaving out a look's product with itself frees
-    them of chance."""
+def _correlation(fits: Sequence[Fit]) -> float:
+    """The root mean square. Leaving out each trial's product with itself frees it of chance."""
+    products = 0.0
+    terms = 0.0
+    for fit in fits:
+        seen = np.ones(fit.residuals.shape)
+        if fit.prepared.panel.seen is not None:
+            seen *= fit.prepared.panel.seen
+        scores = seen * off(fit.contrasts, fit.residuals)
+        scores /= np.sqrt(squares(scores) / seen.sum(axis=1)).clip(1e-12)[:, None]
+        pairs = np.triu_indices(len(scores), 1)
+        shared = (seen @ seen.T)[pairs]
+        products += float(((scores @ scores.T) ** 2 - scores**2 @ scores.T**2)[pairs].sum())
+        terms += float(shared @ (shared - 1))
+    return math.sqrt(max(products / terms, 0)) if terms else math.nan
 
-    def by_pair(entries: Floats) -> Floats:
-        table = sparse.csr_array((entries, (recording.look, recording.neuron)))
-        return np.asarray(sparse.triu(table.T @ table, 1).data, np.float64)
 
-    sums, shared = by_pair(scores), by_pair(np.ones(len(scores)))
-    if not (terms := shared @ (shared - 1)):
+def _ideal_statistic(bend: float, explained: float, rows: float, scores: int) -> float:
+    """What a quadratic bend adds to the squared scores, in standard deviations of their null."""
+    if not 0 < explained < 1:
         return math.nan
-    return math.sqrt(max((sums @ sums - by_pair(scores**2).sum()) / terms, 0))
+    return rows * bend * explained / (1 - explained) / math.sqrt(2 * scores)
 
 
-def _efficiency(bend: CalibratedTest, explained: float, trials: float) -> float:
-    """The statistic is in units of the noise, so it is 1 plus the signal."""
-    if not (bend.pvalue <= ALPHA and bend.effect > 0 and 0 < explained < 1 < bend.statistic):
+def _efficiency(bend: CalibratedTest, ideal: float) -> float:
+    if not (bend.pvalue <= ALPHA and ideal > 0 and bend.statistic > 0):
         return math.nan
-    return (bend.statistic - 1) / (trials * bend.effect * explained / (1 - explained))
+    return bend.statistic / ideal
 
 
-def _same_values(recording: Recording) -> bool:
-    spread = np.array([recording.value[rows].std() for _, rows in recording])
-    return bool(np.quantile(spread, 0.2) > 0.8 * recording.value.std())
+def _same_values(recording: Recording, series: Sequence[Series]) -> bool:
+    values = [recording.value[one.rows] for one in series]
+    spread = np.array([value.std() for value in values])
+    return bool(np.quantile(spread, 0.2) > 0.8 * np.concatenate(values).std())

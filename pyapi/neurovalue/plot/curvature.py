@@ -30,14 +30,14 @@ def calibrated(curvature: CurvatureResult) -> Figure:
     tests = {"Nonlinearity": curvature.nonlinearity, "Bend": curvature.bend}
     for place, (panel, (name, test)) in enumerate(zip(nulls, tests.items(), strict=True)):
         if test.null_histogram is None:
-            blank(panel, name)
+            blank(panel, name, "not tested")
             continue
         against_null(panel, test.null_histogram, test.statistic, GREY)
         title = f"{name}\n{p_equals(test.pvalue)}"
         panel.set(title=title, xlabel="Statistic", ylabel="Share of resamples")
         sizes.plot([place, place], 100 * np.array(test.interval), color=INK, clip_on=False)
         sizes.plot(place, 100 * test.effect, "o", color=INK, ms=4.5, clip_on=False)
-    sizes.set_xticks([0, 1], ["Quadratic\nterm", "Off the\nbest line"])
+    sizes.set_xticks([0, 1], ["Nonlinear\nin value", "Off the\nbest line"])
     sizes.set(title="Effect sizes\nwith 95% intervals", ylabel="Value-related variance (%)")
     sizes.set(xlim=(-0.6, 1.6), ylim=(0, None))
     return figure

@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator
 from neurovalue.results import Floats
 from neurovalue.stats._pvalues import Comparison, Histogram
 from neurovalue.stats._regression import LineOrParabola
-from neurovalue.wording import p_equals
+from neurovalue.wording import p_equals, printable
 
 INK, GREY, CONTROL, LOW, HIGH = "#1b1f24", "#9aa3ad", "#8d6cc3", "#0072b2", "#d55e00"
 WIDTH_IN = 7.2  # a journal's full page width
@@ -67,6 +67,12 @@ def grid(rows: int, columns: int, height_in: float = 1.45) -> tuple[Figure, list
             panels[-1].xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
             panels[-1].yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     return figure, panels
+
+
+def shortened(name: str) -> str:
+    """A user's label, short enough for a panel."""
+    name = printable(name)
+    return name if len(name) <= 19 else f"{name[:7]}…{name[-11:]}"
 
 
 def whole_ticks(*axes: Any) -> None:

@@ -1,13 +1,14 @@
 """Figure 2: single neurons."""
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from neurovalue.neural._tuning import NeuronTuning, Tuning
-from neurovalue.plot.style import GREY, HIGH, LOW, blank, both_fits, grid, whole_ticks
+from neurovalue.plot.style import GREY, HIGH, LOW, blank, both_fits, grid, shortened, whole_ticks
 from neurovalue.stats._pvalues import ALPHA
 from neurovalue.studies._geometry.result import Population
-from neurovalue.wording import number, printable
+from neurovalue.wording import number
 
 _KINDS = {"Quadratic": HIGH, "Other tuned": LOW, "Untuned": GREY}
 _EXAMPLES = 3
@@ -25,6 +26,14 @@ def _by_kind(tuning: Tuning) -> list[list[NeuronTuning]]:
     ]
 
 
+def _is_untested(tuning: Tuning, kind: str) -> bool:
+    return kind == "Quadratic" and tuning.tuned > 0 and not tuning.mandel_tested
+
+
+def _why_none(tuning: Tuning, kind: str) -> str:
+    return "not tested" if _is_untested(tuning, kind) else "no such neuron"
+
+
 def examples(tuning: Tuning, unit: str) -> Figure:
     kinds = _by_kind(tuning)
     rows = min(max(map(len, kinds)), _EXAMPLES)
@@ -32,33 +41,49 @@ def examples(tuning: Tuning, unit: str) -> Figure:
     for column, (neurons, (kind, colour)) in enumerate(zip(kinds, _KINDS.items(), strict=True)):
         for row, panel in enumerate(panels[column :: len(_KINDS)]):
             if row >= len(neurons):
-                blank(panel, *(("", "") if row else (kind, "no such neuron")))
+                blank(panel, *(("", "") if row else (kind, _why_none(tuning, kind))))
                 continue
-            curve, name = neurons[row].curve, printable(neurons[row].neuron)
+            curve, name = neurons[row].curve, shortened(neurons[row].neuron)
             bins = np.arange(len(curve.mean)) + 1
             panel.vlines(bins, curve.mean - curve.sem, curve.mean + curve.sem, colour, lw=0.7)
             panel.plot(bins, curve.mean, "o-", color=colour, lw=0.7, ms=2.5)
-            name = name if len(name) <= 19 else f"{name[:7]}…{name[-11:]}"
             panel.set(title=f"{kind}\nneuron {name}", xlabel="Value bin", ylabel=unit)
             whole_ticks(panel.xaxis)
     return figure
 
 
+def _kinds(panel: Axes, tuning: Tuning) -> None:
+    sizes = list(map(len, _by_kind(tuning)))
+    bars = panel.bar(range(len(_KINDS)), sizes, color=list(_KINDS.values()))
+    labels = [
+        "not\ntested" if _is_untested(tuning, kind) else str(size)
+        for kind, size in zip(_KINDS, sizes, strict=True)
+    ]
+    panel.bar_label(bars, labels)
+    panel.set_xticks(range(len(_KINDS)), [kind.replace(" ", "\n") for kind in _KINDS])
+    panel.margins(y=0.12)
+    panel.set(title="Kinds of tuning", ylabel="Neurons")
+    whole_ticks(panel.yaxis)
+
+
+def _shapes(panel: Axes, tuning: Tuning) -> None:
+    title = "Piecewise-linear classes"
+    if not tuning.piecewise_tested:
+        blank(panel, title, "not tested")
+        return
+    counts = tuning.piecewise_shapes
+    panel.bar_label(panel.barh(range(len(counts)), list(counts.values()), color=LOW), padding=2)
+    panel.set_yticks(range(len(counts)), list(counts))
+    panel.set(title=title, xlabel="Tuned neurons")
+    panel.set_xlim(0, 1.15 * max(*counts.values(), 1))
+    panel.invert_yaxis()
+    whole_ticks(panel.xaxis)
+
+
 def summary(tuning: Tuning, population: Population | None, unit: str) -> Figure:
     figure, (kinds, shapes, mean) = grid(1, 3)
-    names = [kind.replace(" ", "\n") for kind in _KINDS]
-    sizes = list(map(len, _by_kind(tuning)))
-    kinds.bar_label(kinds.bar(range(len(names)), sizes, color=list(_KINDS.values())))
-    kinds.set_xticks(range(len(names)), names)
-    kinds.margins(y=0.12)
-    kinds.set(title="Kinds of tuning", ylabel="Neurons")
-    counts = tuning.piecewise_shapes
-    shapes.bar_label(shapes.barh(range(len(counts)), list(counts.values()), color=LOW), padding=2)
-    shapes.set_yticks(range(len(counts)), list(counts))
-    shapes.set(title="Piecewise-linear classes", xlabel="Tuned neurons")
-    shapes.set_xlim(0, 1.15 * max(*counts.values(), 1))
-    shapes.invert_yaxis()
-    whole_ticks(kinds.yaxis, shapes.xaxis)
+    _kinds(kinds, tuning)
+    _shapes(shapes, tuning)
     if population is None:
         blank(mean, "Mean response")
         return figure

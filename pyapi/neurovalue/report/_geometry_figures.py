@@ -2,11 +2,13 @@
 
 from functools import partial
 
-from neurovalue.plot import curvature, decoding, decoy, tuning
+from neurovalue.plot import claim, curvature, decoding, decoy, tuning
 from neurovalue.report._layout import Drawings
 from neurovalue.studies import GeometryResult
 
 FIGURES = (
+    "path",
+    "groups",
     "calibrated_tests",
     "published_test",
     "tuning_examples",
@@ -26,6 +28,10 @@ FIGURES = (
 def drawings(result: GeometryResult) -> Drawings:
     unit = "Spikes a trial" if result.data.is_count else "Firing rate"
     draw: Drawings = {}
+    if result.picture:
+        draw["path"] = partial(claim.paths, result.picture, result.settings.within)
+    if result.groups:
+        draw["groups"] = partial(claim.groups, result.groups)
     if result.curvature.neurons:
         draw["calibrated_tests"] = partial(curvature.calibrated, result.curvature)
     if not result.published.reason:

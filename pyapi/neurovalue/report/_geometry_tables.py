@@ -32,7 +32,7 @@ def _decodings(result: GeometryResult) -> dict[str, Decoding]:
 
 def _curvature(result: GeometryResult) -> Rows:
     tested = "statistic", "pvalue", "pvalue_error"
-    yield "offers", "test", "neurons", *tested, "effect", "low", "high", "reason"
+    yield "offers", "test", "neurons", *tested, "effect", "low", "high", "reason", "interval_over"
     for offers, part in _by_offers(result).items():
         found = part.curvature
         for name, t in (("nonlinearity", found.nonlinearity), ("bend", found.bend)):
@@ -46,6 +46,7 @@ def _curvature(result: GeometryResult) -> Rows:
                 t.effect,
                 *t.interval,
                 t.reason,
+                t.interval_over,
             )
 
 
@@ -53,9 +54,12 @@ def _tuning(result: GeometryResult) -> Rows:
     own = ["neuron", "information_bits", "pvalue", "pvalue_error", "fdr_pvalue"]
     own += [f"mandel_{scale}_{what}" for scale in ("rank", "value") for what in ("f", "pvalue")]
     fitted = [field.name for field in dataclasses.fields(PiecewiseFit)]
-    yield *own, *(f"piecewise_{name}" for name in fitted)
+    shuffles = ["shuffle_pvalue", "shuffle_pvalue_error"]
+    yield *own, *(f"piecewise_{name}" for name in fitted), *shuffles
     for n in result.tuning.neurons:
-        yield *(getattr(n, k) for k in own), *(getattr(n.piecewise, k, None) for k in fitted)
+        tests = [getattr(n, name) for name in own]
+        piecewise = [getattr(n.piecewise, name, None) for name in fitted]
+        yield *tests, *piecewise, n.shuffle_pvalue, n.shuffle_pvalue_error
 
 
 def _tuning_curves(result: GeometryResult) -> Rows:

@@ -83,6 +83,7 @@ def _environment() -> jinja2.Environment:
         counted=wording.counted,
         people=wording.people,
         limits=wording.limits,
+        listing=wording.listing,
         thousands="{:,}".format,
         base64=lambda text: base64.b64encode(text.encode(errors="replace")).decode(),
         file_name=lambda path: Path(path).name,

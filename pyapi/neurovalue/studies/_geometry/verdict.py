@@ -34,7 +34,8 @@ def verdict(
         cautions[:0] = [support.caution_of(check, curvature, robustness) for check in failed]
     if failed:
         headline = f"The code for value looks {finding}, {support.exceptions(failed)}."
-    if curvature.cautions and finding != "untested":
+    mended = {accident.kind for accident in curvature.accidents}  # each has one caution
+    if len(curvature.cautions) > len(mended) and finding != "untested":
         headline += " But see the cautions." if not failed else " See the cautions too."
     return Verdict(
         finding=finding,

@@ -1,7 +1,7 @@
 """The order of the `power` study's steps."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from neurovalue.checks import real_number, whole_number
 from neurovalue.errors import InputError
 from neurovalue.io._sheets import Paths
+from neurovalue.neural._accidents.screen import screen
+from neurovalue.neural._design import HeldEqual
 from neurovalue.neural._pilot import measure_pilot
 from neurovalue.neural._power import BENT, NONLINEAR, PowerJob
 from neurovalue.neural._spike_table import ROLES, arrange
@@ -45,6 +47,8 @@ def power(
     columns: Mapping[str, str] | None = None,
     where: Where | None = None,
     tracked: bool = False,
+    covariates: str | Sequence[str] | None = None,
+    within: str | None = None,
     n_resamples: int = 1000,
     rng: Rng = None,
     workers: int | None = None,
@@ -58,24 +62,28 @@ def power(
     `explained` the share of a neuron's variance that is value-related. Neurons are recorded
     `together` in sessions, with that noise `correlation`. Any of the four that is None comes from
     the `pilot`, a table for `geometry`, or else is 0.2, 0.01, 1 and 0. `n_resamples` studies are
-    simulated for each number of `neurons` and of `trials`.
+    simulated for each number of `neurons` and of `trials`. The pilot is read and tested as
+    `geometry` would, with `columns`, `where`, `tracked`, `covariates` and `within`.
     """
     run = Run()
     resampler = Resampler.create(rng, workers, progress, scheduler=scheduler, checkpoint=checkpoint)
     rows, shown = sizes("neurons", neurons, 2, 100_000), sizes("trials", trials, 20, 10**7)
     target, n_resamples = real_number("target", target, 0.1, 0.999), check_resamples(n_resamples)
     columns, where = normal_columns(columns, ROLES), normal_where(where)
+    held = HeldEqual.of(covariates, within)
     arranged, measured, inputs = None, None, dict[str, str]()
     if pilot is not None:
         table, inputs = read_table(pilot, ROLES, columns, where)
-        arranged = arrange(table, tracked=bool(tracked))
+        arranged = arrange(table, tracked=bool(tracked), held=held)
+        screened = screen(arranged)
         # Not saved: it is short, and what it shows may well change the options.
-        found = measure_pilot(arranged.recording, replace(resampler, batch=None), _PILOT_RESAMPLES)
-        measured = PilotData(
-            **vars(found), dropped=arranged.table.dropped, notes=arranged.table.notes
+        found = measure_pilot(screened, replace(resampler, batch=None), _PILOT_RESAMPLES)
+        measured = PilotData(**vars(found), dropped=screened.dropped, notes=screened.notes)
+    elif columns or where or tracked or held.names:
+        raise InputError(
+            "--column, --where, --tracked, --covariate and --within describe a pilot. Give one "
+            "with --pilot."
         )
-    elif columns or where or tracked:
-        raise InputError("--column, --where and --tracked describe a pilot. Give one with --pilot.")
     stated = {
         "bend": bend,
         "explained": explained,
@@ -107,6 +115,9 @@ def power(
         tracked=bool(tracked),
         columns=columns,
         where=where,
+        covariates=held.covariates,
+        within=held.within,
+        paths=arranged.design.paths if arranged else 1,
     )
     if correlation and settings.together == 1:
         raise InputError("A correlation needs neurons that are recorded together. Give --together.")
@@ -119,11 +130,14 @@ def power(
         settings.together,
         settings.correlation,
         settings.efficiency,
+        settings.paths,
     )
     given = {name: value for name, value in stated.items() if name not in settings.from_pilot}
+    given |= {"covariates": held.covariates or None, "within": held.within}
     recording = arranged.recording.identity if arranged else None
     with resampler.opened("power", recording, **given, neurons=rows, trials=shown):
-        outcomes = resampler.run(job, n_resamples, "simulated studies")
+        driver = resampler.given(*vars(job).values())  # the pilot's other columns can change these
+        outcomes = driver.run(job, n_resamples, "simulated studies")
     both, nonlinear, bent = (_share(outcomes, k) for k in (NONLINEAR + BENT, NONLINEAR, BENT))
     needed = np.array([size_needed(grid.astype(np.float64), curve, target) for curve in both])
     return PowerResult(

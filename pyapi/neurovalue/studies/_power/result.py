@@ -6,7 +6,8 @@ from neurovalue.neural._pilot import Pilot
 from neurovalue.results import Floats, Provenance, Result, result
 from neurovalue.tables import Dropped
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 1 planned for tests that saw quadratic departures only, and did not whiten the noise."""
 
 
 @result
@@ -34,6 +35,10 @@ class Settings:
     tracked: bool
     columns: Mapping[str, str]
     where: Mapping[str, tuple[str, ...]]
+    covariates: tuple[str, ...] = ()
+    within: str | None = None
+    paths: int = 1
+    """The pilot's levels of `within`."""
 
 
 @result

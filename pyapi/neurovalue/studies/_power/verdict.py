@@ -44,8 +44,13 @@ def verdict(
     )
     if settings.efficiency < 1:
         explanation += (
-            " With values spread over neurons as in the pilot, it is worth "
+            " With the pilot's design and shape of bend, it is worth "
             f"{settings.efficiency:.2f} of an ideal trial."
+        )
+    if settings.paths > 1:
+        explanation += (
+            f" The trials are shared among {settings.paths} levels of {settings.within}, each with "
+            "its own path."
         )
     cautions = [f"In the pilot: {caution}" for caution in pilot.cautions] if pilot else []
     if pilot and math.isnan(pilot.efficiency) and not pilot.same_values:
