@@ -2,12 +2,13 @@
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, special
+from scipy import linalg, optimize, special
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import mutual_info_score
 
 from neurovalue.neural._spike_table import ROLES, arrange
 from neurovalue.simulate._spikes import SpikeModel
+from neurovalue.simulate._untidy import UntidyModel
 from neurovalue.tables import Sheet, bind
 
 MASK, GOLDEN = 2**64 - 1, 0x9E3779B97F4A7C15
@@ -16,6 +17,13 @@ MASK, GOLDEN = 2**64 - 1, 0x9E3779B97F4A7C15
 def spikes(seed=0, **changes):
     model = {"neurons": 12, "sessions": 4, "looks": 150, "tuning": 0.6, "median_count": 4}
     return SpikeModel(**model | changes).simulate(np.random.default_rng(seed))
+
+
+def untidy(seed=0, **changes):
+    """With the columns neuron, session, trial, value and count, and speed if it has an effect."""
+    model = UntidyModel(**{"neurons": 20, "trials": 200} | changes)
+    table = model.simulate(np.random.default_rng(seed))
+    return table.drop(columns=["expected"] if model.speed_effect else ["expected", "speed"])
 
 
 def arranged(table, **options):
@@ -32,6 +40,8 @@ def information_bits(value, count, bins=3):
         quantile_bins(x, bins) if quantile_bins(x, bins).any() else x == max(x)
         for x in (value, count)
     ]
+    if len(set(value)) <= bins:
+        cut[0] = np.unique(value, return_inverse=True)[1]
     return mutual_info_score(*cut) / np.log(2)
 
 
@@ -93,49 +103,54 @@ def mix(z):
     return z ^ z >> 31
 
 
-def looks(key, replicate, group, size):
-    """One group's permutation and signs, in Python's unbounded integers."""
-    state, order, signs = mix(mix(key + mix(replicate + GOLDEN)) + group), [], []
-    for i in range(size):
-        bits = mix(state + (i + 1) * GOLDEN)
-        signs.append(1 if bits & 2 else -1)
-        other = (bits & ~3) * (i + 1) >> 64
-        order.append(i)
-        order[i], order[other] = order[other], i
-    return order, np.array(signs)
+def flip_sign(key, replicate, stream, unit):
+    """The sign of one unit in one flip, in Python's unbounded integers."""
+    batch, lane = divmod(replicate, 64)
+    origin = mix(mix(key + mix(batch + GOLDEN)) + stream)
+    return -1 if mix(origin + (unit + 1) * GOLDEN) >> lane & 1 else 1
 
 
-def restricted(order, own):
-    """The permutation that `order` induces on the looks in `own`, as places in `own`."""
-    own, places = list(own), []
-    for look in own:
-        look = order[look]
-        while look not in own:
-            look = order[look]
-        places.append(own.index(look))
-    return places
+def flipped_scores(contrast, signs, null, residuals, noise):
+    """Each series' score along a flipped contrast, and the variance that noise gives a score."""
+    flipped = signs * contrast
+    flipped = flipped - null.T @ np.linalg.lstsq(null.T, flipped)[0]
+    flipped /= np.linalg.norm(flipped)
+    return residuals @ flipped, flipped**2 @ noise
+
+
+def gram_schmidt(vectors):
+    """Each vector's residual from all before it, at length one, or zeros if nothing is left."""
+    found = np.zeros_like(vectors)
+    for k, vector in enumerate(vectors):
+        earlier = found[:k].T
+        left = vector - earlier @ np.linalg.lstsq(earlier, vector)[0]
+        if np.linalg.norm(left) > 1e-7 * np.linalg.norm(vector):
+            found[k] = left / np.linalg.norm(left)
+    return found
+
+
+def drift_covariance(trials, memory, step):
+    """Of white noise plus an AR(1) process that is reflected at both ends of the session.
+
+    A random walk has no level of its own. A ridge gives it one, which a fitted constant removes.
+    """
+    differences = np.diff(np.eye(trials), axis=0)
+    ridge = max((1 - memory) ** 2, 1e-8)
+    precision = memory * differences.T @ differences + ridge * np.eye(trials)
+    return np.eye(trials) + step * np.linalg.inv(precision)
+
+
+def restricted_deviance(residuals, model, covariance):
+    """Minus twice the restricted log likelihood, as a mean over series with their own scales."""
+    free = linalg.null_space(model).T
+    projected = free @ covariance @ free.T
+    contrasts = free @ residuals.T
+    errors = np.sum(contrasts * np.linalg.solve(projected, contrasts), axis=0)
+    return len(free) * np.log(errors).mean() + np.linalg.slogdet(projected).logabsdet
 
 
 def off_line(value, y):
     return y - np.polyval(np.polyfit(value, y, 1), value)
-
-
-def nonlinearity_score(value, y):
-    """The robust and the pooled score."""
-    q, e = off_line(value, value**2), off_line(value, y)
-    return (q @ e) ** 2 / np.array([np.sum(q**2 * e**2), q @ q * np.mean(e**2)])
-
-
-def bend_terms(recording):
-    """Each neuron's two scaled coefficients (2,), and its trials' parts in their noise (2, n)."""
-    basis = np.linalg.qr(np.vander(recording.value, 3, increasing=True)).Q
-    basis *= np.sign(np.diag(basis.T @ np.vander(recording.value, 3, increasing=True)))
-    for _, rows in recording:
-        design, y = basis[rows], recording.firing[rows]
-        weights = np.linalg.pinv(design)
-        errors = (y - design @ weights @ y) / np.sqrt(1 - np.diag(design @ weights))
-        scaled = weights[1:] / (y.std() * np.linalg.norm(weights[1:]))
-        yield scaled @ y, scaled * errors
 
 
 def decoy_accuracy(train, test, members, ridge=0.0):
