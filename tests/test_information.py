@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from sklearn.metrics import mutual_info_score
 
 import naive
 import neurovalue as nv
@@ -28,9 +29,7 @@ def test_information_agrees_with_scikit_learn(trials, bins, rate, seed):
 def test_the_null_is_the_law_of_all_shuffles():
     value, count = np.array([0, 0, 1, 1, 1, 2, 2]), np.array([0, 0, 0, 1, 1, 4, 5])
     binned = naive.quantile_bins(count, 3)
-    exact = [
-        naive.information_bits(value, np.array(c)) for c in set(itertools.permutations(binned))
-    ]
+    exact = [mutual_info_score(value, c) / np.log(2) for c in set(itertools.permutations(binned))]
     null = nv.neural.mutual_information_test(value, count, n_resamples=40_000, rng=1)
     levels, ways = np.unique(np.round(exact, 8), return_counts=True)
     found, seen = np.unique(np.round(null.null_distribution, 8), return_counts=True)

@@ -8,10 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import threadpoolctl
-from neurovalue.neural._residuals import fit_neurons
 
 import naive
 import neurovalue as nv
+from neurovalue.neural._calibrated import tuning_test
+from neurovalue.neural._calibrated.hypotheses import Hypothesis, untuned
+from neurovalue.neural._calibrated.prepare import prepare, prepare_sets
+from neurovalue.neural._calibrated.question import Question
+from neurovalue.neural._calibrated.statistic import ratio_job
 from neurovalue.neural._information import joint_table
 from neurovalue.neural._linearized import ControlJob
 from neurovalue.neural._poisson import PoissonJob
@@ -20,14 +24,18 @@ from neurovalue.neural._published import ShuffleJob
 from neurovalue.resampling import Resampler, _threads
 from neurovalue_core import poisson
 
-RECORDING = naive.arranged(naive.spikes(missing=0.1)).recording
+ARRANGED = naive.arranged(naive.spikes(missing=0.1))
+RECORDING = ARRANGED.recording
+BEND = Question.of("bend", prepare(RECORDING, ARRANGED.design))
+ALONE = prepare_sets(([one] for one in BEND.hypothesis.series), BEND.population.rows)
 TABLES = poisson.Tables(np.random.default_rng(0).lognormal(1, 1, (6, 30)))
 JOBS = {
     "poisson": PoissonJob(TABLES, 9),
     "information": joint_table(RECORDING.value, RECORDING.firing, 3),
     "controls": ControlJob(TABLES, 28, 5, "in-sample"),
     "wide controls": ControlJob(TABLES, 4, 5, "held-out"),
-    "residuals": fit_neurons(RECORDING),
+    "bend flips": ratio_job(BEND.hypothesis, is_bend=True, by_session=True),
+    "tuning flips": tuning_test._job(Hypothesis.of(map(untuned, ALONE.panels))),
     "shuffles": ShuffleJob(bin_population(RECORDING, 5)[0], 5, zscore=False),
 }
 

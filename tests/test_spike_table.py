@@ -17,7 +17,7 @@ def same_looks(a, b):
 def test_rows_that_share_session_trial_and_look_are_one_look():
     found = naive.arranged(TABLE.sample(frac=1, random_state=0))
     assert found.recording.group.tolist() == [0, 0, 1, 1, 2, 2]
-    assert found.recording.layout[2].tolist() == [40, 40, 40]
+    assert np.bincount(found.recording.look).tolist() == [2] * 120
     assert found.recording.firing.tolist() == TABLE["count"].tolist()
     assert not found.table.notes
 
@@ -46,7 +46,8 @@ def test_a_label_reused_in_another_session_is_another_neuron_unless_tracked():
     assert apart.recording.names == ("1/0", "1/1", "2/0", "2/1", "3/0", "3/1")
     assert "--tracked" in apart.table.notes[0]
     assert tracked.recording.names == ("0", "1")
-    assert tracked.recording.layout[2].tolist() == [120]
+    assert tracked.recording.group.tolist() == [0, 0]
+    assert np.bincount(tracked.recording.look).tolist() == [2] * 120
 
 
 def test_copied_rows_are_dropped_and_counted_and_conflicting_ones_refused():
@@ -72,8 +73,12 @@ def test_a_window_turns_rates_into_counts_only_if_it_fits():
     assert recording.firing.tolist() == TABLE["count"].tolist()
     with pytest.raises(InputError, match="which is not a count"):
         naive.arranged(rates, window_ms=500)
-    with pytest.raises(InputError, match="has counts"):
-        naive.arranged(TABLE, window_ms=500)
+
+
+def test_a_window_leaves_counts_as_they_are():
+    recording = naive.arranged(TABLE, window_ms=500).recording
+    assert recording.is_count
+    assert recording.firing.tolist() == TABLE["count"].tolist()
 
 
 def test_one_value_is_refused():
