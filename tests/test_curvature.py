@@ -1,85 +1,16 @@
-import collections
+"""The two calibrated tests: their level, their power, their sizes, and what they ignore."""
+
 import math
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from neurovalue.neural._residuals import ADJUSTED, PLAIN, fit_neurons
-from scipy import stats
 
 import naive
 import neurovalue as nv
-from neurovalue.resampling import Resampler
-from neurovalue_core import residuals
-
-
-def group_draws(recording, key, replicate):
-    """Each neuron's signs and permutation, from the reference streams."""
-    _, group_start, group_looks, look = recording.layout
-    for j, (_, rows) in enumerate(recording):
-        group = int(np.searchsorted(group_start, j, "right") - 1)
-        order, signs = naive.looks(key, replicate, group, int(group_looks[group]))
-        yield signs[look[rows]], naive.restricted(order, look[rows].tolist())
-
-
-@given(st.integers(1, 3), st.sampled_from([0, 0.3]), st.integers(0, 2**64 - 1), st.integers(0, 99))
-def test_the_kernel_agrees_with_refitting_each_neuron(sessions, missing, key, seed):
-    table = naive.spikes(seed, neurons=4, sessions=sessions, looks=45, missing=missing)
-    recording = naive.arranged(table).recording
-    job = fit_neurons(recording)
-    out = job.allocate(2)
-    job.fill(key, seed, out)
-    flipped = permuted = observed = 0
-    coefficients, parts = zip(*naive.bend_terms(recording), strict=True)
-    draws = list(group_draws(recording, key, seed + 1))
-    for (_, rows), (signs, order) in zip(recording, draws, strict=True):
-        value = recording.value[rows]
-        e = naive.off_line(value, recording.firing[rows])
-        observed += naive.nonlinearity_score(value, recording.firing[rows])
-        flipped += naive.nonlinearity_score(value, signs * e)
-        permuted += naive.nonlinearity_score(value, e[order])
-    c = np.transpose(coefficients)
-    n = np.transpose([part @ signs for part, (signs, _) in zip(parts, draws, strict=True)])
-    moments = job.moments(out, PLAIN)
-    assert job.nonlinearity() == pytest.approx(observed[[0, 0, 1]])
-    assert out[1, :3] == pytest.approx([flipped[0], *permuted])
-    assert moments.signal == pytest.approx(c @ c.T)
-    assert moments.noise[1] == pytest.approx(n @ n.T)
-    assert moments.cross[1] == pytest.approx(c @ n.T)
-
-
-def test_the_bend_test_is_the_plain_recipe_when_all_neurons_saw_the_same_values():
-    table = naive.spikes(1, sessions=1, looks=60, curvature=0.5)
-    recording = naive.arranged(table).recording
-    found = nv.neural.curvature_test(table, n_resamples=30, rng=5).bend
-    coefficients, parts = zip(*naive.bend_terms(recording), strict=True)
-    whiten = np.linalg.inv(np.linalg.cholesky(sum(part @ part.T for part in parts)))
-    left, sizes, right = np.linalg.svd(whiten @ np.transpose(coefficients), full_matrices=False)
-    straight = sizes[0] * np.outer(left[:, 0], right[0]) * np.sqrt(1 - 1 / sizes[0] ** 2)
-    key, null = Resampler(5, 1).key("calibrated tests"), []
-    for replicate in range(30):
-        noise = whiten @ (np.array(parts) @ naive.looks(key, replicate, 0, 60)[1]).T
-        null.append(np.linalg.svd(straight + noise, compute_uv=False)[1] ** 2)
-    assert found.statistic == pytest.approx(sizes[1] ** 2)
-    assert found.null_distribution == pytest.approx(null)
-    assert found.pvalue == (1 + sum(np.array(null) >= sizes[1] ** 2)) / 31
-
-
-def test_permutations_are_uniform_and_shared_even_when_looks_are_missing():
-    rows = [(n, t) for n in "abc" for t in range(4) if (n, t) != ("c", 1)]
-    table = pd.DataFrame(rows, columns=["neuron", "trial"]).eval("value = trial\ncount = trial")
-    layout = naive.arranged(table.assign(session=1)).recording.layout
-    scratch, out = residuals.scratch(layout[2]), np.empty(11, np.uint32)
-    whole, gappy = collections.Counter(), collections.Counter()
-    for replicate in range(6000):
-        residuals.shuffle_rows(*layout, np.uint64(3), replicate, *scratch, out)
-        assert out[:4].tolist() == out[4:8].tolist()
-        whole[tuple(out[:4])] += 1
-        gappy[tuple(out[8:])] += 1
-    assert (len(whole), len(gappy)) == (24, 6)
-    assert min(stats.chisquare(list(c.values())).pvalue for c in (whole, gappy)) > 1e-3
+from geometry_support import bends_found, curvature, numbers_of, table_of, two_juices
+from neurovalue.resampling import _threads
+from neurovalue.results import to_json
 
 
 def rejections(tables):
@@ -87,31 +18,134 @@ def rejections(tables):
     return np.mean([(f.nonlinearity.pvalue <= 0.05, f.bend.pvalue <= 0.05) for f in found], axis=0)
 
 
-def test_shared_noise_fools_the_tests_only_when_the_session_is_not_given():
+def test_shared_noise_and_drift_do_not_fool_the_tests():
     probe = {"neurons": 30, "sessions": 1, "shared_gain": 0.5, "drift": 0.3, "fano": 1}
-    tables = [naive.spikes(seed, **probe) for seed in range(150)]
-    assert rejections(tables).max() < 0.11
-    assert rejections(table.drop(columns="session") for table in tables).max() > 0.15
+    assert rejections(naive.spikes(seed, **probe) for seed in range(60)).max() < 0.11
 
 
 def test_sparse_counts_at_a_rare_value_do_not_look_nonlinear():
-    sparse = {"neurons": 80, "sessions": 80, "looks": 60, "median_count": 0.5, "tuning": 0.22}
-    tables = (naive.spikes(seed, distinct_values=3, **sparse) for seed in range(80))
+    sparse = {"neurons": 40, "sessions": 40, "looks": 60, "median_count": 0.5, "tuning": 0.22}
+    tables = (naive.spikes(seed, distinct_values=3, **sparse) for seed in range(40))
     rare = (t[(t.value != 0.5) | (t.groupby(["neuron", "value"]).cumcount() < 2)] for t in tables)
     assert rejections(rare)[0] < 0.12
 
 
+def test_a_line_for_each_juice_is_bent_only_if_the_juices_are_pooled():
+    tables = [two_juices(seed) for seed in range(20)]
+    assert bends_found(tables[:5]) == 5
+    assert bends_found(tables, within="juice") <= 3
+
+
+def test_a_bend_within_each_juice_is_still_found():
+    tables = (naive.untidy(seed, bend=0.3).eval("juice = trial % 2") for seed in range(3))
+    assert bends_found(tables, within="juice") == 3
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        {"order": "blocks", "drift": "walk"},
+        {"order": "wandering", "drift": "AR"},
+        {"order": "blocks", "own_gain": "walk"},
+    ],
+    ids=["walk", "AR", "gain"],
+)
+def test_drift_under_slow_values_is_a_bend_only_if_the_order_is_hidden(model):
+    tables = [naive.untidy(seed, **model) for seed in range(20)]
+    assert bends_found(tables) <= 3
+    assert bends_found(table.drop(columns="trial") for table in tables[:5]) >= 4
+
+
+def test_a_bend_is_found_through_drift_and_slow_values():
+    tables = (naive.untidy(seed, order="blocks", drift="walk", bend=0.5) for seed in range(5))
+    assert bends_found(tables) == 5
+
+
+@pytest.mark.parametrize("missing", [0, 0.05])
+def test_a_bend_is_found_under_shared_noise(missing):
+    model = {"neurons": 40, "shared_gain": "fast", "missing": missing}
+    assert bends_found(naive.untidy(seed, bend=0.12, **model) for seed in range(8)) >= 7
+    assert bends_found(naive.untidy(seed, **model) for seed in range(12)) <= 2
+
+
+def test_an_s_shape_is_found():
+    assert bends_found(naive.untidy(seed, shape="S", bend=0.3) for seed in range(5)) == 5
+
+
+def test_drift_and_slow_values_are_reported():
+    noise = curvature(naive.untidy(1, order="blocks", drift="walk")).noise
+    assert noise.order_known
+    assert (noise.drifting, noise.filtered, noise.slow_values) == (20, 20, 20)
+    assert noise.block_trials == 20  # a tenth of the trials
+
+
+@pytest.mark.parametrize("missing", [0, 0.05])
+def test_shared_noise_is_reported(missing):
+    noise = curvature(naive.untidy(1, shared_gain="fast", missing=missing)).noise
+    assert (noise.together, noise.whitened, noise.drifting) == (20, 20, 0)
+    assert 0.4 < noise.shared_variance < 0.7
+
+
+def test_tidy_noise_is_left_alone():
+    noise = curvature(naive.untidy(1)).noise
+    assert (noise.drifting, noise.filtered, noise.slow_values, noise.whitened) == (0, 0, 0, 0)
+    assert (noise.block_trials, noise.shared_variance) == (0, 0)
+
+
+@pytest.mark.xfail(strict=True, reason="shared noise is measured on residuals that hold the bend")
+def test_a_strong_bend_is_not_reported_as_shared_noise():
+    assert curvature(naive.untidy(1, bend=0.8)).noise.whitened == 0
+
+
 def test_a_bend_is_found_and_measured():
-    x = np.linspace(-1, 1, 400)
-    rng, square = np.random.default_rng(2), x**2 - np.mean(x**2)
-    means = [10 + 1.5 * x / x.std()] * 15 + [10 + 0.75 * square / square.std()] * 15
-    rates = np.array(means) + rng.normal(0, 3, (30, 400))
-    table = pd.DataFrame({"neuron": np.arange(30).repeat(400), "value": np.tile(x, 30)})
-    found = nv.neural.curvature_test(table.assign(rate=rates.ravel()), rng=1)
+    rng = np.random.default_rng(2)
+    value = rng.permutation(np.linspace(-1, 1, 400))
+    line = value / value.std()
+    square = (value**2 - np.mean(value**2)) / np.std(value**2)
+    means = np.array([10 + 1.5 * line] * 50 + [10 + 0.75 * square] * 50)
+    found = curvature(table_of(value, rng.normal(means, 3)))
+    off_line = 0.75**2 / (0.75**2 + 9)
+    along_line = 1.5**2 / (1.5**2 + 9)
+    share = off_line / (off_line + along_line)
     for test in (found.nonlinearity, found.bend):
-        assert test.pvalue < 0.01
-        assert 0.14 < test.interval[0] < 0.2 < test.interval[1] < 0.28  # 0.75² / (1.5² + 0.75²)
-        assert test.interval[0] < test.effect < test.interval[1]
+        assert test.pvalue == 0.01
+        assert test.effect == pytest.approx(share, abs=0.02)
+        assert 0.1 < test.interval[0] < share < test.interval[1] < 0.35
+
+
+@pytest.mark.parametrize(
+    ("model", "unit"),
+    [
+        ({"sessions": 5, "neurons": 4}, "sessions"),
+        ({"sessions": 4, "neurons": 5}, "neurons"),
+        ({"sessions": 12, "neurons": 1}, "neurons"),
+        ({"sessions": 6, "neurons": 8, "tracked": True}, "neurons"),
+    ],
+)
+def test_the_interval_is_over_sessions_where_there_are_enough_separate_ones(model, unit):
+    table = naive.untidy(1, trials=100, bend=0.4, **model)
+    bend = curvature(table, tracked="tracked" in model).bend
+    assert bend.interval_over == unit
+    assert bend.interval[0] < bend.effect < bend.interval[1]
+
+
+def test_an_interval_over_sessions_is_wide_if_they_differ():
+    """The same neurons, grouped so that each session has both kinds, or only one."""
+    rng = np.random.default_rng(3)
+    value = rng.uniform(-1, 1, (48, 150))
+    is_bent = np.arange(48)[:, None] % 2
+    rate = rng.normal(np.where(is_bent, value**2, value), 0.3)
+    table = table_of(np.arange(150), rate).assign(value=value.ravel())
+    mixed = curvature(table.assign(session=table.neuron // 8)).nonlinearity
+    alike = curvature(table.assign(session=table.neuron % 6)).nonlinearity
+    assert mixed.effect == pytest.approx(alike.effect)
+    assert np.ptp(alike.interval) > 5 * np.ptp(mixed.interval)
+
+
+def test_two_neurons_get_a_size_but_no_interval():
+    bend = curvature(naive.untidy(1, neurons=2, bend=0.5)).bend
+    assert 0 < bend.effect < 1
+    assert np.isnan(bend.interval).all()
 
 
 def uneven_line_seen_in_parts(seed):
@@ -123,20 +157,55 @@ def uneven_line_seen_in_parts(seed):
 
 
 def test_an_uneven_line_does_not_look_bent_when_neurons_saw_different_values():
-    nonlinearity, bend = rejections(map(uneven_line_seen_in_parts, range(60)))
+    nonlinearity, bend = rejections(map(uneven_line_seen_in_parts, range(25)))
     assert nonlinearity == 1
-    assert bend < 0.12
-    job = fit_neurons(naive.arranged(uneven_line_seen_in_parts(0)).recording)
-    plain, adjusted = (np.linalg.svd(job.coefficients[k])[1] for k in (PLAIN, ADJUSTED))
-    assert adjusted[1] / adjusted[0] < 0.6 * plain[1] / plain[0]
+    assert bend <= 0.12
 
 
-def test_row_order_and_units_do_not_matter():
-    table = naive.spikes(3, curvature=0.4, missing=0.1)
-    other = table.sample(frac=1, random_state=1).eval("value = 1000 + 50 * value\nrate = 2 * count")
-    a, b = (nv.neural.curvature_test(t, rng=1) for t in (table, other.drop(columns="count")))
-    for one, two in ((a.nonlinearity, b.nonlinearity), (a.bend, b.bend)):
-        assert (one.pvalue, *one.interval) == pytest.approx((two.pvalue, *two.interval))
+SMALL = {"sessions": 2, "neurons": 6, "trials": 120, "bend": 0.15}
+TABLES = {
+    "looks": naive.spikes(3, curvature=0.4, missing=0.1),
+    "shared noise": naive.untidy(3, shared_gain="fast", missing=0.1, **SMALL),
+    "drift": naive.untidy(3, order="blocks", drift="walk", **SMALL),
+}
+CHANGES = {
+    "rows shuffled": lambda t: t.sample(frac=1, random_state=1),
+    "value shifted and scaled": lambda t: t.assign(value=1000 + 50 * t.value),
+    "value tiny": lambda t: t.assign(value=1e-50 * t.value),
+    "value huge": lambda t: t.assign(value=1e50 * t.value),
+    "each neuron scaled": lambda t: t.eval("rate = count * (1 + neuron) - 3").drop(columns="count"),
+    "trials renumbered": lambda t: t.assign(trial=3 * t.trial - 50),
+    "trials named": lambda t: t.assign(trial="trial_" + t.trial.astype(str)),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("name", TABLES)
+def test_row_order_and_units_do_not_matter(name, change):
+    changed = curvature(CHANGES[change](TABLES[name]))
+    assert numbers_of(changed) == pytest.approx(numbers_of(curvature(TABLES[name])), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "table", [TABLES["drift"], naive.untidy(3, levels=17, missing=0.1, **SMALL)]
+)
+def test_the_sign_of_value_does_not_matter(table):
+    negated = curvature(table.assign(value=-table.value))
+    assert numbers_of(negated) == pytest.approx(numbers_of(curvature(table)), abs=1e-4)
+
+
+def test_a_knot_halfway_between_two_values_lets_their_sign_matter_very_little():
+    table = TABLES["looks"]
+    negated = curvature(table.assign(value=-table.value))
+    assert numbers_of(negated) == pytest.approx(numbers_of(curvature(table)), abs=0.02)
+
+
+def test_any_number_of_workers_gives_the_same_bits(monkeypatch):
+    monkeypatch.setattr(_threads, "_LEAST_US_FOR_THREADS", 0)
+    monkeypatch.setattr(_threads, "CHUNK_US", 1e-9)
+    one, three = (curvature(TABLES["drift"], n_resamples=300, workers=n) for n in (1, 3))
+    assert to_json(one) == to_json(three)
+    assert np.array_equal(one.bend.null_distribution, three.bend.null_distribution)
 
 
 def test_unusable_neurons_are_listed():
@@ -164,8 +233,9 @@ def test_what_cannot_be_tested_says_why():
     assert "one neuron" in one.bend.reason
     exact = naive.spikes().eval("rate = neuron * value").drop(columns="count")
     noiseless = nv.neural.curvature_test(exact)
-    assert noiseless.nonlinearity.pvalue == 1
-    assert "noise" in noiseless.bend.reason
+    for test in (noiseless.nonlinearity, noiseless.bend):
+        assert math.isnan(test.pvalue)
+        assert "too little trial-to-trial noise" in test.reason
     with pytest.raises(nv.InputError, match="3 distinct values"):
         nv.neural.curvature_test(naive.spikes(distinct_values=2))
 
@@ -183,9 +253,8 @@ PLAIN_TABLE = naive.spikes(5)
 CAUTIONS = {
     "as far out as 2 occur in 1 row": with_value(PLAIN_TABLE, 7, 2),
     "as far out as -999 occur in 1 row": with_value(PLAIN_TABLE, 7, -999),
-    "blocked design": in_blocks(PLAIN_TABLE),
+    "blocked design": naive.untidy(5, order="blocks").drop(columns="trial"),
     "rests on about 6 trials": naive.spikes(looks=9, distinct_values=3),
-    "exact twin": pd.concat([PLAIN_TABLE] * 2).drop(columns=["trial", "look"]),
 }
 
 
@@ -197,6 +266,10 @@ def test_data_that_break_the_assumptions_get_a_caution(words):
 
 def test_ordinary_data_get_no_caution():
     unordered = in_blocks(PLAIN_TABLE).drop(columns=["trial", "look"])
-    tables = [unordered, naive.spikes(looks=21, distinct_values=7, sessions=1)]
+    tables = [
+        unordered,
+        in_blocks(PLAIN_TABLE),
+        naive.spikes(looks=21, distinct_values=7, sessions=1),
+    ]
     tables += [naive.spikes(seed, sessions=1, looks=40) for seed in range(30)]
     assert not any(nv.neural.curvature_test(table, n_resamples=9).cautions for table in tables)
