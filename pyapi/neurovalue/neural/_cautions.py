@@ -12,7 +12,6 @@ from neurovalue.wording import counted
 
 _SERIAL_CORRELATION = 0.2
 _LEAST_EFFECTIVE_TRIALS = 8
-_LEAST_PAIRS = 20
 
 
 def cautions(recording: Recording, design: Design, linear: Hypothesis) -> tuple[str, ...]:
@@ -21,7 +20,6 @@ def cautions(recording: Recording, design: Design, linear: Hypothesis) -> tuple[
         outlying_values(recording.value)[1],
         None if design.in_order else _blocks_of_rows(recording),
         _few_trials(linear),
-        _doubled(recording),
     )
     return tuple(caution for caution in found if caution)
 
@@ -58,18 +56,3 @@ def _few_trials(linear: Hypothesis) -> str | None:
         f"A typical neuron's curvature rests on about {counted(round(effective), 'trial')}. With "
         "so few, the tests can reject more often than they should."
     )
-
-
-def _doubled(recording: Recording) -> str | None:
-    """Copies that no trial and look numbers gave away."""
-    for name, rows in recording:
-        firing = recording.firing[rows]
-        if len(firing) % 2 == 0 and np.count_nonzero(firing) % 2 == 0:
-            pairs = (recording.value[rows] + 1j * firing)[firing != 0]
-            repeats = np.unique(pairs, return_counts=True)[1]
-            if not (repeats % 2).any() and np.count_nonzero(repeats == 2) >= _LEAST_PAIRS:
-                return (
-                    f"Every row of neuron {name} has an exact twin. If trials were entered twice, "
-                    "these p-values are far too small."
-                )
-    return None

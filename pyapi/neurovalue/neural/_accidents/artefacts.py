@@ -35,11 +35,12 @@ def find_artefacts(recording: Recording, design: Design) -> NDArray[np.bool_]:
     wild_neurons = np.bincount(recording.look, wild)
     wild_look = (wild_neurons >= _LEAST_TOGETHER) & (wild_neurons >= _SHARE_OF_A_LOOK * neurons)
     total = np.bincount(recording.look, np.where(wild, 0, standard)) / np.sqrt(neurons.clip(1))
-    value = np.bincount(recording.look, recording.value) / neurons.clip(1)
+    value = np.zeros(len(neurons))
+    value[recording.look] = recording.value
     for looks in _looks_by_session(recording, design):
         looks = looks[neurons[looks] >= _LEAST_TOGETHER]
         if len(looks) >= LEAST_TRIALS:
-            wild_look[looks] |= _wild(total[looks], value[looks].astype(np.float32))
+            wild_look[looks] |= _wild(total[looks], value[looks])
     return np.asarray(wild | wild_look[recording.look])
 
 
@@ -50,7 +51,7 @@ def _looks_by_session(recording: Recording, design: Design) -> list[Codes]:
     return np.split(looks, np.flatnonzero(np.diff(session[looks])) + 1)
 
 
-def _wild(firing: Floats, value: NDArray[np.floating]) -> NDArray[np.bool_]:
+def _wild(firing: Floats, value: Floats) -> NDArray[np.bool_]:
     """Beyond a fence on either side, unless that may be the neuron's answer to a rare value."""
     ordered = np.sort(firing)
     few = int(_TAIL * len(ordered))

@@ -15,7 +15,7 @@ from neurovalue.tables.codes import Codes, combine
 
 _EVIDENCE = 40  # minus the logarithm of the chance that two given runs agree
 _EVIDENCE_FOR_LOOKS = 60  # more, since neurons that are recorded together are not independent
-_STEPS = 1000  # evidence is summed in whole steps, so that a run and its copy get the same
+STEPS = 1000  # evidence is summed in whole steps, so that a run and its copy get the same
 _LEAST_NOISE = 0.1  # of the variance: firing that value fixes would repeat by itself
 _NEIGHBOUR = 3  # in the order of value, so that a row is not set beside its own copy
 
@@ -26,7 +26,7 @@ def find_copies(recording: Recording, design: Design) -> NDArray[np.bool_]:
     time = design.time[recording.origin]
     look = combine(clock, time)
     symbol = hashed(recording.neuron, recording.value, recording.firing)
-    evidence, is_least = _evidence(recording)
+    evidence, is_least = evidence_of(recording)
 
     order = np.argsort(recording.neuron * (look.max() + 1) + look, kind="stable")
     has_changed = np.diff(recording.firing[order], prepend=np.nan) != 0
@@ -42,7 +42,7 @@ def find_copies(recording: Recording, design: Design) -> NDArray[np.bool_]:
     return copies
 
 
-def _evidence(recording: Recording) -> tuple[Codes, NDArray[np.bool_]]:
+def evidence_of(recording: Recording) -> tuple[Codes, NDArray[np.bool_]]:
     """How rare each row's firing is for its neuron, and whether it is that neuron's least."""
     evidence = np.zeros(len(recording.value), np.intp)
     is_least = np.zeros(len(evidence), np.bool_)
@@ -50,7 +50,7 @@ def _evidence(recording: Recording) -> tuple[Codes, NDArray[np.bool_]]:
         firing = recording.firing[rows]
         if len(firing) > _NEIGHBOUR and _is_noisy(recording.value[rows], firing):
             _, level, counts = np.unique(firing, return_inverse=True, return_counts=True)
-            evidence[rows] = np.round(_STEPS * np.log(len(firing) / counts))[level]
+            evidence[rows] = np.round(STEPS * np.log(len(firing) / counts))[level]
             is_least[rows] = level == 0
     return evidence, is_least
 
@@ -64,7 +64,7 @@ def _is_noisy(value: Floats, firing: Floats) -> bool:
 def _repeats(symbols: Hashes, evidence: Codes, enough: int) -> NDArray[np.bool_]:
     """The places that lie in a run with `enough` evidence, whose symbols have occurred before."""
     running = np.append(0, np.cumsum(evidence))
-    stops = np.searchsorted(running, running[:-1] + enough * _STEPS)
+    stops = np.searchsorted(running, running[:-1] + enough * STEPS)
     starts = np.flatnonzero(stops <= len(symbols))
     stops = stops[starts]
     is_repeat = first_alike(of_runs(symbols, starts, stops)) < np.arange(len(starts))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from neurovalue.neural._accidents.artefacts import find_artefacts
 from neurovalue.neural._accidents.copies import find_copies
 from neurovalue.neural._accidents.sequences import join_same_sequences
+from neurovalue.neural._accidents.twins import caution_of_twins
 from neurovalue.neural._design import Design
 from neurovalue.neural._recording import Recording
 from neurovalue.neural._spike_table import Arranged
@@ -23,6 +24,7 @@ _REASONS = {
     COPY: "repeats an earlier run of trials exactly",
 }
 _MOST_NAMED = 6
+_MOST_SETS = 3
 
 
 @result
@@ -67,6 +69,8 @@ def screen(arranged: Arranged) -> Screened:
             cautions.append(_caution(found))
             dropped.append(Dropped(reason=_REASONS[kind], rows=int(rows.sum())))
             recording = recording.keep_rows(~rows)
+    if caution := caution_of_twins(recording, design):
+        cautions.append(caution)
     design = join_same_sequences(recording, design)
     if caution := _same_sequence(design):
         cautions.append(caution)
@@ -119,22 +123,34 @@ def _named(accident: Accident) -> str:
 
 
 def _caution(accidents: list[Accident]) -> str:
-    rows = counted(sum(accident.rows for accident in accidents), "row")
+    total = sum(accident.rows for accident in accidents)
+    rows = counted(total, "row")
     places = listing([_named(accident) for accident in accidents], most=_MOST_NAMED)
     if accidents[0].kind == ARTEFACT:
-        return f"Left out {rows} as artefacts, with firing far beyond all the rest: {places}."
+        artefacts = "an artefact" if total == 1 else "artefacts"
+        return f"Left out {rows} as {artefacts}, with firing far beyond all the rest: {places}."
     return (
         f"Left out {rows} that seem to have been entered twice. They repeat the values and the "
         f"firing of earlier trials exactly: {places}."
     )
 
 
+def _named_sets(design: Design, clocks: Codes) -> str:
+    """The sessions of each clock, as in "a and b; c, d and e"."""
+    sets = []
+    for clock in clocks[:_MOST_SETS]:
+        sessions = np.unique(design.session.codes[design.clock == clock])
+        sets.append(listing([design.session.names[each] for each in sessions], most=_MOST_NAMED))
+    if len(clocks) > _MOST_SETS:
+        sets.append(f"and {counted(len(clocks) - _MOST_SETS, 'more such set')}")
+    return "; ".join(sets)
+
+
 def _same_sequence(design: Design) -> str | None:
     is_follower = design.clock != design.session.codes
     if not is_follower.any():
         return None
-    joined = np.union1d(design.clock[is_follower], design.session.codes[is_follower])
-    names = listing([design.session.names[session] for session in joined], most=_MOST_NAMED)
+    names = _named_sets(design, np.unique(design.clock[is_follower]))
     if design.has_sessions:
         return (
             f"Sessions that are labelled apart have the same sequence of values ({names}). They "
