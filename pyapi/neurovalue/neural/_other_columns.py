@@ -59,18 +59,23 @@ def _is_coarser(cells: Floats, value: Floats, samples: Sequence[Codes]) -> bool:
 
 
 def _explained(cells: Floats, terms: Floats) -> float:
+    """The share of the cells' variance, beyond what so many terms would explain of noise."""
     centred = (cells - cells.mean())[None]
     model = span(np.concatenate([np.ones_like(centred), terms]))
-    return 1 - float(squares(off(model, centred))[0] / max(squares(centred)[0], 1e-300))
+    free = len(cells) - len(model)
+    if free < 1:
+        return 0
+    left = float(squares(off(model, centred))[0] / max(squares(centred)[0], 1e-300))
+    return 1 - left * (len(cells) - 1) / free
 
 
 def _curves(recording: Recording, design: Design, rows: Codes) -> Floats:
     """A polynomial of the fourth degree in value, for each path."""
     value = recording.value[rows]
     value = (value - value.mean()) / (np.ptp(value) or 1)
-    powers = np.vander(value, 5, increasing=True).T
+    powers = np.ascontiguousarray(np.vander(value, 5, increasing=True).T)
     if design.within is None:
-        return np.ascontiguousarray(powers)
+        return powers
     members = _members(design.within.codes[recording.origin[rows]])
     return np.asarray((members[:, None] * powers).reshape(-1, len(rows)))
 
