@@ -47,7 +47,8 @@ def test_a_subset_of_offers_is_the_same_data_as_where_selects():
     subset = nv.studies.geometry(table, **QUICK).subsets["accepted"]
     selected = nv.studies.geometry(table, where={"accepted": 1}, **QUICK)
     assert subset.rows == selected.data.rows_used == table.accepted.sum()
-    assert subset.curvature.bend.statistic == pytest.approx(selected.curvature.bend.statistic)
+    assert subset.curvature.bend.effect == pytest.approx(selected.curvature.bend.effect)
+    assert subset.curvature.bend.interval == pytest.approx(selected.curvature.bend.interval)
     assert subset.population.edges.tolist() == selected.population.edges.tolist()
     assert not selected.subsets
 
@@ -71,7 +72,7 @@ RAGGED = {  # the table, and words that the result must have
     "three values": (naive.spikes(distinct_values=3), "need at least 4 value bins"),
     "three trials a value": (naive.spikes(distinct_values=5, looks=15), "5 value bins"),
     "one trial a value": (naive.spikes(distinct_values=6, looks=6), "two trials in every"),
-    "a code for missing": (naive.spikes().replace({"value": {0.5: 9999}}), "But see the cautions"),
+    "a code for missing": (naive.spikes().replace({"value": {0.5: 9999}}), "See the cautions too"),
     "one neuron": (naive.spikes(neurons=1, sessions=1), "one neuron's path"),
     "all silent": (naive.spikes().assign(count=0), "never fires"),
     "nearly silent": (naive.spikes(median_count=0.004), "never fires"),
@@ -116,13 +117,25 @@ def test_too_few_resamples_give_no_verdict():
     assert nv.studies.geometry(table, **QUICK | {"n_resamples": 10}).verdict.finding == "untested"
 
 
-def test_real_orbitofrontal_neurons(real_data):
-    result = nv.studies.geometry(real_data("spikes/ofc.csv.gz"), rng=1)
+def test_real_orbitofrontal_neurons_within_juice(real_data):
+    result = nv.studies.geometry(real_data("spikes/ofc.csv.gz"), within="juice", rng=1)
     assert (result.neurons.read, result.curvature.neurons) == (214, 213)
     assert (result.population.bins, result.population.neurons) == (4, 178)
-    assert (result.verdict.finding, result.verdict.cautions) == ("curved", ())
     assert result.published.pc1.shuffle_rejection_rate > 0.5
     assert_every_neuron_is_accounted_for(result)
+
+    bend = result.curvature.bend
+    assert (result.verdict.finding, result.verdict.removed_by) == ("curved", ())
+    assert (bend.pvalue, bend.interval_over) == (1 / 1001, "sessions")
+    assert bend.effect == pytest.approx(0.18, abs=0.01)
+    checks = {check.change: check for check in result.robustness.checks}
+    assert checks["without the lowest value (0)"].effect == pytest.approx(0.07, abs=0.01)
+    assert result.contributions.holding_half <= 10
+    assert [path.level for path in result.picture.paths] == ["A", "B"]
+
+    burst = [(each.kind, each.first, each.neurons) for each in result.curvature.accidents]
+    assert burst == [("artefact", f"trial {n}", ("G181121a41",)) for n in (659, 660)]
+    assert len(result.verdict.cautions) == 1
 
 
 def test_real_dopamine_neurons(real_data):

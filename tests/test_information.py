@@ -70,6 +70,32 @@ def test_many_neurons_at_once_get_their_own_pvalues():
     assert job.pvalues(resampler.run(job, 3000, "x")).tolist() == alone
 
 
+def test_three_levels_get_a_bin_each_whichever_way_value_runs():
+    rng = np.random.default_rng(6)
+    value = np.repeat([1, 2, 3], [40, 40, 120])
+    count = rng.poisson(np.array([4, 12, 8])[value - 1])
+    bits = mutual_info_score(value, naive.quantile_bins(count, 3)) / np.log(2)
+    for signed in (value, -value):
+        test = nv.neural.mutual_information_test(signed, count, n_resamples=99, rng=1)
+        assert (test.statistic, test.pvalue) == pytest.approx((bits, 0.01))
+
+
+def test_the_users_edges_are_closed_on_the_right_and_may_be_idle():
+    rng = np.random.default_rng(7)
+    value = rng.integers(10, size=200)
+    count = rng.poisson(2 + value)
+    test = nv.neural.mutual_information_test(value, count, bin_edges=[-1, 0, 0.5, 4, 7, 9])
+    bins = np.digitize(value, [0, 4, 7], right=True)
+    bits = mutual_info_score(bins, naive.quantile_bins(count, 3)) / np.log(2)
+    assert test.statistic == pytest.approx(bits)
+
+
+@pytest.mark.parametrize(("edges", "words"), [([2, 1], "must rise"), (3, "in one bin")])
+def test_edges_that_make_no_bins_are_refused(edges, words):
+    with pytest.raises(nv.InputError, match=words):
+        nv.neural.mutual_information_test([1, 2, 3], [1, 2, 3], bin_edges=edges)
+
+
 def test_unequal_lengths_are_refused():
     with pytest.raises(nv.InputError, match="value has 3 and count has 2"):
         nv.neural.mutual_information_test([1, 2, 3], [1, 2])

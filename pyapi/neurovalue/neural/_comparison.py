@@ -131,7 +131,8 @@ def _jackknife(question: Question, recording: Recording, unit: str) -> Jackknife
         return "tracked neurons tie the sessions together, so they are not separate units"
     if len(units) < LEAST_UNITS:
         return f"there are fewer than {LEAST_UNITS} {unit}"
-    total = mean_test(np.bincount(index, parts.off_line + parts.along_line))
+    by_unit = np.bincount(index, parts.off_line + parts.along_line)
+    total = mean_test(np.asarray(by_unit, np.float64))
     found = jackknife(parts, session)
     if found is None or not total.mean > _CLEAR_CODE * total.standard_error:
         return (
