@@ -92,7 +92,6 @@ def test_tidy_noise_is_left_alone():
     assert (noise.block_trials, noise.shared_variance) == (0, 0)
 
 
-@pytest.mark.xfail(strict=True, reason="shared noise is measured on residuals that hold the bend")
 def test_a_strong_bend_is_not_reported_as_shared_noise():
     assert curvature(naive.untidy(1, bend=0.8)).noise.whitened == 0
 

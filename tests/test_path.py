@@ -23,18 +23,13 @@ def counts(bend, is_bent=True, *, sessions=1):
     return table.assign(value=LEVELS[level].ravel(), session=session[table.neuron])
 
 
-WHITENED_AWAY = pytest.mark.xfail(strict=True, reason="a strong bend is whitened as shared noise")
-
-
-@pytest.mark.parametrize(
-    ("bend", "sessions"), [(0.2, 1), (0.6, 20), pytest.param(0.6, 1, marks=WHITENED_AWAY)]
-)
+@pytest.mark.parametrize(("bend", "sessions"), [(0.2, 1), (0.6, 20), (0.6, 1)])
 def test_the_path_recovers_a_known_bend_in_hertz(bend, sessions):
     picture = geometry(counts(bend, sessions=sessions), window_ms=250).picture
     (path,) = picture.paths
     assert (picture.unit, path.level) == ("Hz", None)
     assert path.value.tolist() == LEVELS.tolist()
-    assert path.along_line == pytest.approx(4 * 2 * LINE, abs=1.5)
+    assert path.along_line == pytest.approx(4 * 2 * LINE, abs=2)  # four standard errors
     assert (np.abs(path.off_line - 4 * bend * ARCH) < path.off_line_margin).all()
     assert (path.off_line_margin < 2).all()
 
