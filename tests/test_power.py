@@ -8,6 +8,7 @@ import pytest
 import naive
 import neurovalue as nv
 from neurovalue.simulate._spikes import SpikeModel, true_sizes
+from neurovalue.simulate._untidy import UntidyModel
 from program import run
 
 APART = SpikeModel(neurons=24, sessions=24, curvature=1, tuning=0.5, median_count=6, fano=1.5)
@@ -16,7 +17,7 @@ APART = SpikeModel(neurons=24, sessions=24, curvature=1, tuning=0.5, median_coun
 @pytest.mark.parametrize("model", [APART, replace(APART, sessions=2, shared_gain=0.25)])
 def test_a_plan_from_a_pilot_has_its_power_in_the_real_tests(model):
     rng = np.random.default_rng(1)
-    pilot = replace(model, neurons=20 * 24, sessions=20 * model.sessions, looks=400).simulate(rng)
+    pilot = replace(model, neurons=40 * 24, sessions=40 * model.sessions, looks=400).simulate(rng)
     plan = nv.studies.power(pilot, neurons=24, target=0.6, rng=1)
     assert [plan.pilot.bend, plan.pilot.explained] == pytest.approx(true_sizes(pilot), rel=0.12)
     assert plan.pilot.together == 24 // model.sessions
@@ -37,7 +38,7 @@ def test_without_a_bend_each_test_is_at_its_level(noise):
     assert "cannot find" in plan.verdict.headline
 
 
-def test_power_rises_with_neurons_and_trials_and_falls_with_shared_noise():
+def test_power_rises_with_neurons_and_trials_and_with_noise_that_can_be_whitened():
     def plan(**options):
         return nv.studies.power(neurons=[20, 100], trials=333, n_resamples=300, rng=3, **options)
 
@@ -47,15 +48,38 @@ def test_power_rises_with_neurons_and_trials_and_falls_with_shared_noise():
     assert apart.trials_needed[0] > apart.trials_needed[1]
     for needed, curve in zip(apart.trials_needed, apart.power, strict=True):
         assert np.interp(needed, apart.trials, curve) == pytest.approx(0.8, abs=0.04)
-    assert (plan(together=100, correlation=0.2).trials_needed > 1.2 * apart.trials_needed).all()
+    whitened = plan(together=100, correlation=0.2)
+    assert whitened.trials_needed == pytest.approx(0.8 * apart.trials_needed, rel=0.2)
 
 
-def test_a_pilot_whose_neurons_saw_different_ranges_asks_for_more_trials(real_data):
-    plan = nv.studies.power(real_data("spikes/ofc.csv.gz"), neurons=100, n_resamples=300, rng=1)
+def test_a_pilot_is_tested_within_its_levels(real_data):
+    options = {"neurons": 100, "n_resamples": 300, "rng": 1}
+    plan = nv.studies.power(real_data("spikes/ofc.csv.gz"), within="juice", **options)
     stated = {name: getattr(plan.settings, name) for name in ("bend", "explained")}
-    ideal = nv.studies.power(**stated, neurons=100, n_resamples=300, rng=1)
-    assert not plan.pilot.same_values
-    assert plan.trials_needed[0] > 1.3 * ideal.trials_needed[0]
+    one_path = nv.studies.power(**stated, **options)
+    assert plan.settings.paths == 2
+    assert plan.pilot.bend == pytest.approx(0.18, abs=0.01)
+    assert plan.trials_needed[0] > 1.3 * one_path.trials_needed[0]
+    assert "2 levels of juice" in plan.verdict.explanation
+
+
+def test_a_bend_of_a_higher_degree_asks_for_more_trials():
+    def efficiency(shape):
+        model = UntidyModel(sessions=10, shape=shape, bend=0.1)
+        pilot = model.simulate(np.random.default_rng(1))
+        return nv.studies.power(pilot, n_resamples=1, rng=1).pilot.efficiency
+
+    assert efficiency("S") < 0.8 * efficiency("quadratic")
+
+
+def test_a_pilots_covariate_is_no_bend_to_plan_for():
+    model = UntidyModel(sessions=4, speed_effect=0.15)
+    pilot = model.simulate(np.random.default_rng(1))
+    options = {"bend": 0.1, "n_resamples": 1, "rng": 1}
+    confounded = nv.studies.power(pilot, **options).pilot
+    held_equal = nv.studies.power(pilot, covariates="speed", **options).pilot
+    assert confounded.bend > 0.05
+    assert held_equal.bend < 0.01
 
 
 def test_correlations_of_either_sign_count():
@@ -90,6 +114,7 @@ def test_the_command_prints_a_table_and_draws_it(tmp_path):
         ({"target": 80}, "target"),
         ({"correlation": 0.1}, "--together"),
         ({"where": {"area": "OFC"}}, "--pilot"),
+        ({"within": "juice"}, "--pilot"),
         ({"pilot": naive.spikes(5, neurons=1)}, "pilot cannot be used"),
         ({"pilot": naive.spikes(5, sessions=12), "together": 9}, "State it with --correlation"),
         ({"pilot": naive.spikes(1, tuning=0)}, "pilot shows no"),

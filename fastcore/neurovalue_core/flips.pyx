@@ -22,7 +22,8 @@ cdef enum:
     LANES = 64  # flips at once: one random word gives a unit's sign in each
 
 BATCH = LANES
-PANEL = np.dtype([(name, np.int64) for name in ("stream", "first_unit", "units", "series", "nulls")])
+_PANEL_FIELDS = "stream", "first_unit", "units", "series", "nulls"
+PANEL = np.dtype([(name, np.int64) for name in _PANEL_FIELDS])
 
 cdef packed struct Panel:
     int64_t stream

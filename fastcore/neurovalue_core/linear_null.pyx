@@ -20,9 +20,16 @@ from neurovalue_core.least_squares cimport Solver
 from neurovalue_core.native cimport NV_PORTABLE, nv_byte_gram, nv_byte_project, nv_dot
 from neurovalue_core.poisson cimport Sampler, Tables
 
+
+cdef extern from "eigen.h" nogil:
+    enum:
+        NV_MATRICES
+    void nv_two_largest(double* matrices, Py_ssize_t n, double* scratch, double* out)
+
 cdef enum:
     FULL, LOW, HIGH  # the decoders, by the part of the value range that trains them
     MOST_BYTE_ROWS = 131072
+    LOW_BITS = 0x7F7F7F7F  # of four counts. The high bit marks one that was too large for a byte
 
 
 @cython.final
@@ -53,30 +60,34 @@ cdef class Population:
         for b in range(self.bins):
             self.spilled |= self.sampler.draw(b, &self.quads[b * self.bin_words],
                                               &self.counts[b, 0])
-        if self.spilled:
-            self.widen()
 
     cdef void add_up(self, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
         """Sum each bin's trials from `first`, a multiple of 4, to `end`, another or the last."""
         cdef Py_ssize_t b, i, j, neurons = self.neurons
         cdef const uint32_t* row
-        cdef const double* wide_row
-        cdef uint32_t pairs
+        cdef uint32_t word, pairs
         cdef double* sums
         for b in range(self.bins):
             sums = &self.sums[b, 0]
             memset(sums, 0, neurons * sizeof(double))
-            if self.spilled:
-                for i in range(first, end):
-                    wide_row = &self.wide[b * self.trials + i, 0]
-                    for j in range(neurons):
-                        sums[j] += wide_row[j]
-            else:
-                for i in range(first // 4, (end + 3) // 4):
-                    row = &self.quads[b * self.bin_words + i * self.stride]
-                    for j in range(neurons):
-                        pairs = row[j] + (row[j] >> 16)
-                        sums[j] += <int32_t>((pairs & 255) + (pairs >> 8 & 255))
+            for i in range(first // 4, (end + 3) // 4):
+                row = &self.quads[b * self.bin_words + i * self.stride]
+                for j in range(neurons):
+                    word = row[j] & LOW_BITS
+                    pairs = word + (word >> 16)
+                    sums[j] += <int32_t>((pairs & 255) + (pairs >> 8 & 255))
+                if self.spilled:
+                    self.add_spilled(row, &self.counts[b, 4 * i * neurons], sums)
+
+    cdef void add_spilled(self, const uint32_t* row, const int32_t* counts,
+                          double* sums) noexcept nogil:
+        """Put the counts that four trials spilled in place of their marks, which were summed."""
+        cdef Py_ssize_t j, t
+        for j in range(self.neurons):
+            if row[j] & ~LOW_BITS:
+                for t in range(4):
+                    if row[j] >> 8 * t & 128:
+                        sums[j] += counts[t * self.neurons + j] - 127
 
     cdef void widen(self) noexcept nogil:
         cdef Py_ssize_t b, k, size = self.trials * self.neurons
@@ -120,8 +131,9 @@ cdef class Spectrum:
         for j in range(neurons):
             scale[j] = 1 / sqrt(scale[j]) if scale[j] > 0 else 0
 
-    cdef void compute(self, Population population, double* out, Py_ssize_t size) noexcept nogil:
-        cdef int bins = population.bins, neurons = population.neurons, n_work = 3 * bins, failed
+    cdef double find_gram(self, Population population) noexcept nogil:
+        """Fill the upper triangle of `gram`, and return its trace."""
+        cdef int bins = population.bins, neurons = population.neurons
         cdef double* mean = &self.mean[0]
         cdef double one = 1, zero = 0, total = 0
         cdef Py_ssize_t b, j
@@ -140,6 +152,12 @@ cdef class Spectrum:
               &self.gram[0, 0], &bins)
         for b in range(bins):
             total += self.gram[b, b]
+        return total
+
+    cdef void compute(self, Population population, double* out, Py_ssize_t size) noexcept nogil:
+        cdef int bins = population.bins, n_work = 3 * bins, failed
+        cdef double total = self.find_gram(population)
+        cdef Py_ssize_t b
         dsyev(b"N", b"L", &bins, &self.gram[0, 0], &bins, &self.powers[0], &self.work[0],
               &n_work, &failed)
         for b in range(size):
@@ -297,18 +315,31 @@ def fill(Tables tables not None, Py_ssize_t trials, uint64_t key, uint64_t first
 
 
 def fill_from_quarters(Tables quarters not None, uint64_t key, double[:, ::1] spectrum):
-    """Fill spectrum (replicates, components), given a quarter of each bin's expected total.
+    """Fill spectrum (replicates, 2), given a quarter of each bin's expected total.
 
     Unscaled components need only those totals. A total is then four draws, and so one pass of the
     sampler, which makes 32 for each rate, serves eight replicates.
     """
-    cdef Population population = Population(quarters, 32)
+    cdef Population population = Population(quarters, 4 * NV_MATRICES)
     cdef Spectrum components = Spectrum(quarters.bins, quarters.neurons, False)
-    cdef Py_ssize_t i
+    cdef Py_ssize_t bins = quarters.bins, replicates = spectrum.shape[0], batch, m, i, j, rank
+    cdef double[:, :, ::1] grams = aligned_empty(bins * bins * NV_MATRICES).reshape(bins, bins, -1)
+    cdef double[::1] scratch = aligned_empty(2 * bins * NV_MATRICES)
+    cdef double[:, ::1] shares = np.empty((2, NV_MATRICES))
+    cdef double[::1] traces = np.empty(NV_MATRICES)
+    cdef double scale
     with nogil:
-        for i in range(spectrum.shape[0]):
-            if i % 8 == 0:
-                population.sampler.open(key, i // 8)
-                population.draw()
-            population.add_up(i % 8 * 4, i % 8 * 4 + 4)
-            components.compute(population, &spectrum[i, 0], spectrum.shape[1])
+        for batch in range((replicates + NV_MATRICES - 1) // NV_MATRICES):
+            population.sampler.open(key, batch)
+            population.draw()
+            for m in range(NV_MATRICES):
+                population.add_up(4 * m, 4 * m + 4)
+                traces[m] = components.find_gram(population)
+                scale = 1 / traces[m] if traces[m] else 0
+                for j in range(bins):
+                    for i in range(j, bins):
+                        grams[i, j, m] = scale * components.gram[j, i]
+            nv_two_largest(&grams[0, 0, 0], bins, &scratch[0], &shares[0, 0])
+            for m in range(min(NV_MATRICES, replicates - batch * NV_MATRICES)):
+                for rank in range(2):
+                    spectrum[batch * NV_MATRICES + m, rank] = shares[rank, m] if traces[m] else NAN

@@ -7,16 +7,19 @@ import numpy as np
 
 from neurovalue.errors import InputError
 from neurovalue.neural._accidents.screen import Screened
-from neurovalue.neural._calibrated.hypotheses import Fit
+from neurovalue.neural._calibrated.hypotheses import Fit, Hypothesis
 from neurovalue.neural._calibrated.series import Series
+from neurovalue.neural._calibrated.statistic import DEGREES, HANDICAP, ratio_job
 from neurovalue.neural._calibrated.vectors import off, squares
-from neurovalue.neural._curvature import CalibratedTest, calibrated_tests, with_screening
+from neurovalue.neural._curvature import calibrated_tests, with_screening
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.resampling import Resampler
 from neurovalue.results import result
 from neurovalue.stats._means import mean_test
 from neurovalue.stats._pvalues import ALPHA
 from neurovalue.tables.codes import combine
+
+_ENOUGH = 3  # standard deviations of the null: about the signal that gives 80% power
 
 
 @result
@@ -35,8 +38,8 @@ class Pilot:
     correlation: float
     """The root mean square over pairs of residuals recorded together, if there are any."""
     efficiency: float
-    """The bend that the real test saw, over what it would see in an ideal design. It is lower where
-    neurons saw different values or the bend is not quadratic, and NaN without a significant bend."""
+    """The bend that the real test saw, over what it would see in an ideal design. It is lower for
+    a bend that is not quadratic, higher where drift is filtered out, and NaN without a significant bend."""
     same_values: bool
     """Whether most neurons saw most of the range of values."""
     cautions: tuple[str, ...]
@@ -62,9 +65,11 @@ def measure_pilot(screened: Screened, resampler: Resampler, n_resamples: int) ->
     look = combine(design.clock[origin], design.time[origin])
     correlation = _correlation(linear.fits)
     private = 1 if math.isnan(correlation) else 1 - correlation
-    ideal = _ideal_statistic(
-        tests.bend.effect, share.mean, trials.sum(), len(trials) * design.paths
-    )
+    efficiency = math.nan
+    if tests.bend.pvalue <= ALPHA and tests.bend.effect > 0 and 0 < share.mean < 1:
+        strength = share.mean / (1 - share.mean) / private
+        ideal = trials.mean() / design.paths * tests.bend.effect * strength
+        efficiency = _signal(tested.bend.hypothesis) / ideal
     return Pilot(
         neurons=len(trials),
         median_trials=float(np.median(trials)),
@@ -74,7 +79,7 @@ def measure_pilot(screened: Screened, resampler: Resampler, n_resamples: int) ->
         explained_interval=(share.mean - margin, share.mean + margin),
         together=round(float(np.median(np.bincount(look)[look]))),
         correlation=correlation,
-        efficiency=private * _efficiency(tests.bend, ideal),
+        efficiency=efficiency,
         same_values=_same_values(recording, linear.series),
         cautions=tests.cautions,
         excluded=tests.excluded,
@@ -98,17 +103,15 @@ def _correlation(fits: Sequence[Fit]) -> float:
     return math.sqrt(max(products / terms, 0)) if terms else math.nan
 
 
-def _ideal_statistic(bend: float, explained: float, rows: float, scores: int) -> float:
-    """What a quadratic bend adds to the squared scores, in standard deviations of their null."""
-    if not 0 < explained < 1:
-        return math.nan
-    return rows * bend * explained / (1 - explained) / math.sqrt(2 * scores)
+def _signal(straight: Hypothesis) -> float:
+    """The quadratic bend that the test would find as easily as this one, over a score's noise.
 
-
-def _efficiency(bend: CalibratedTest, ideal: float) -> float:
-    if not (bend.pvalue <= ALPHA and ideal > 0 and bend.statistic > 0):
-        return math.nan
-    return bend.statistic / ideal
+    A bend that is spread over more degrees competes with more noise, and has a handicap.
+    """
+    ratios = ratio_job(straight, is_bend=True).observed()[:, 0].min(axis=0)
+    degrees = np.arange(1, DEGREES + 1)
+    signals = (ratios - 1) * np.sqrt(degrees) * _ENOUGH / (_ENOUGH + HANDICAP)
+    return float(signals.max()) if signals.max() > 0 else math.nan
 
 
 def _same_values(recording: Recording, series: Sequence[Series]) -> bool:

@@ -84,13 +84,13 @@ class ShuffleJob:
         return np.empty((n, 2))
 
     def fill(self, key: int, first: int, out: Floats) -> None:
-        from neurovalue_core import residuals
+        from neurovalue_core import shuffles
 
         recording = self.binned.recording
-        scratch = residuals.scratch(recording.layout[2])
+        scratch = shuffles.scratch(recording.layout[2])
         shuffled = np.empty(len(recording.value), np.uint32)
         for replicate, pvalues in enumerate(out, first):
-            residuals.shuffle_rows(*recording.layout, np.uint64(key), replicate, *scratch, shuffled)
+            shuffles.shuffle_rows(*recording.layout, np.uint64(key), replicate, scratch, shuffled)
             rng = replicate_generator(key, replicate)
             rows = self.binned.draw_rows(self.pseudotrials, rng)
             population = recording.firing.take(recording.neuron_start[:-1] + shuffled.take(rows))

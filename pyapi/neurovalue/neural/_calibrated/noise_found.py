@@ -38,15 +38,16 @@ def noise_found(hypothesis: Hypothesis, *, order_known: bool) -> NoiseFound:
 
     lengths = block_lengths(hypothesis.fits)
     blocks = [lengths[prepared.panel.clock] for prepared in panels if prepared.pace.is_slow]
-    sharing = [prepared.noise for prepared in panels if len(prepared.noise.sizes)]
+    noises = [prepared.noise_beyond_value for prepared in panels]
+    sharing = [noise for noise in noises if len(noise.sizes)]
     shared = sum(float((noise.sizes - noise.private).sum()) for noise in sharing)
     return NoiseFound(
         order_known=order_known,
-        drifting=neurons([prepared.drift.is_clear for prepared in panels]),
+        drifting=neurons([prepared.drifts_beyond_value for prepared in panels]),
         filtered=neurons([prepared.drift.gain is not None for prepared in panels]),
         slow_values=neurons([prepared.pace.is_slow for prepared in panels]),
         block_trials=round(float(np.median(blocks))) if blocks else 0,
         together=neurons([size > 1 for size in sizes]),
-        whitened=neurons([len(prepared.noise.sizes) > 0 for prepared in panels]),
+        whitened=neurons([len(noise.sizes) > 0 for noise in noises]),
         shared_variance=shared / sum(len(noise.scale) for noise in sharing) if sharing else 0.0,
     )

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from neurovalue.neural._calibrated.flips import block_lengths
 from neurovalue.neural._calibrated.hypotheses import Fit, Hypothesis
 from neurovalue.neural._calibrated.spacing import TERMS, Spacing
-from neurovalue.neural._calibrated.vectors import off, span, squares
+from neurovalue.neural._calibrated.vectors import off, span
 from neurovalue.results import Floats, result
 
 _MOST_POINTS = 12
@@ -102,7 +102,7 @@ def _typical_slope(hypothesis: Hypothesis, spacing: Spacing, path: int) -> float
         prepared = fit.prepared
         spaced = spacing.at(prepared.panel.value, prepared.panel.path)[path]
         length = fit.line[path] @ prepared.drift.filtered(spaced)
-        signal = fit.slopes[:, path] ** 2 - prepared.noise.scale**2
+        signal = fit.slopes[:, path] ** 2 - prepared.noise_beyond_value.scale**2
         energy += float(signal @ prepared.panel.spread**2)
         information += len(signal) * float(length) ** 2
     return math.sqrt(max(energy, 0) / information) if information else 0.0
@@ -131,7 +131,9 @@ def _bend(hypothesis: Hypothesis, spacing: Spacing, path: int) -> tuple[Floats, 
 
 def _half(fit: Fit, terms: Floats, path: int, trials: NDArray[np.bool_]) -> _Half:
     contrasts = fit.contrasts[path :: len(fit.line)]
-    vectors = np.concatenate([contrasts, terms, fit.prepared.noise.whitened(fit.residuals)])
+    vectors = np.concatenate(
+        [contrasts, terms, fit.prepared.noise_beyond_value.whitened(fit.residuals)]
+    )
     vectors = vectors[:, trials]
     if trials.any():
         vectors = off(span(np.ascontiguousarray(fit.null[:, trials])), vectors)
@@ -143,7 +145,9 @@ def _direction(hypothesis: Hypothesis, halves: Sequence[_Half], path: int) -> _D
     """The leading direction of the neurons' scores, across their slopes."""
     weights = np.concatenate(hypothesis.weights)
     scores = np.concatenate([half.residuals @ half.contrasts.T for half in halves])
-    slopes = np.concatenate([fit.prepared.noise.whitened(fit.slopes) for fit in hypothesis.fits])
+    slopes = np.concatenate(
+        [fit.prepared.noise_beyond_value.whitened(fit.slopes) for fit in hypothesis.fits]
+    )
     along = span(np.ascontiguousarray(hypothesis.by_neuron(weights * slopes[:, [path]]).T))
     across = off(along, hypothesis.by_neuron(weights * scores).T)
     mix = np.linalg.eigh(across @ across.T).eigenvectors[:, -1]
@@ -155,18 +159,28 @@ def _measure(
     hypothesis: Hypothesis, halves: Sequence[_Half], pattern: Floats
 ) -> tuple[Floats, Floats]:
     """Least squares for the firing along that pattern, with a sandwich for its covariance."""
-    gram = np.zeros((TERMS, TERMS))
-    scatter = np.zeros((TERMS, TERMS))
-    moments = np.zeros(TERMS)
-    firing = []
     ends = np.cumsum([len(half.residuals) for half in halves])
-    for fit, half, own in zip(hypothesis.fits, halves, np.split(pattern, ends[:-1]), strict=True):
-        weighted = half.terms * (own @ half.residuals)
+    by_panel = list(zip(halves, np.split(pattern, ends[:-1]), strict=True))
+    gram = np.zeros((TERMS, TERMS))
+    moments = np.zeros(TERMS)
+    for half, own in by_panel:
         gram += (own @ own) * half.terms @ half.terms.T
-        moments += weighted.sum(axis=1)
+        moments += half.terms @ (own @ half.residuals)
+    inverse = np.linalg.pinv(gram, 1e-9, hermitian=True)
+    shape = inverse @ moments
+
+    scatter = np.zeros((TERMS, TERMS))
+    for half, own in by_panel:
+        weighted = half.terms * (own @ half.residuals - (own @ own) * shape @ half.terms)
         scatter += weighted @ weighted.T
-        noise = fit.prepared.noise
-        firing.append(own * fit.prepared.panel.spread * noise.scale * math.sqrt(noise.private))
-    typical = math.sqrt(squares(np.concatenate(firing)[None])[0] / len(pattern))
-    inverse = typical * np.linalg.pinv(gram, 1e-9, hermitian=True)
-    return inverse @ moments, inverse @ scatter @ inverse
+    typical = _typical_noise(hypothesis, pattern)
+    return typical * shape, typical**2 * inverse @ scatter @ inverse
+
+
+def _typical_noise(hypothesis: Hypothesis, pattern: Floats) -> float:
+    """A typical neuron's firing, for one unit of whitened noise along the pattern."""
+    spreads = []
+    for fit in hypothesis.fits:
+        noise = fit.prepared.noise_beyond_value
+        spreads.append(fit.prepared.panel.spread * noise.scale * math.sqrt(noise.private))
+    return math.sqrt(np.mean((pattern * np.concatenate(spreads)) ** 2))

@@ -3,6 +3,7 @@
 import collections
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -43,6 +44,25 @@ class Prepared:
         if self.panel.is_complete:
             return self.firing
         return self.drift.filtered(self.panel.completed(terms))
+
+    # The tests must measure noise under their null, where a strong bend passes for some. What is
+    # reported and drawn rests on the noise that no polynomial in value explains.
+
+    @cached_property
+    def noise_beyond_value(self) -> SharedNoise:
+        if not len(self.noise.sizes):
+            return self.noise
+        model = joined(self.nuisance, extend(self.nuisance, flat(self.powers)))
+        residuals = off(model, self.firing_under(self.panel.powers))
+        free = len(self.panel.time) - len(model)
+        return fit_shared_noise(residuals, free) if free >= _LEAST_FREE else self.noise
+
+    @cached_property
+    def drifts_beyond_value(self) -> bool:
+        if not (self.drift.is_clear and self.pace.is_slow):
+            return self.drift.is_clear
+        model = self.panel.with_terms(self.panel.powers)
+        return fit_drift(off(model, self.panel.completed(self.panel.powers)), model).is_clear
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ DEFAULTS = {"bend": 0.2, "explained": 0.01, "together": 1, "correlation": 0.0}
 _CURVE_TRIALS = [round(float(f"{10 ** (k / 10):.2g}")) for k in range(13, 51)]  # 20 to 100,000
 _PILOT_RESAMPLES = 1000
 _MOST_SHARE = 0.99
-_IDEAL = 0.9  # ideal designs measure this much or more
+_NEAR_IDEAL = 0.1  # ideal designs measure an efficiency this near to 1
 
 
 def power(
@@ -109,7 +109,7 @@ def power(
         together=whole_number("together", stated["together"], 1, 100_000),
         correlation=real_number("correlation", stated["correlation"], 0, _MOST_SHARE),
         from_pilot=open_ones if measured else (),
-        efficiency=measured.efficiency if measured and measured.efficiency < _IDEAL else 1.0,
+        efficiency=_efficiency(measured),
         target=target,
         table_trials=shown,
         tracked=bool(tracked),
@@ -157,6 +157,10 @@ def power(
 def _share(outcomes: NDArray[np.uint8], found: int) -> Floats:
     """Of the studies, by neurons and trials. A row at a time, so as not to copy them all."""
     return np.array([np.mean(row & found == found, axis=0) for row in outcomes.swapaxes(0, 1)])
+
+
+def _efficiency(pilot: PilotData | None) -> float:
+    return pilot.efficiency if pilot and abs(pilot.efficiency - 1) > _NEAR_IDEAL else 1.0
 
 
 def _from_pilot(pilot: PilotData, name: str) -> float:

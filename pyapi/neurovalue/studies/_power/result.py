@@ -28,7 +28,7 @@ class Settings:
     from_pilot: tuple[str, ...]
     """Which of the four above were taken from the pilot."""
     efficiency: float
-    """What a trial is worth beside an ideal one: the pilot's where that is clearly lower, or 1."""
+    """What a trial is worth beside an ideal one: the pilot's where it clearly differs, or 1."""
     target: float
     table_trials: tuple[int, ...]
     """The columns of the printed table."""

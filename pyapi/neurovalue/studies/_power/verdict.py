@@ -42,7 +42,7 @@ def verdict(
         f"line{source('bend')}, and that the neurons are recorded {recorded}. A trial here is one "
         "offer seen."
     )
-    if settings.efficiency < 1:
+    if settings.efficiency != 1:
         explanation += (
             " With the pilot's design and shape of bend, it is worth "
             f"{settings.efficiency:.2f} of an ideal trial."
