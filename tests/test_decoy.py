@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import naive
 import neurovalue as nv
 from neurovalue.neural._decoy import ChoiceSets, pair_bins
-from neurovalue.simulate._paper_populations import paper_rates
+from neurovalue.neural._paper_populations import paper_rates
 
 
 def check_against_the_reference(train, test, ridge=0.0, pair="top", n_sets=25):

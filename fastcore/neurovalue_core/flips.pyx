@@ -14,12 +14,14 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 from scipy.linalg.cython_blas cimport daxpy, ddot, sgemm
 
-from neurovalue_core.native cimport nv_mix
+from neurovalue_core.native cimport NV_PORTABLE, nv_mix, nv_wide_product
 
+from neurovalue_core import simd
 from neurovalue_core.memory import aligned_empty
 
 cdef enum:
     LANES = 64  # flips at once: one random word gives a unit's sign in each
+    FEW_COLUMNS = 200  # with these, BLAS spends its time on copying the signs
 
 BATCH = LANES
 _PANEL_FIELDS = "stream", "first_unit", "units", "series", "nulls"
@@ -143,7 +145,7 @@ def score(const Panel[::1] panels, const float[::1] sums, const float[:, ::1] sp
     cdef float* own_sums = <float*>&sums[0]
     cdef const float* null_spread = &null_spreads[0]
     cdef Py_ssize_t first_series = 0
-    cdef int lanes = LANES, columns, units
+    cdef int lanes = LANES, level = simd.level(), columns, units
     cdef float one = 1, zero = 0
     cdef Panel panel
     with nogil:
@@ -153,8 +155,11 @@ def score(const Panel[::1] panels, const float[::1] sums, const float[:, ::1] sp
             columns = contrasts * width
             units = panel.units
             draw_signs(panel, key, batch, &signs[0])
-            sgemm("N", "T", &lanes, &columns, &units, &one, &signs[0], &lanes,
-                  own_sums, &columns, &zero, &flipped[0], &lanes)
+            if level != NV_PORTABLE and 3 <= columns <= FEW_COLUMNS:
+                nv_wide_product(level, own_sums, &signs[0], units, columns, &flipped[0])
+            else:
+                sgemm("N", "T", &lanes, &columns, &units, &one, &signs[0], &lanes,
+                      own_sums, &columns, &zero, &flipped[0], &lanes)
             for c in range(contrasts):
                 finish(panel, &flipped[c * width * LANES], spreads[p, c], null_spread,
                        &scores[c, first_series, 0], &variances[c, p, 0])

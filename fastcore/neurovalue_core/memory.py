@@ -15,7 +15,7 @@ def aligned_empty(size: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """An array (size,) with any contents."""
     n_bytes = size * np.dtype(dtype).itemsize
     raw = np.empty(n_bytes + _CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % _CACHE_LINE
+    start = -raw.__array_interface__["data"][0] % _CACHE_LINE
     return raw[start : start + n_bytes].view(dtype)
 
 

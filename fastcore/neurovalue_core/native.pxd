@@ -24,6 +24,8 @@ cdef extern from "linalg.h" nogil:
                       Py_ssize_t stride, double* gram)
     void nv_byte_project(int level, const uint32_t* row, Py_ssize_t neurons, Py_ssize_t stride,
                          const double* weights, double* out)
+    void nv_wide_product(int level, const float* a, const float* b, Py_ssize_t inner,
+                         Py_ssize_t rows, float* out)
     bint nv_cholesky(int level, double* a, Py_ssize_t rows, Py_ssize_t columns, Py_ssize_t stride)
     void nv_back_substitute(int level, const double* a, Py_ssize_t rows, Py_ssize_t stride,
                             double* x)

@@ -11,6 +11,8 @@
 
 #include "cpu.h"
 
+#define NV_WIDE 64
+
 #ifdef NV_X86
 #define TARGET NV_TARGET_AVX2
 #define NAME(name) nv_##name##_avx2
@@ -74,6 +76,12 @@ static inline void nv_byte_gram(int level, const uint32_t *quads, ptrdiff_t n_qu
 static inline void nv_byte_project(int level, const uint32_t *row, ptrdiff_t neurons,
                                    ptrdiff_t stride, const double *weights, double *out) {
     (void)NV_VECTOR(level, byte_project, row, neurons, stride, weights, out);
+}
+
+/* out (rows, NV_WIDE) = A'B, for A (inner, rows) with at least 3 rows, and B (inner, NV_WIDE). */
+static inline void nv_wide_product(int level, const float *a, const float *b, ptrdiff_t inner,
+                                   ptrdiff_t rows, float *out) {
+    (void)NV_VECTOR(level, wide_product, a, b, inner, rows, out);
 }
 
 /* Overwrite the upper triangle of A with U, where U'U = A, and each further column b with the

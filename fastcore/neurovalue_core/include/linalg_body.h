@@ -4,6 +4,7 @@
 typedef double NAME(reals) __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
 typedef int32_t NAME(words) __attribute__((vector_size(8 * LANES), aligned(4), may_alias));
 typedef int32_t NAME(half) __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+typedef float NAME(singles) __attribute__((vector_size(8 * LANES), aligned(4), may_alias));
 #define REALS NAME(reals)
 #define WORDS NAME(words)
 
@@ -159,6 +160,26 @@ TARGET static void NAME(back_substitute)(const double *a, ptrdiff_t rows, ptrdif
             double rest = row[r * stride + rows] - NAME(total)(sums[r]);
             for (int c = 3; c > r; c--) rest -= row[r * stride + i + c] * found[c];
             x[i + r] = found[r] = rest * (1 / row[r * stride + i + r]);
+        }
+    }
+}
+
+/* Three rows of the result at a time, and four vectors of each. */
+TARGET static void NAME(wide_product)(const float *a, const float *b, ptrdiff_t inner,
+                                      ptrdiff_t rows, float *out) {
+    for (ptrdiff_t next = 0; next < rows; next += 3) {
+        ptrdiff_t row = next + 3 <= rows ? next : rows - 3;
+        for (ptrdiff_t lane = 0; lane < NV_WIDE; lane += 8 * LANES) {
+            NAME(singles) sums[3][4] = {{{0}}};
+            for (ptrdiff_t k = 0; k < inner; k++) {
+                const NAME(singles) *across = (const NAME(singles) *)(b + k * NV_WIDE + lane);
+#pragma GCC unroll 12
+                for (int n = 0; n < 12; n++)
+                    sums[n % 3][n / 3] += a[k * rows + row + n % 3] * across[n / 3];
+            }
+#pragma GCC unroll 12
+            for (int n = 0; n < 12; n++)
+                ((NAME(singles) *)(out + (row + n % 3) * NV_WIDE + lane))[n / 3] = sums[n % 3][n / 3];
         }
     }
 }

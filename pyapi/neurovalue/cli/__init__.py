@@ -54,7 +54,7 @@ def _overview(
 
 def main() -> None:
     # Start-up and plotting make many long-lived objects, and BLAS's own threads would only spin.
-    gc.set_threshold(100_000)
+    gc.set_threshold(700_000)
     atexit.register(gc.freeze)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -39,7 +39,7 @@ class Pilot:
     """The root mean square over pairs of residuals recorded together, if there are any."""
     efficiency: float
     """The bend that the real test saw, over what it would see in an ideal design. It is lower for
-    a bend that is not quadratic, higher where drift is filtered out, and NaN without a significant bend."""
+    a bend that is not quadratic, higher where drift is filtered out, and NaN without a bend."""
     same_values: bool
     """Whether most neurons saw most of the range of values."""
     cautions: tuple[str, ...]

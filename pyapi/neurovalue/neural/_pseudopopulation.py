@@ -53,12 +53,13 @@ class Binned:
         return np.append(0, np.cumsum(self.trials))
 
     @cached_property
-    def _by_look(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        sizes, rows = (
-            np.bincount(self.recording.look),
-            np.argsort(self.recording.look, kind="stable"),
-        )
-        return np.append(0, np.cumsum(sizes[sizes > 0])), np.column_stack([rows, self.cell[rows]])
+    def _by_look(self) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        """In 32 bits, of which twice as many stay in the cache."""
+        sizes = np.bincount(self.recording.look)
+        rows = np.argsort(self.recording.look, kind="stable")
+        look_start = np.append(0, np.cumsum(sizes[sizes > 0]))
+        by_look = np.column_stack([rows, self.cell[rows]])
+        return look_start.astype(np.int32), by_look.astype(np.int32)
 
     def mean_values(self) -> Floats:
         """(bins,)."""
@@ -70,11 +71,9 @@ class Binned:
 
     def draw_rows(self, pseudotrials: int, rng: np.random.Generator) -> NDArray[np.intp]:
         """Rows (bins, pseudotrials, neurons), drawn with replacement for each neuron alone."""
-        first, end = (
-            x.reshape(self.bins, 1, -1) for x in (self._cell_start[:-1], self._cell_start[1:])
-        )
-        shape = (self.bins, pseudotrials, first.shape[2])
-        return self._rows_by_cell.take(rng.integers(first, end, shape, np.intp))
+        rows = np.empty((self.bins, pseudotrials, len(self.recording.names)), np.intp)
+        split.draw_whole(self._rows_by_cell, self._cell_start, rng.bit_generator, rows)
+        return rows
 
     def draw_split_rows(self, pseudotrials: int, rng: np.random.Generator) -> NDArray[np.intp]:
         """Training and test rows (2, bins, pseudotrials, neurons), which share no real trial."""

@@ -12,7 +12,7 @@ from neurovalue.neural._pseudopopulation import Binned
 from neurovalue.resampling import Resampler, replicate_generator
 from neurovalue.results import Floats, result
 from neurovalue.stats._pvalues import ALPHA, Comparison, compare, sampled_pvalue
-from neurovalue_core import linear_null, poisson
+from neurovalue_core import linear_null, poisson, shuffles
 
 SHUFFLES = 100
 CONTROLS_A_SHUFFLE = 199
@@ -84,29 +84,27 @@ class ShuffleJob:
         return np.empty((n, 2))
 
     def fill(self, key: int, first: int, out: Floats) -> None:
-        from neurovalue_core import shuffles
-
         recording = self.binned.recording
-        scratch = shuffles.scratch(recording.layout[2])
         shuffled = np.empty(len(recording.value), np.uint32)
         for replicate, pvalues in enumerate(out, first):
-            shuffles.shuffle_rows(*recording.layout, np.uint64(key), replicate, scratch, shuffled)
+            shuffles.shuffle_rows(*recording.layout, key, replicate, shuffled)
             rng = replicate_generator(key, replicate)
             rows = self.binned.draw_rows(self.pseudotrials, rng)
-            population = recording.firing.take(recording.neuron_start[:-1] + shuffled.take(rows))
+            rows = recording.neuron_start[:-1] + shuffled.take(rows, mode="clip")
+            population = recording.firing.take(rows, mode="clip")
             controls_key = int(rng.integers(2**63))
             controls = quick_controls(population, self.zscore, controls_key, CONTROLS_A_SHUFFLE)
             pvalues[:] = first_two_pvalues(population, self.zscore, controls)
 
 
 def published_test(
-    observed: Floats, controls: Floats, shuffles: ShuffleJob, resampler: Resampler
+    observed: Floats, controls: Floats, check: ShuffleJob, resampler: Resampler
 ) -> PublishedTest:
     """Compare shares of variance (components,) with the controls' (resamples, components)."""
     comparisons = [
         compare(share, controls[:, k], "more" if k else "less") for k, share in enumerate(observed)
     ]
-    rates = (resampler.run(shuffles, SHUFFLES, "label shuffles") <= ALPHA).mean(axis=0).tolist()
+    rates = (resampler.run(check, SHUFFLES, "label shuffles") <= ALPHA).mean(axis=0).tolist()
     pc1, pc2 = (
         CheckedComparison(**vars(comparison), shuffle_rejection_rate=rate)
         for comparison, rate in zip(comparisons, rates, strict=False)

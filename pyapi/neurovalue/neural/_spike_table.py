@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import coo_array, csgraph
+import pandas as pd
 
 from neurovalue.errors import InputError
 from neurovalue.neural._design import Design, HeldEqual, design_of, drop_incomplete
@@ -204,6 +204,10 @@ def _groups(table: Table) -> Codes:
     if sessions is None:
         return np.arange(n)
     rows = first_rows(combine(neurons.codes, sessions.codes))
+    if len(rows) == n:  # none is tracked
+        return pd.factorize(sessions.codes[rows])[0]
+    from scipy.sparse import coo_array, csgraph
+
     links = (neurons.codes[rows], n + sessions.codes[rows])
     graph = coo_array((np.ones(len(rows)), links), shape=(n + len(sessions.names),) * 2)
     return csgraph.connected_components(graph, directed=False)[1][:n].astype(np.intp)

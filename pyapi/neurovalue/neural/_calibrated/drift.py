@@ -15,6 +15,7 @@ LEAST_BLOCKS = 10
 _SLOW = 12  # over the root of the trials: an autocorrelation time that random orders do not reach
 _CLEAR_EVIDENCE = 10  # twice the log likelihood ratio of a drift over none
 _BANDS = 48
+_DIRECT_LAGS = 16  # beyond these, a Fourier transform is quicker
 
 # Noise is white, plus a drift that keeps a share of itself from trial to trial and takes a random
 # step. The first candidate has no drift. Steps are variances, in units of the white noise's.
@@ -39,17 +40,24 @@ class Pace(NamedTuple):
 def pace_of(polynomials: Floats) -> Pace:
     """From the longest autocorrelation time of orthonormal polynomials (terms, trials) in value."""
     trials = polynomials.shape[1]
-    lag_one = np.einsum("ij,ij->i", polynomials[:, 1:], polynomials[:, :-1])
-    polynomials = polynomials[lag_one > 0]
-    if not len(polynomials):
-        return Pace(block=1, is_slow=False)
-    padded = fft.next_fast_len(trials + trials // 2, real=True)
-    spectrum = fft.rfft(polynomials, padded)
-    correlation = fft.irfft(spectrum * spectrum.conj(), padded)[:, 1 : trials // 2 + 1]
-    still_positive = np.logical_and.accumulate(correlation > 0, axis=1)
-    time = 1 + 2 * float(correlation.sum(axis=1, where=still_positive).max())
+    time = 1 + 2 * max(map(_early_correlations, polynomials), default=0)
     block = max(min(round(2 * time - 1), trials // LEAST_BLOCKS), 1)
     return Pace(block=block, is_slow=time - 1 > _SLOW / math.sqrt(trials))
+
+
+def _early_correlations(vector: Floats) -> float:
+    """The sum of a unit vector's autocorrelations, up to the first that is not positive."""
+    most_lags = len(vector) // 2
+    total = 0.0
+    for lag in range(1, min(_DIRECT_LAGS, most_lags) + 1):
+        correlation = float(vector[lag:] @ vector[:-lag])
+        if correlation <= 0:
+            return total
+        total += correlation
+    padded = fft.next_fast_len(len(vector) + most_lags, real=True)
+    spectrum = fft.rfft(vector, padded)
+    later = fft.irfft(spectrum * spectrum.conj(), padded)[_DIRECT_LAGS + 1 : most_lags + 1]
+    return total + float(later.sum(where=np.logical_and.accumulate(later > 0)))
 
 
 @dataclass(frozen=True)

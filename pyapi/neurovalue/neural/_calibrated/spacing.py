@@ -88,7 +88,7 @@ def _even_spacing(panels: Sequence[Prepared]) -> Spacing:
         if len(seen) > 1:
             middle[level] = (seen[0] + seen[-1]) / 2
             half_range[level] = (seen[-1] - seen[0]) / 2
-            octiles = np.quantile(seen, np.arange(1, _PIECES) / _PIECES, method="nearest")
+            octiles = np.quantile(seen, np.arange(1, _PIECES) / _PIECES)
             knots[level] = (octiles - middle[level]) / half_range[level]
     return Spacing(middle, half_range, knots, shape=np.tile(np.eye(TERMS)[0], (paths, 1)))
 

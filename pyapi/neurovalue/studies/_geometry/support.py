@@ -21,7 +21,9 @@ def _test(curvature: CurvatureResult, robustness: Robustness) -> CalibratedTest:
     return curvature.bend if robustness.test == "bend" else curvature.nonlinearity
 
 
-def caution_of(check: Check, curvature: CurvatureResult, robustness: Robustness) -> str:
+def caution_of(
+    check: Check, curvature: CurvatureResult, robustness: Robustness, within: str | None
+) -> str:
     before = percent(_test(curvature, robustness).effect)
     said = (
         f"The {robustness.test} is not significant {check.change} ({p_equals(check.pvalue)}), and "
@@ -29,10 +31,14 @@ def caution_of(check: Check, curvature: CurvatureResult, robustness: Robustness)
     )
     if check.kind != "column":
         return said
-    option = "--within" if check.change.startswith("within") else "--covariate"
+    option = f"--covariate {check.subject}"
+    if check.change.startswith("within"):
+        option = f"--within {check.subject}"
+        if within:
+            option = f"--within a column that joins {within} and {check.subject}"
     return (
         f"{said} So {check.subject} may explain it, or may go too closely with value to tell. To "
-        f"hold it equal throughout, give {option} {check.subject}."
+        f"hold it equal throughout, give {option}."
     )
 
 

@@ -31,7 +31,9 @@ def verdict(
     if robustness and finding in ("curved", "nonlinear"):
         failed = support.failed_checks(curvature, robustness)
         holds = support.holds(curvature, robustness)
-        cautions[:0] = [support.caution_of(check, curvature, robustness) for check in failed]
+        cautions[:0] = [
+            support.caution_of(check, curvature, robustness, settings.within) for check in failed
+        ]
     if failed:
         headline = f"The code for value looks {finding}, {support.exceptions(failed)}."
     mended = {accident.kind for accident in curvature.accidents}  # each has one caution
