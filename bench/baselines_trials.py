@@ -34,64 +34,57 @@ class SplitExpert:
         return words.take(places, mode="wrap") & 0xFFFFFF
 
 
-def _groups(job):
-    """Each group's looks, and its neurons with their rows. No neuron may lack a look."""
-    starts, group_start, looks, _ = job.recording.layout
-    for size, first, end in zip(looks, group_start, group_start[1:], strict=False):
-        yield size, [(j, slice(starts[j], starts[j + 1])) for j in range(first, end)]
+def rows_usual(layout, rng):
+    """Each neuron's rows, shuffled alike within a group. No neuron may lack a look."""
+    _, group_start, group_looks, _ = layout
+    groups = zip(group_looks, np.diff(group_start), strict=True)
+    return np.concatenate([np.tile(rng.permutation(looks), neurons) for looks, neurons in groups])
 
 
-def _with_moments(job, scores, noise):
-    """The kernel's columns, from scores (n, 3) and the flipped sums (n, fits, 2, neurons)."""
-    own = (noise @ noise.mT).reshape(len(noise), -1, 4)[..., [0, 1, 3]]
-    cross = (job.coefficients @ noise.mT).reshape(len(noise), -1, 4)
-    return np.column_stack([scores, np.concatenate([own, cross], axis=2).reshape(len(noise), -1)])
+def rows_expert(layout, rng):
+    """The same for groups of one length, by one sort of random words that end in their index."""
+    _, group_start, group_looks, _ = layout
+    looks = int(group_looks[0])
+    index_bits = np.uint32((1 << looks.bit_length()) - 1)
+    words = rng.bit_generator.random_raw((len(group_looks), looks // 2)).view(np.uint32)
+    words &= ~index_bits
+    words |= np.arange(looks, dtype=np.uint32)
+    words.sort()
+    words &= index_bits
+    return words.repeat(np.diff(group_start), axis=0).ravel()
 
 
-def residuals_usual(job, n, rng):
-    """Replicates of `ResidualJob`, with a line refitted to each neuron in each."""
-
-    def score(response, linear, square):
-        left = response - np.polyval(np.polyfit(linear, response, 1), linear)
-        return (square @ left) ** 2 / np.array([np.sum((square * left) ** 2), np.mean(left**2)])
-
-    scores, noise = np.zeros((n, 3)), np.empty((n, *job.coefficients.shape))
-    for i in range(n):
-        for size, neurons in _groups(job):
-            signs, order = rng.choice([-1, 1], size), rng.permutation(size)
-            for j, rows in neurons:
-                linear, square, residual = job.terms[:, rows]
-                noise[i, ..., j] = job.noise[..., rows] @ signs
-                scores[i, 0] += score(signs * residual, linear, square)[0]
-                scores[i, 1:] += score(residual[order], linear, square)
-    return _with_moments(job, scores, noise)
+def flips_usual(hypothesis, block, flips, rng):
+    """The squared scores over their noise (flips,), with each flipped contrast fitted anew."""
+    energy = np.zeros(flips)
+    noise = np.zeros(flips)
+    for fit in hypothesis.fits:
+        residuals = fit.prepared.noise.whitened(fit.residuals)
+        variance = (residuals**2).sum(axis=0) / (1 - (fit.null**2).sum(axis=0))
+        unit = np.arange(len(variance)) // block
+        for flip in range(flips):
+            flipped = fit.contrasts * rng.choice([-1, 1], unit[-1] + 1)[unit]
+            flipped -= flipped @ fit.null.T @ fit.null
+            flipped /= np.linalg.norm(flipped, axis=1, keepdims=True)
+            energy[flip] += ((flipped @ residuals.T) ** 2).sum()
+            noise[flip] += (flipped**2 @ variance).sum()
+    return energy / noise
 
 
-def residuals_expert(job, n, rng):
-    """The same for all replicates at once, with every sum of squares expanded into products."""
-    scores, noise = np.zeros((n, 3)), np.empty((n, *job.coefficients.shape))
-    for size, neurons in _groups(job):
-        # One sort of random words that end in their own index is faster than `permuted`.
-        words = rng.bit_generator.random_raw((n, size // 2)).view(np.uint32)
-        signs, index_bits = (words & 2) - 1.0, np.uint32((1 << int(size).bit_length()) - 1)
-        words &= ~index_bits
-        words |= np.arange(size, dtype=np.uint32)
-        words.sort()
-        order = (words & index_bits).astype(np.intp)
-        for j, rows in neurons:
-            linear, square, residual = job.terms[:, rows]
-            weight = square * square
-            basis = np.array([np.full(size, 1 / size), linear, square, weight, weight * linear])
-            flipped = (
-                np.vstack([basis * residual, job.noise[..., rows].reshape(-1, size)]) @ signs.T
-            )
-            noise[..., j] = flipped[5:].T.reshape(n, -1, 2)
-            moved = residual.take(order, mode="wrap")
-            mean, slope, product, level, tilt = np.stack([flipped[:5], basis @ moved.T], axis=1)
-            spread = mean * (mean * weight.sum() + 2 * slope * basis[4].sum() - 2 * level)
-            spread += slope * (slope * (basis[4] @ linear) - 2 * tilt)
-            spread[0] += weight @ residual**2
-            spread[1] += np.square(moved, out=moved) @ weight
-            scores[:, :2] += (product**2 / spread).T
-            scores[:, 2] += product[1] ** 2 / (1 - mean[1] ** 2 - slope[1] ** 2 / size)
-    return _with_moments(job, scores, noise)
+def flips_expert(packed, flips, rng):
+    """The same from the kernel's own sums, for panels of one shape, in one batched product."""
+    panels, contrasts = packed.spreads.shape
+    _, _, units, series, nulls = packed.panels[0].tolist()
+    words = rng.bit_generator.random_raw(panels * units * flips // 64)
+    bits = np.unpackbits(words.view(np.uint8))
+    signs = bits.reshape(panels, units, flips).astype(np.float32)
+    signs -= 0.5
+    flipped = packed.sums.reshape(panels, units, -1).mT @ signs
+    flipped *= 2
+    by_contrast = flipped.reshape(panels, contrasts, -1, flips)
+    scores, along, weighted = np.split(by_contrast, [series, series + nulls], axis=2)
+    borrowed = packed.null_spreads.reshape(panels, 1, nulls, nulls) @ along
+    noise = packed.spreads[..., None] + np.einsum("pcnf,pcnf->pcf", along, borrowed - 2 * weighted)
+    scale = 1 / (1 - np.einsum("pcnf,pcnf->pcf", along, along))
+    energy = np.einsum("pcsf,pcsf->pcf", scores, scores)
+    return np.einsum("pcf,pcf->f", energy, scale) / np.einsum("pcf,pcf->f", noise, scale)

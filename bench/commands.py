@@ -68,7 +68,7 @@ COMMANDS = {
         table(inputs.spike_table),
         "122 neurons with 1,500 offers each",
         "offers",
-        {"null": 1000, "residuals": 1000, "information": 122, "decoy": 700},
+        {"null": 1000, "flips": 64, "information": 122, "decoy": 700},
         target_s=10,
     ),
     "search": Command(

@@ -37,11 +37,25 @@ def spike_table(scale=1, **changes):
     return model.simulate(generator()).drop(columns="expected")
 
 
-def recording(scale=1, **changes):
+def _arranged(table):
     from neurovalue.neural._spike_table import ROLES, arrange
     from neurovalue.tables import Sheet, bind
 
-    return arrange(bind([Sheet.of(spike_table(scale, **changes))], ROLES)).recording
+    return arrange(bind([Sheet.of(table)], ROLES))
+
+
+def recording(scale=1, **changes):
+    return _arranged(spike_table(scale, **changes)).recording
+
+
+def linear_null_of_neurons(neurons):
+    """The null of the nonlinearity test, for neurons recorded apart and without drift."""
+    from neurovalue.neural._calibrated.prepare import prepare
+    from neurovalue.neural._calibrated.question import Question
+
+    table = spike_table(neurons=neurons, sessions=neurons).drop(columns=["trial", "look"])
+    arranged = _arranged(table)
+    return Question.of("nonlinearity", prepare(arranged.recording, arranged.design)).hypothesis
 
 
 def menu_choices(scale=1):

@@ -78,8 +78,7 @@ def markdown(figures):
         "Time grows": lambda r: _times(r["growth"]),
         "Over the expert, then": lambda r: _times(r["large_over_expert"]),
         "Two workers over one": _workers,
-        "First call, cold": lambda r: _duration(r["cold"]),
-        "With Numba's cache": lambda r: _duration(r["warm"]),
+        "First call": lambda r: _duration(r["cold"]),
     }
     memory = {
         "Units": lambda r: f"{r['brief']:,}",

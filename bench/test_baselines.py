@@ -78,9 +78,19 @@ def test_split():
         assert len(np.unique(rows)) == pytest.approx(len(np.unique(ours)), rel=0.03)
 
 
-def test_residuals():
-    ours, expert, usual, _ = calls("residuals")
-    assert all(alike(ours(500), theirs) for theirs in (expert(300), usual(30)))
+def test_rows():
+    own_row = np.tile(np.arange(1500), 122)
+    for work in calls("rows")[:3]:
+        shuffled = work(1)
+        assert (np.sort(shuffled.reshape(122, -1)).ravel() == own_row).all()
+        assert abs(np.corrcoef(shuffled, own_row)[0, 1]) < 0.02
+        assert len(np.unique(shuffled.reshape(122, -1), axis=0)) == 86
+
+
+def test_flips():
+    works = zip(calls("flips")[:3], (30, 30, 4), strict=True)
+    ours, *others = (np.concatenate([work(1) for _ in range(n)]) for work, n in works)
+    assert all(alike(ours, theirs) for theirs in others)
 
 
 def test_logistic():

@@ -41,8 +41,8 @@ class Cost(NamedTuple):
 
 
 def python(*arguments, caches):
-    """Run it with Numba's and Matplotlib's caches in a folder."""
-    env = os.environ | {"NUMBA_CACHE_DIR": f"{caches}/numba", "MPLCONFIGDIR": f"{caches}/mpl"}
+    """Run it with Matplotlib's cache in a folder."""
+    env = os.environ | {"MPLCONFIGDIR": f"{caches}/mpl"}
     command = [sys.executable, "-c", LAUNCH, sys.executable, *map(str, arguments)]
     seconds, peak = map(float, subprocess.check_output(command, env=env).split())
     return Cost(seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024))

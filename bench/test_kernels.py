@@ -116,20 +116,16 @@ def test_two_workers(name, benchmark, keep):
 
 @pytest.mark.benchmark(group="a new process with its data, wall time")
 @each_workload
-def test_start_up(name, benchmark, keep, tmp_path):
-    """Only Numba's kernels have a cache, so the others' second start would repeat the first."""
-
+def test_start_up(name, benchmark, keep):
     def first_call():
         arguments = ["-c", FIRST_CALL, f"neurovalue.{WORKLOADS[name].package}", name]
-        env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "OPENBLAS_NUM_THREADS": "1"}
+        env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
         here = Path(__file__).parent
         return float(subprocess.check_output([sys.executable, *arguments], env=env, cwd=here))
 
     cold = benchmark.pedantic(first_call)
-    warm = first_call() if any(tmp_path.rglob("*.nbi")) else None
-    keep("kernels", name, cold=cold, warm=warm)
-    assert (warm or cold) < 5
-    assert warm is None or warm < cold
+    keep("kernels", name, cold=cold)
+    assert cold < 5
 
 
 @pytest.mark.parametrize(("name", "kept"), [("null", 24 + 7), ("logistic", 6)])

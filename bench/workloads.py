@@ -157,23 +157,53 @@ def split(scale):
 
 
 @workload(
-    "Flipped and permuted residuals of 122 neurons with 1,500 trials each",
+    "One shuffle of the rows of 122 neurons with 1,500 trials each",
     "trials",
-    n=100,
-    brief=8,
-    kernel=("neurovalue_core.residuals.fill",),
+    n=300,
+    brief=20,
+    kernel=("neurovalue_core.shuffle.shuffle_rows",),
 )
-def residuals(scale):
-    from neurovalue.neural._residuals import fit_neurons
+def rows(scale):
+    from neurovalue_core import shuffle
 
-    from neurovalue.resampling import Resampler
+    layout = inputs.recording(scale).layout
+    replicates = itertools.count()
 
-    job, table = fit_neurons(inputs.recording(scale)), inputs.spike_table()
+    def ours():
+        shuffled = np.empty(layout[0][-1], np.uint32)
+        shuffle.shuffle_rows(*layout, 1, next(replicates), shuffled)
+        return shuffled
+
     return Calls(
-        lambda n: Resampler.create(1, 1).run(job, n, "residuals"),
-        lambda n: baselines_trials.residuals_expert(job, n, rng),
-        lambda n: baselines_trials.residuals_usual(job, n, rng),
-        resampled(nv.neural.curvature_test, table, many=5000)["on_workers"],
+        repeat(ours),
+        repeat(lambda: baselines_trials.rows_expert(layout, rng)),
+        repeat(lambda: baselines_trials.rows_usual(layout, rng)),
+    )
+
+
+@workload(
+    "64 flips by block, of 122 neurons with 1,500 trials each",
+    "neurons",
+    n=200,
+    brief=10,
+    kernel=("neurovalue_core.flips.score",),
+)
+def flips(scale):
+    from neurovalue.neural._calibrated.flips import BATCH, block_lengths, both_kinds
+
+    hypothesis = inputs.linear_null_of_neurons(122 * scale)
+    by_block, _ = both_kinds(hypothesis)
+    block = max(block_lengths(hypothesis.fits).values())
+    batches = itertools.count()
+
+    def ours():
+        scores, variances = by_block.score(1, next(batches))
+        return np.einsum("csf,csf->f", scores, scores) / variances.sum(axis=(0, 1))
+
+    return Calls(
+        repeat(ours),
+        repeat(lambda: baselines_trials.flips_expert(by_block, BATCH, rng)),
+        repeat(lambda: baselines_trials.flips_usual(hypothesis, block, BATCH, rng)),
     )
 
 

@@ -28,6 +28,7 @@ def test_options_reach_the_study_and_a_terminal_gets_progress_bars(tmp_path):
     options = "--column neuron=unit --column rate=Hz --window-ms 500 --where look=1 --where look=2"
     options += " --bins 5 --pseudotrials 9 --zscore --decoy-ridge 3"
     options += " --tracked --seed 4 --resamples 49 --workers 2"
+    options += " --covariate look --within accepted --compare session --bin-edges 0.3,0.6"
     done = run("geometry", "t.tsv", *options.split(), cwd=tmp_path, FORCE_COLOR="1", TERM="xterm")
     assert done.returncode == 0
     assert "label shuffles" in done.stderr
@@ -44,6 +45,10 @@ def test_options_reach_the_study_and_a_terminal_gets_progress_bars(tmp_path):
         "window_ms": 500,
         "columns": {"neuron": "unit", "rate": "Hz"},
         "where": {"look": ["1", "2"]},
+        "covariates": ["look"],
+        "within": "accepted",
+        "compare": "session",
+        "bin_edges": [0.3, 0.6],
     }
 
 

@@ -102,10 +102,12 @@ def test_bad_populations_are_refused(population, cause):
         nv.neural.linearized_null(population)
 
 
-@pytest.mark.parametrize("loudest", [20, 300])
-def test_totals_from_quarters_are_sums_of_four_draws(loudest, level):
-    quarters = np.random.default_rng(1).uniform(0, loudest, (5, 19))
-    tables, draws = poisson.Tables(quarters), np.empty((3, 5, 32, 19), np.int32)
+@pytest.mark.parametrize(
+    ("loudest", "bins", "neurons"), [(20, 5, 19), (300, 5, 19), (9, 3, 2), (9, 25, 4), (9, 40, 60)]
+)
+def test_totals_from_quarters_are_sums_of_four_draws(loudest, bins, neurons, level):
+    quarters = np.random.default_rng(1).uniform(0, loudest, (bins, neurons))
+    tables, draws = poisson.Tables(quarters), np.empty((3, bins, 32, neurons), np.int32)
     poisson.fill(tables, 7, 0, draws)
     spectrum = np.empty((21, 2))
     linear_null.fill_from_quarters(tables, 7, spectrum)

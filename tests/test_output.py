@@ -30,6 +30,9 @@ def folders(tmp_path_factory):
     table = naive.spikes(1, neurons=5, sessions=2, looks=1500, curvature=1)
     table.loc[table.neuron == 1, "count"] = 0
     table["neuron"] = table.neuron.map(lambda n: NAMES.get(n, n))
+    table["session"] = table.session.map(NAMES)
+    table[NAMES[1]] = (table.trial % 2 + 2).map(NAMES)
+    table.loc[table.index[-1], "count"] = 255
     looks = nv.simulate.menu_search(sessions=4, trials=150, neurons=1, rng=1).looks
     looks["subject"] = looks["session"] = looks.session.map(NAMES)
     trials = nv.simulate.risky_choice(people=4, patients=4, blocks=2, rng=1).trials
@@ -45,7 +48,7 @@ def folders(tmp_path_factory):
     images, events = zip(*scans, strict=True)
     for result in (
         nv.studies.fmri(images, events=events, subjects=list(NAMES.values()), **options),
-        nv.studies.geometry(table, bins=8, **options),
+        nv.studies.geometry(table, bins=8, within=NAMES[1], compare="session", **options),
         nv.studies.search(looks, **options),
         nv.studies.power(table, bend=0.2, **options),
         nv.studies.risk(trials, **options),
@@ -101,6 +104,13 @@ def test_tables_agree_with_the_result(folder):
     assert tables["equation7"].pooled[:6].tolist() == pytest.approx(search.decoy.chose_best.pooled)
     assert tables["power"].power.tolist() == pytest.approx(plan.power.ravel())
     assert tables["curvature"].effect[1] == pytest.approx(result.curvature.bend.effect)
+    assert tables["checks"].change.tolist() == [c.change for c in result.robustness.checks]
+    assert tables["contributions"].share_of_bend.sum() == pytest.approx(1)
+    assert len(tables["path"]) == sum(len(path.value) for path in result.picture.paths)
+    assert tables["groups"].effect[1] == pytest.approx(
+        result.groups.groups[0].curvature.bend.effect
+    )
+    assert tables["accidents"].kind.tolist() == ["artefact"]
     assert (tables["tuning"].pvalue <= 0.05).sum() == result.tuning.tuned
     assert tables["components"].groupby("offers")["observed"].sum().tolist() == pytest.approx(
         [1] * 3
@@ -158,6 +168,31 @@ def test_helpers_draw_the_same_figures_and_their_failure_costs_nothing(tmp_path)
     assert (done.returncode, done.stderr) == (0, "")
 
 
+def words_of(report):
+    return " ".join(re.sub("<[^>]*>", " ", report.read_text(encoding="utf-8")).split())
+
+
+def test_the_methods_give_the_window_the_covariates_and_the_handling_of_drift(tmp_path):
+    table = naive.untidy(1, neurons=8, levels=3, drift="walk").eval("speed = trial % 7")
+    result = nv.studies.geometry(table, covariates="speed", window_ms=250, n_resamples=99, rng=1)
+    words = words_of(nv.report.write(result, tmp_path))
+    assert "in a window of 250 ms" in words
+    assert "with speed as a covariate" in words
+    assert "changed slowly (8 neurons)" in words
+    assert "on raw values not tested" in words
+    assert "Does it hold?" in words
+    assert "(Hz)" in (tmp_path / "figures/path.svg").read_text(encoding="utf-8")
+    assert "not tested" in (tmp_path / "figures/tuning_summary.svg").read_text(encoding="utf-8")
+
+
+def test_an_earlier_result_keeps_the_methods_that_gave_it(tmp_path):
+    result = nv.studies.load(SAMPLES / "geometry-format-1.json")
+    words = words_of(nv.report.write(result, tmp_path))
+    assert "quadratic departures only" in words
+    assert "over trials" in words
+    assert "fourth degree" not in words
+
+
 def test_one_command_does_not_replace_the_results_of_another(folder):
     before = contents(folder)
     with pytest.raises(nv.InputError, match="holds the results of 'geometry'"):
@@ -189,7 +224,7 @@ def test_every_stored_format_opens_whole(kind, version, tmp_path):
     ("change", "cause"),
     [
         (lambda text: text[:-30], "damaged"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 99'), "Upgrade"),
+        (lambda text: text.replace('"format_version": 2', '"format_version": 99'), "Upgrade"),
         (lambda text: text.replace('"tuned"', '"other"'), "no field 'other'"),
         (lambda text: text.replace('"read": 5', '"read": "5"'), "expected int"),
         (lambda text: "[]", "not a neurovalue result"),

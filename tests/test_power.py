@@ -72,6 +72,12 @@ def test_a_bend_of_a_higher_degree_asks_for_more_trials():
     assert efficiency("S") < 0.8 * efficiency("quadratic")
 
 
+def test_a_pilot_that_bends_more_than_any_parabola_is_planned_for():
+    model = UntidyModel(shape="peaks", slope=0, bend=2, neurons=100)
+    plan = nv.studies.power(model.simulate(np.random.default_rng(1)), n_resamples=1, rng=1)
+    assert plan.pilot.bend > plan.settings.bend == 0.5
+
+
 def test_a_pilots_covariate_is_no_bend_to_plan_for():
     model = UntidyModel(sessions=4, speed_effect=0.15)
     pilot = model.simulate(np.random.default_rng(1))

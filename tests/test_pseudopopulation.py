@@ -1,4 +1,7 @@
+import collections
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -6,6 +9,7 @@ import naive
 from neurovalue.neural._pseudopopulation import bin_population
 from neurovalue.neural._published import ShuffleJob
 from neurovalue.resampling import Resampler
+from neurovalue_core import shuffle
 
 
 def binned_from(table, most=25):
@@ -38,6 +42,33 @@ def test_pseudotrials_come_from_their_own_neuron_and_bin():
     assert (recording.neuron[rows] == np.arange(12)).all()
     assert (np.arange(5) == np.searchsorted(binned.edges, recording.value[rows]).T).all()
     assert len(np.unique(rows)) == len(recording.value)
+
+
+@pytest.mark.parametrize("looks", [12, 300])
+def test_pseudotrials_are_the_draws_of_numpys_generator(looks):
+    binned, _ = binned_from(naive.spikes(2, looks=looks, median_count=9), 5)
+    by_cell = np.argsort(binned.cell, kind="stable")
+    sizes = binned.trials[:, None]
+    end = np.cumsum(sizes).reshape(sizes.shape)
+    ours = binned.draw_rows(7, np.random.default_rng(1))
+    places = np.random.default_rng(1).integers(end - sizes, end, ours.shape)
+    assert (ours == by_cell[places]).all()
+
+
+def test_shuffles_are_uniform_and_shared_even_when_looks_are_missing():
+    rows = [(n, t) for n in "abc" for t in range(4) if (n, t) != ("c", 1)]
+    table = pd.DataFrame(rows, columns=["neuron", "trial"]).eval("value = trial\ncount = trial")
+    layout = naive.arranged(table.assign(session=1)).recording.layout
+    out = np.empty(11, np.uint32)
+    whole = collections.Counter()
+    gappy = collections.Counter()
+    for replicate in range(6000):
+        shuffle.shuffle_rows(*layout, 3, replicate, out)
+        assert out[:4].tolist() == out[4:8].tolist()
+        whole[tuple(out[:4])] += 1
+        gappy[tuple(out[8:])] += 1
+    assert (len(whole), len(gappy)) == (24, 6)
+    assert min(stats.chisquare(list(c.values())).pvalue for c in (whole, gappy)) > 1e-3
 
 
 def test_no_look_is_both_trained_and_tested_on():

@@ -125,6 +125,6 @@ def sign_flip_threshold(
         Resampler.create(rng, workers, scheduler=scheduler, checkpoint=checkpoint),
         {"p_voxel": float(p_voxel), "two_sided": job.two_sided},
     )
-    with resampler.opened("sign_flip_threshold", people, inside, **options):
+    with resampler.opened("sign_flip_threshold", people, inside, defaults=None, **options):
         null = resampler.run(job, n_resamples, "sign flips")
     return threshold_of(null[:, 0], alpha)

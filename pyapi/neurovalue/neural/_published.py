@@ -12,7 +12,7 @@ from neurovalue.neural._pseudopopulation import Binned
 from neurovalue.resampling import Resampler, replicate_generator
 from neurovalue.results import Floats, result
 from neurovalue.stats._pvalues import ALPHA, Comparison, compare, sampled_pvalue
-from neurovalue_core import linear_null, poisson, shuffles
+from neurovalue_core import linear_null, poisson, shuffle
 
 SHUFFLES = 100
 CONTROLS_A_SHUFFLE = 199
@@ -87,7 +87,7 @@ class ShuffleJob:
         recording = self.binned.recording
         shuffled = np.empty(len(recording.value), np.uint32)
         for replicate, pvalues in enumerate(out, first):
-            shuffles.shuffle_rows(*recording.layout, key, replicate, shuffled)
+            shuffle.shuffle_rows(*recording.layout, key, replicate, shuffled)
             rng = replicate_generator(key, replicate)
             rows = self.binned.draw_rows(self.pseudotrials, rng)
             rows = recording.neuron_start[:-1] + shuffled.take(rows, mode="clip")
@@ -98,13 +98,13 @@ class ShuffleJob:
 
 
 def published_test(
-    observed: Floats, controls: Floats, check: ShuffleJob, resampler: Resampler
+    observed: Floats, controls: Floats, shuffles: ShuffleJob, resampler: Resampler
 ) -> PublishedTest:
     """Compare shares of variance (components,) with the controls' (resamples, components)."""
     comparisons = [
         compare(share, controls[:, k], "more" if k else "less") for k, share in enumerate(observed)
     ]
-    rates = (resampler.run(check, SHUFFLES, "label shuffles") <= ALPHA).mean(axis=0).tolist()
+    rates = (resampler.run(shuffles, SHUFFLES, "label shuffles") <= ALPHA).mean(axis=0).tolist()
     pc1, pc2 = (
         CheckedComparison(**vars(comparison), shuffle_rejection_rate=rate)
         for comparison, rate in zip(comparisons, rates, strict=False)

@@ -107,7 +107,7 @@ class Recording:
     def layout(
         self,
     ) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64], NDArray[np.uint32]]:
-        """The first four arguments of `shuffles.shuffle_rows`. Every neuron must have rows."""
+        """The first four arguments of `shuffle.shuffle_rows`. Every neuron must have rows."""
         group_start = np.flatnonzero(np.diff(self.group, prepend=-1, append=-1)).astype(np.int64)
         look = (np.cumsum(np.bincount(self.look) > 0) - 1)[self.look]
         first_rows = self.neuron_start[group_start]

@@ -52,7 +52,7 @@ class UntidyModel:
 
     def simulate(self, rng: np.random.Generator) -> pd.DataFrame:
         """A table for `geometry`. Its column `expected` is the mean count without drift or gain."""
-        tuning_seed = rng.integers(2**63)
+        tuning_seed = int(rng.integers(2**63))
         parts = []
         for session in range(self.sessions):
             tuning_rng = np.random.default_rng([tuning_seed, 0 if self.tracked else session])

@@ -34,7 +34,7 @@ class Parts:
     @property
     def share(self) -> float:
         """Off the line, from 0 to 1, or NaN if nothing is left once the noise is taken away."""
-        off_line = max(float(self.off_line.sum()), 0)
+        off_line = max(float(self.off_line.sum()), 0.0)
         total = off_line + max(float(self.along_line.sum()), 0)
         return off_line / total if total > 0 else math.nan
 
@@ -104,7 +104,8 @@ def _drowned_directions(
     energy = squares(directions @ scores)
     noise = _variances(directions @ residuals, leverage) @ squares(contrasts.T)
     df = fit.has_contrast.sum()
-    return directions[special.chdtrc(df, df * energy / noise.clip(1e-300)) > _CLEAR_OF_NOISE]
+    pvalues = special.chdtrc(df, df * energy / noise.clip(1e-300))
+    return np.asarray(directions[pvalues > _CLEAR_OF_NOISE])
 
 
 class Jackknife(NamedTuple):
@@ -145,7 +146,7 @@ def interval(parts: Parts, unit: Codes) -> tuple[float, float]:
     """
     found = jackknife(parts, unit)
     if found is None:
-        return (0, 1) if len(np.unique(unit)) >= LEAST_UNITS else (math.nan, math.nan)
+        return (0.0, 1.0) if len(np.unique(unit)) >= LEAST_UNITS else (math.nan, math.nan)
     error = float(np.linalg.norm(found.deviations))
     margin = float(special.stdtrit(degrees_of_freedom(found.deviations), 0.975)) * error
     share = parts.share
@@ -156,4 +157,4 @@ def interval(parts: Parts, unit: Codes) -> tuple[float, float]:
         ends = special.expit(special.logit(share) + np.array([-stretched, stretched]))
         low = min(low, float(ends[0]))
         high = max(high, float(ends[1]))
-    return max(low, 0), min(high, 1)
+    return max(low, 0.0), min(high, 1.0)

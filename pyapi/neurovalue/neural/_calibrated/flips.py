@@ -53,7 +53,7 @@ class Flips:
     @property
     def cost_us(self) -> float:
         """Of one flip."""
-        scores = self.spreads.shape[1] * int(self.panels["series"].sum())
+        scores = int(self.spreads.shape[1] * self.panels["series"].sum())
         return 0.5 + 0.05 * len(self.panels) + 4e-5 * len(self.sums) + 5e-3 * scores
 
     def score(self, key: int, batch: int) -> Scores:

@@ -73,7 +73,7 @@ def _without_drift_in_gain(
     fit = overlap[:, None] * product
     scores = prepared.noise.whitened(residuals @ contrasts.T).ravel()
     change = prepared.noise.whitened(fit @ contrasts.T).ravel()
-    share = np.clip(scores @ change / max(change @ change, _NO_PRODUCT), 0, 1)
+    share = np.clip(scores @ change / max(float(change @ change), _NO_PRODUCT), 0, 1)
     return np.asarray(residuals - share * fit)
 
 

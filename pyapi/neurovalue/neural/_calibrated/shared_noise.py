@@ -32,7 +32,7 @@ class SharedNoise:
         if not len(self.sizes):
             return standard
         shrink = 1 - np.sqrt(self.private / self.sizes)
-        return standard - (self.axes.T * shrink) @ (self.axes @ standard)
+        return np.asarray(standard - (self.axes.T * shrink) @ (self.axes @ standard))
 
 
 def fit_shared_noise(residuals: Floats, free: int) -> SharedNoise:

@@ -85,7 +85,8 @@ class RatioJob:
         if self.sessions:
             own = found.variances[:, self.sessions.panel] * self.sessions.share
             noise = np.concatenate([noise, noise - self.sessions.by_session(own)], axis=1)
-        return up_to_each_degree(energy, DEGREES) / up_to_each_degree(noise, DEGREES).clip(1e-12)
+        noise = up_to_each_degree(noise, DEGREES).clip(1e-12)
+        return np.asarray(up_to_each_degree(energy, DEGREES) / noise)
 
     def _products(self, first: Singles, second: Singles) -> Singles:
         """(contrasts, parts, ...): the sum over neurons of the product of their summed series."""

@@ -31,6 +31,7 @@ DEFAULTS = {"bend": 0.2, "explained": 0.01, "together": 1, "correlation": 0.0}
 _CURVE_TRIALS = [round(float(f"{10 ** (k / 10):.2g}")) for k in range(13, 51)]  # 20 to 100,000
 _PILOT_RESAMPLES = 1000
 _MOST_SHARE = 0.99
+_MOST_BEND = 0.5  # of a quadratic bend. One of several degrees can be larger
 _NEAR_IDEAL = 0.1  # ideal designs measure an efficiency this near to 1
 
 
@@ -102,7 +103,7 @@ def power(
     settings = Settings(
         seed=resampler.seed,
         resamples=n_resamples,
-        bend=real_number("bend, a share,", stated["bend"], 0, 0.5, strict=True),
+        bend=real_number("bend, a share,", stated["bend"], 0, _MOST_BEND, strict=True),
         explained=real_number(
             "explained, a share,", stated["explained"], 0, _MOST_SHARE, strict=True
         ),
@@ -133,9 +134,9 @@ def power(
         settings.paths,
     )
     given = {name: value for name, value in stated.items() if name not in settings.from_pilot}
-    given |= {"covariates": held.covariates or None, "within": held.within}
+    options = given | {"covariates": held.covariates or None, "within": held.within}
     recording = arranged.recording.identity if arranged else None
-    with resampler.opened("power", recording, **given, neurons=rows, trials=shown):
+    with resampler.opened("power", recording, defaults=None, **options, neurons=rows, trials=shown):
         driver = resampler.given(*vars(job).values())  # the pilot's other columns can change these
         outcomes = driver.run(job, n_resamples, "simulated studies")
     both, nonlinear, bent = (_share(outcomes, k) for k in (NONLINEAR + BENT, NONLINEAR, BENT))
@@ -171,4 +172,5 @@ def _from_pilot(pilot: PilotData, name: str) -> float:
             f"The pilot shows no {lacking} to plan for. State the smallest that would matter, "
             f"with --{name}."
         )
-    return estimate if name == "together" else min(max(estimate, 0.0), _MOST_SHARE)
+    most = _MOST_BEND if name == "bend" else _MOST_SHARE
+    return estimate if name == "together" else min(max(estimate, 0.0), most)
