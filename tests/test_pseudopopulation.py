@@ -3,6 +3,8 @@ import collections
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
 import naive
@@ -69,6 +71,24 @@ def test_shuffles_are_uniform_and_shared_even_when_looks_are_missing():
         gappy[tuple(out[8:])] += 1
     assert (len(whole), len(gappy)) == (24, 6)
     assert min(stats.chisquare(list(c.values())).pvalue for c in (whole, gappy)) > 1e-3
+
+
+@given(st.integers(0, 2**32), st.floats(0.05, 0.95))
+def test_a_missed_look_is_stepped_over(seed, share):
+    seen = np.random.default_rng(seed).random((6, 30)) < share
+    seen[0] = True
+    seen[:, 0] = True
+    neuron, trial = np.nonzero(seen)
+    table = pd.DataFrame({"neuron": neuron, "trial": trial, "value": trial, "count": trial})
+    layout = naive.arranged(table.assign(session=1)).recording.layout
+    out = np.empty(len(table), np.uint32)
+    shuffle.shuffle_rows(*layout, seed, 0, out)
+    order = out[:30]
+    for row, (own, look) in enumerate(zip(neuron, trial, strict=True)):
+        source = order[look]
+        while not seen[own, source]:
+            source = order[source]
+        assert out[row] == seen[own, :source].sum()
 
 
 def test_no_look_is_both_trained_and_tested_on():

@@ -5,6 +5,7 @@ Rows are sorted by neuron, then by look. A group is a run of neurons recorded to
 
 import numpy as np
 
+cimport cython
 from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
@@ -29,24 +30,63 @@ cdef void permute(uint64_t state, Py_ssize_t size, uint32_t* order) noexcept nog
         order[other] = i
 
 
-cdef void induce(const uint32_t* order, const uint32_t* look, Py_ssize_t rows, uint32_t* place,
-                 uint32_t* out) noexcept nogil:
-    """The permutation that `order` induces on one neuron's looks, as rows of that neuron.
+@cython.final
+cdef class Inducer:
+    """Finds the permutation that one of a group's looks induces on each neuron's own looks.
 
-    A look that the neuron missed is stepped over, by following `order` on from there. The result
-    is uniform, and agrees with the other neurons' wherever it can. `place` is all ABSENT.
+    A look that a neuron missed is stepped over, by following the cycle on from there. The result
+    is uniform, and agrees with the other neurons' wherever it can. Each cycle is walked once for
+    all neurons, so the cost is linear in the rows, however few looks they share.
     """
-    cdef Py_ssize_t i
-    cdef uint32_t source
-    for i in range(rows):
-        place[look[i]] = i
-    for i in range(rows):
-        source = order[look[i]]
-        while place[source] == ABSENT:
-            source = order[source]
-        out[i] = place[source]
-    for i in range(rows):
-        place[look[i]] = ABSENT
+
+    cdef const int64_t[::1] neuron_start
+    cdef const uint32_t[::1] look
+    cdef uint32_t[::1] row_of_look, next_of_look, neuron_of_row
+    cdef uint32_t[::1] first_in_cycle, last_in_cycle, in_cycle
+
+    def __init__(self, neuron_start, look, Py_ssize_t most_looks):
+        neurons = len(neuron_start) - 1
+        self.neuron_start = neuron_start
+        self.look = look
+        self.row_of_look = np.full(most_looks, ABSENT, np.uint32)
+        self.next_of_look = np.empty(len(look), np.uint32)
+        self.neuron_of_row = np.empty(len(look), np.uint32)
+        self.first_in_cycle = np.empty(neurons, np.uint32)
+        self.last_in_cycle = np.full(neurons, ABSENT, np.uint32)
+        self.in_cycle = np.empty(neurons, np.uint32)
+
+    cdef void chain_rows(self, Py_ssize_t first_neuron, Py_ssize_t end_neuron) noexcept nogil:
+        """Link the rows of each of a group's looks."""
+        cdef Py_ssize_t neuron, row
+        for neuron in range(first_neuron, end_neuron):
+            for row in range(self.neuron_start[neuron], self.neuron_start[neuron + 1]):
+                self.neuron_of_row[row] = neuron
+                self.next_of_look[row] = self.row_of_look[self.look[row]]
+                self.row_of_look[self.look[row]] = row
+
+    cdef void walk_cycle(self, const uint32_t* order, uint32_t look, uint32_t* out) noexcept nogil:
+        """Send each row in this look's cycle to its neuron's next. Their chains are used up."""
+        cdef Py_ssize_t neurons = 0, k
+        cdef uint32_t row, neuron
+        while self.row_of_look[look] != ABSENT:
+            row = self.row_of_look[look]
+            self.row_of_look[look] = ABSENT
+            while row != ABSENT:
+                neuron = self.neuron_of_row[row]
+                if self.last_in_cycle[neuron] == ABSENT:
+                    self.first_in_cycle[neuron] = row
+                    self.in_cycle[neurons] = neuron
+                    neurons += 1
+                else:
+                    out[self.last_in_cycle[neuron]] = row - self.neuron_start[neuron]
+                self.last_in_cycle[neuron] = row
+                row = self.next_of_look[row]
+            look = order[look]
+        for k in range(neurons):
+            neuron = self.in_cycle[k]
+            row = self.first_in_cycle[neuron]
+            out[self.last_in_cycle[neuron]] = row - self.neuron_start[neuron]
+            self.last_in_cycle[neuron] = ABSENT
 
 
 def shuffle_rows(const int64_t[::1] neuron_start, const int64_t[::1] group_start,
@@ -56,20 +96,23 @@ def shuffle_rows(const int64_t[::1] neuron_start, const int64_t[::1] group_start
 
         neuron_start  (neurons + 1,)  each neuron's first row
         group_start   (groups + 1,)   each group's first neuron
-        group_looks   (groups,)       how many looks the group has
+        group_looks   (groups,)       how many looks the group has, each with some row
         look          (rows,)         each row's look, numbered within its group
     """
     cdef uint32_t[::1] order = np.zeros(np.max(group_looks), np.uint32)
-    cdef uint32_t[::1] place = np.full(order.shape[0], ABSENT, np.uint32)
+    cdef Inducer inducer = Inducer(neuron_start, look, order.shape[0])
     cdef uint64_t origin = nv_mix(key + nv_mix(replicate + GOLDEN))
-    cdef Py_ssize_t group, neuron, first, rows
+    cdef Py_ssize_t group, looks, first, end, neuron, start
     with nogil:
         for group in range(group_looks.shape[0]):
-            permute(nv_mix(origin + group), group_looks[group], &order[0])
-            for neuron in range(group_start[group], group_start[group + 1]):
-                first = neuron_start[neuron]
-                rows = neuron_start[neuron + 1] - first
-                if rows == group_looks[group]:
-                    memcpy(&out[first], &order[0], rows * sizeof(uint32_t))
-                else:
-                    induce(&order[0], &look[first], rows, &place[0], &out[first])
+            looks = group_looks[group]
+            first = group_start[group]
+            end = group_start[group + 1]
+            permute(nv_mix(origin + group), looks, &order[0])
+            if neuron_start[end] - neuron_start[first] == looks * (end - first):
+                for neuron in range(first, end):
+                    memcpy(&out[neuron_start[neuron]], &order[0], looks * sizeof(uint32_t))
+            else:
+                inducer.chain_rows(first, end)
+                for start in range(looks):
+                    inducer.walk_cycle(&order[0], start, &out[0])
