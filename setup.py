@@ -30,7 +30,16 @@ setup(
     packages=[package for root in ROOTS.values() for package in find_packages(root)],
     package_dir={package: f"{root}/{package}" for package, root in ROOTS.items()},
     package_data={
-        "": ["py.typed", "*.pyi", "*.pxd", "include/*.h", "templates/*", "static/*", "firmware/*/*"]
+        "": [
+            "py.typed",
+            "*.pyi",
+            "*.pxd",
+            "*.html",
+            "include/*.h",
+            "templates/*",
+            "static/*",
+            "firmware/*/*",
+        ]
     },
     include_package_data=False,
     ext_modules=cythonize(

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special, stats
 from scipy.linalg import blas, lapack
 
-from neurovalue.results import Floats
+from neurovalue._results import Floats
 
 _CONSTANT = 1000.0  # so large that the shortest solution leaves its intercept free
 

@@ -26,7 +26,7 @@ from neurovalue.resampling import Resampler
 from neurovalue.simulate._spikes import true_sizes
 from neurovalue.simulate._untidy import UntidyModel
 from neurovalue.tables import Sheet, bind
-from neurovalue.tables.further import further_labels
+from neurovalue.tables._further import further_labels
 from repeats import ALPHA, MOST_FALSE, Study, cell, print_row
 
 LEAST_COVERAGE = 0.9

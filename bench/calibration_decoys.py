@@ -17,10 +17,10 @@ from scipy import special
 
 from neurovalue.neural import _normalisation as normalisation
 from neurovalue.neural import _spike_table as spikes
-from neurovalue.search import look_table
-from neurovalue.search.adjusted import adjusted_effect
-from neurovalue.search.equation7 import DECOY, across_sessions, design, usable
-from neurovalue.search.trials import describe
+from neurovalue.search import _look_table as look_table
+from neurovalue.search._adjusted import adjusted_effect
+from neurovalue.search._equation7 import DECOY, across_sessions, design, usable
+from neurovalue.search._trials import describe
 from neurovalue.simulate._forager import Forager
 from neurovalue.simulate._spikes import SpikeModel
 from neurovalue.tables import Sheet, bind

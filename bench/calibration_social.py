@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 
 import neurovalue as nv
-from neurovalue.social import models
-from neurovalue.social.trials import ROLES, check_trials, derive
+from neurovalue.social import _models as models
+from neurovalue.social._trials import ROLES, check_trials, derive
 from neurovalue.stats._means import Estimate, t_estimate
 from neurovalue.stats._random_logit import fit_logit
 from neurovalue.studies._read import read_table

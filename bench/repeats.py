@@ -10,8 +10,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from neurovalue._results import Floats
 from neurovalue.resampling import Resampler, replicate_generator, single_threaded_blas
-from neurovalue.results import Floats
 
 ALPHA, MOST_FALSE = 0.05, 0.07
 Run = Callable[[np.random.Generator], Sequence[float]]

@@ -12,8 +12,8 @@ import numpy as np
 
 import neurovalue as nv
 from naive_fmri import write_run
+from neurovalue._results import to_json
 from neurovalue.resampling import Resampler
-from neurovalue.results import to_json
 
 SAMPLE_POPULATION = np.arange(6 * 8 * 4).reshape(6, 8, 4) ** 2 % 7 + np.arange(6)[:, None, None]
 UNPACKED = []

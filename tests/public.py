@@ -79,7 +79,7 @@ def surface():
                 package == "tasks" and name != "State"
             ) or name == "Machine":  # which users make themselves
                 lines |= set(_arguments(path, item))
-    routes = (Path(nv.__file__).parent / "serve" / "web.py").read_text(encoding="utf-8")
+    routes = (Path(nv.__file__).parent / "serve" / "_web.py").read_text(encoding="utf-8")
     lines |= {f"route {route}" for route in re.findall(r'Route\("(.*?)"', routes)}
     return lines | set(_commands("neurovalue", typer.main.get_command(app)))
 

@@ -3,7 +3,6 @@
 import ast
 import builtins
 import functools
-import importlib
 import inspect
 import json
 import re
@@ -19,6 +18,7 @@ import typer
 
 import neurovalue as nv
 from neurovalue.cli import app
+from neurovalue.studies._registry import BY_ANALYSIS
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -195,8 +195,7 @@ def test_the_tables_of_the_papers_name_real_commands_figures_and_keys():
         for output in outputs:
             study = lines[0][0]
             if output.endswith(".svg"):
-                layout = importlib.import_module(f"neurovalue.report._{study}_files").LAYOUT
-                exists = output.removesuffix(".svg") in layout.figures
+                exists = output.removesuffix(".svg") in BY_ANALYSIS[study].module("figures").FIGURES
             else:
                 sample = json.loads(text(ROOT / f"tests/samples/{study}-format-1.json"))
                 exists = has_key(sample, output.split("."))

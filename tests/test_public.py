@@ -1,7 +1,6 @@
 """Programs keep working: the public surface only grows, and only on purpose."""
 
 import json
-import pkgutil
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +11,8 @@ from typer.testing import CliRunner
 import neurovalue as nv
 import public
 from neurovalue.cli import app
-from neurovalue.studies._load import ANALYSES
-
-SAMPLES = Path(__file__).parent / "samples"
-ROOT = Path(__file__).parents[1]
+from neurovalue.studies._registry import BY_ANALYSIS
+from places import ROOT, SAMPLES
 
 
 def test_no_public_name_argument_default_or_flag_disappears():
@@ -24,18 +21,24 @@ def test_no_public_name_argument_default_or_flag_disappears():
     assert sorted(now - stored) == [], "if these are meant to last, run: python tests/public.py"
 
 
+def test_every_module_is_marked_private_or_lies_in_a_folder_that_is():
+    source = Path(nv.__file__).parent
+    modules = [file.relative_to(source) for file in source.rglob("*.py")]
+    assert len(modules) > 100
+    assert [str(m) for m in modules if not any(part.startswith("_") for part in m.parts)] == []
+
+
 @pytest.mark.parametrize("name", public.PACKAGES)
-def test_a_public_package_has_only_private_modules_and_documented_names(name):
+def test_a_public_package_has_documented_names(name):
     package, manual = (
         getattr(nv, name),
         "".join(p.read_text("utf-8") for p in ROOT.glob("docs/*.md")),
     )
-    assert all(module.name.startswith("_") for module in pkgutil.iter_modules(package.__path__))
     assert [each for each in package.__all__ if each not in manual] == []
     assert [each for each in package.__all__ if not getattr(package, each).__doc__] == []
 
 
-@pytest.mark.parametrize("analysis", ANALYSES)
+@pytest.mark.parametrize("analysis", BY_ANALYSIS)
 def test_a_study_prints_briefly_and_becomes_data_frames(analysis):
     result = nv.studies.load(SAMPLES / f"{analysis}-format-1.json")
     assert result.verdict.headline in repr(result).splitlines()[0]

@@ -8,8 +8,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from neurovalue._errors import InputError
 from neurovalue._version import __version__
-from neurovalue.errors import InputError
 
 __all__ = [
     "InputError",
@@ -19,6 +19,7 @@ __all__ = [
     "games",
     "io",
     "neural",
+    "plot",
     "report",
     "rig",
     "simulate",
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
         games,
         io,
         neural,
+        plot,
         report,
         rig,
         simulate,

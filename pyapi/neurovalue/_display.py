@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from neurovalue.wording import printable
+from neurovalue._wording import printable
 
 _WIDTH, _MOST_ITEMS = 88, 12
 _WARNINGS = ("notes", "flags", "cautions", "dropped", "missing")

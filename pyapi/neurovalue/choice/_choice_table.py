@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from neurovalue._errors import InputError
+from neurovalue._results import Floats
+from neurovalue._wording import counted
 from neurovalue.choice._pairs import better, ev_ratio, trade_offs
-from neurovalue.errors import InputError
-from neurovalue.results import Floats
 from neurovalue.tables import Labels, Role, Table
-from neurovalue.tables.cells import as_number, as_text
-from neurovalue.tables.codes import Codes, combine, first_rows
-from neurovalue.tables.sheet import quoted
-from neurovalue.wording import counted
+from neurovalue.tables._cells import as_number, as_text
+from neurovalue.tables._codes import Codes, combine, first_rows
+from neurovalue.tables._sheet import quoted
 
 PAIR = ("p1", "m1", "p2", "m2")
 _PAIR_ROLES = tuple(Role(name, "probability" if "p" in name else "number") for name in PAIR)

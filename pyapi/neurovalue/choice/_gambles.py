@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from neurovalue._results import Floats
 from neurovalue.choice._choice_table import pair_codes
 from neurovalue.choice._value import Outcomes
 from neurovalue.choice._value_fit import Counts
-from neurovalue.results import Floats
-from neurovalue.tables.codes import Codes, combine, first_rows, occurrence
+from neurovalue.tables._codes import Codes, combine, first_rows, occurrence
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from neurovalue._results import Floats, result
 from neurovalue.choice._pairs import Mask, risk_premium
-from neurovalue.results import Floats, result
 from neurovalue.stats._means import t_estimate
 from neurovalue.stats._pvalues import holm
 from neurovalue.stats._ranks import Ranked, finite, known, median_test, shift_test

@@ -5,9 +5,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neurovalue.checks import real_number
+from neurovalue._checks import real_number
+from neurovalue._results import Floats, result
 from neurovalue.choice._probit import Z75, curve
-from neurovalue.results import Floats, result
 
 SHOWINGS = 2
 """Of each pair in a block: once each way round."""

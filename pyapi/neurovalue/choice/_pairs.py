@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from neurovalue.results import Floats
+from neurovalue._results import Floats
 
 Mask = NDArray[np.bool_]
 

@@ -6,16 +6,16 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import special
 
+from neurovalue._results import Floats, result
 from neurovalue.choice._gambles import Gambles
 from neurovalue.choice._pairs import Mask, ev_ratio
 from neurovalue.choice._probit import scores
 from neurovalue.choice._prospect import FOLDS, ProspectTheory
 from neurovalue.choice._value import BIAS, PARAMETERS, SENSITIVITY, as_row, limits, log_odds
 from neurovalue.choice._value_fit import Model, maximise
-from neurovalue.results import Floats, result
 from neurovalue.stats._logistic import LogisticFit
 from neurovalue.stats._means import group_means
-from neurovalue.tables.codes import Codes
+from neurovalue.tables._codes import Codes
 
 _FACTORS = 2 ** np.linspace(-1, 1, 21)
 

@@ -5,11 +5,11 @@ from typing import ClassVar
 
 import numpy as np
 
+from neurovalue._results import Floats
 from neurovalue.choice._groups import POINT, THRESHOLD
 from neurovalue.choice._observers import SHOWINGS, Population
 from neurovalue.choice._probit import scores
 from neurovalue.resampling import replicate_generator
-from neurovalue.results import Floats
 from neurovalue.stats._pvalues import ALPHA
 from neurovalue.stats._ranks import finite, growing_sums, shift_pvalues, sign_pvalues
 

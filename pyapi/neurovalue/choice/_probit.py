@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from neurovalue.checks import finite_array, real_number, refuse_entry, same_length
+from neurovalue._checks import finite_array, real_number, refuse_entry, same_length
+from neurovalue._errors import InputError
+from neurovalue._results import Floats, Result, in_memory_only, result
+from neurovalue._wording import number, percent, sampled_p
 from neurovalue.choice._pairs import risk_premium
-from neurovalue.errors import InputError
 from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler, check_resamples
-from neurovalue.results import Floats, Result, in_memory_only, result
 from neurovalue.stats._pvalues import sampled_pvalue, sampling_error
 from neurovalue.stats._ranks import finite
-from neurovalue.wording import number, percent, sampled_p
 from neurovalue_core import probit
 
 Lapse = float | Literal["fit"]

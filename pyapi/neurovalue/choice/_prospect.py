@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from neurovalue._errors import InputError
+from neurovalue._results import Floats, Result, result
 from neurovalue.choice._choice_table import OTHERWISE, PAIR, ROLES, check_choices, normal_labels
 from neurovalue.choice._gambles import Gambles
 from neurovalue.choice._value import BIAS, PARAMETERS, SENSITIVITY, normal_fixed, normal_weighting
@@ -21,9 +23,7 @@ from neurovalue.choice._value_estimates import (
     parameters,
 )
 from neurovalue.choice._value_fit import Counts, Model, Peak, Shrunk, evaluate, maximise, shrink
-from neurovalue.errors import InputError
 from neurovalue.resampling import Resampler, Rng, single_threaded_blas
-from neurovalue.results import Floats, Result, result
 from neurovalue.stats._means import Estimate, mean_test
 from neurovalue.tables import Dropped, Sheet, Where, bind
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from neurovalue._results import Floats, result
 from neurovalue.choice._pairs import Mask, risk_premium
 from neurovalue.choice._probit import Z75
-from neurovalue.results import Floats, result
 from neurovalue.stats._anova import Anova, mixed_anova
 from neurovalue.stats._means import Estimate, known_mean, mean_test, t_estimate
 from neurovalue.stats._regression import f_test, squared_error
-from neurovalue.tables.codes import Codes
+from neurovalue.tables._codes import Codes
 
 MEASURES = ("point_of_equivalence", "threshold", "slope")
 _LEAST_FOR_INTERVALS = 3

@@ -6,9 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from neurovalue._results import Floats, result
 from neurovalue.choice._probit import Lapse, scores
 from neurovalue.resampling import Resampler, replicate_generator
-from neurovalue.results import Floats, result
 from neurovalue.stats._means import known_mean
 from neurovalue.stats._ranks import spearman
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from neurovalue._errors import InputError
+from neurovalue._results import Floats, result
 from neurovalue.choice._choice_table import PAIR, by_subject, check_gains, pair_codes
 from neurovalue.choice._pairs import better, ev_ratio, likelier_first
-from neurovalue.errors import InputError
-from neurovalue.results import Floats, result
 from neurovalue.stats._bins import bin_index, quantile_edges
 from neurovalue.stats._means import group_means
 from neurovalue.stats._pvalues import ALPHA
 from neurovalue.tables import Labels, Table
-from neurovalue.tables.codes import Codes, first_rows
+from neurovalue.tables._codes import Codes, first_rows
 
 LEAST_CONTROLS = 10
 """With fewer, one or two slips fail the test, which then says little. Doing clearly worse

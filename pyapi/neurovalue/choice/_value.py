@@ -12,9 +12,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from neurovalue.checks import real_number
-from neurovalue.errors import InputError
-from neurovalue.results import Floats
+from neurovalue._checks import real_number
+from neurovalue._errors import InputError
+from neurovalue._results import Floats
 
 WEIGHTINGS = ("prelec", "tversky-kahneman", "linear")
 PARAMETERS = ("sensitivity", "exponent", "gamma", "loss_aversion", "loss_gamma", "bias")

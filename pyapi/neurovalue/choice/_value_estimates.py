@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from scipy import special
 
+from neurovalue._results import Floats, result
+from neurovalue._wording import fixed, number
 from neurovalue.choice._value import EXPONENT, GAMMA, PARAMETERS, as_row, natural
 from neurovalue.choice._value_fit import Counts, Model, Peak, evaluate
-from neurovalue.results import Floats, result
-from neurovalue.wording import fixed, number
 
 LEAST_FOR_JACKKNIFE = 8
 _MOST_CORRELATION = 0.98

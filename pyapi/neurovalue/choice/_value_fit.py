@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from neurovalue._results import Floats
 from neurovalue.choice._value import (
     EXPONENT,
     GAMMA,
@@ -22,8 +23,7 @@ from neurovalue.choice._value import (
     as_row,
     limits,
 )
-from neurovalue.results import Floats
-from neurovalue.tables.codes import Codes
+from neurovalue.tables._codes import Codes
 
 _MOST_STEPS = 300
 _LAST_GAIN = 1e-9

@@ -10,30 +10,45 @@ from typing import Annotated
 import typer
 
 import neurovalue
-from neurovalue.cli import power, rig, simulate
-from neurovalue.cli.counts import counts
-from neurovalue.cli.demo import demo
-from neurovalue.cli.fmri import fmri
-from neurovalue.cli.geometry import geometry
-from neurovalue.cli.risk import risk
-from neurovalue.cli.search import search
-from neurovalue.cli.serve import serve
-from neurovalue.cli.social import social
-from neurovalue.errors import InputError
-from neurovalue.wording import printable
+from neurovalue._errors import InputError
+from neurovalue._wording import printable
+from neurovalue.cli import _rig as rig
+from neurovalue.cli import _simulate as simulate
+from neurovalue.cli._counts import counts
+from neurovalue.cli._demo import demo
+from neurovalue.cli._serve import serve
+from neurovalue.studies._registry import STUDIES, Study
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(geometry)
-app.command()(search)
-app.command()(risk)
-app.command()(social)
-app.command()(fmri)
-app.command()(counts)
-app.command()(serve)
-app.command()(demo)
-app.add_typer(power.app, name="power")
-app.add_typer(simulate.app, name="simulate")
-app.add_typer(rig.app, name="rig")
+
+def _add_study(study: Study, groups: dict[str, typer.Typer]) -> None:
+    """`groups` has the commands that take a further word, and under "" the program itself."""
+    command = study.module("command").command
+    group, _, word = study.command.rpartition(" ")
+    words_after = [other.command.partition(f"{study.command} ")[2] for other in STUDIES]
+    if further := " | ".join(filter(None, words_after)):
+        groups[study.command] = typer.Typer(subcommand_metavar=f"[{further} ...]")
+        groups[study.command].callback(invoke_without_command=True)(command)
+        groups[group].add_typer(groups[study.command], name=word)
+    else:
+        groups[group].command(word)(command)
+
+
+def _program() -> typer.Typer:
+    program = typer.Typer(
+        no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
+    groups = {"": program, "rig": rig.app}
+    for study in STUDIES:
+        _add_study(study, groups)
+    program.command()(counts)
+    program.command()(serve)
+    program.command()(demo)
+    program.add_typer(simulate.app, name="simulate")
+    program.add_typer(rig.app, name="rig")
+    return program
+
+
+app = _program()
 
 
 def _show_version(wanted: bool) -> None:

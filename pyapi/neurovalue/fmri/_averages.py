@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from neurovalue.checks import finite_array, numbers, real_number
-from neurovalue.errors import InputError
-from neurovalue.results import Floats, Result, result
+from neurovalue._checks import finite_array, numbers, real_number
+from neurovalue._errors import InputError
+from neurovalue._results import Floats, Result, result
+from neurovalue._wording import number
 from neurovalue.stats._means import known_mean
-from neurovalue.wording import number
 
 Baseline = Literal["file", "epoch"]
 TIMES_S = np.arange(-2.0, 19.0)

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
+from neurovalue._results import Floats, result
 from neurovalue.fmri._events import Events
 from neurovalue.fmri._models import GAMES
-from neurovalue.results import Floats, result
 from neurovalue.stats._logistic import LogisticFit
 from neurovalue.stats._means import known_mean, t_estimate
 from neurovalue.stats._pvalues import holm

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from neurovalue._results import Floats, result
 from neurovalue.fmri._grid import Grid, Point
 from neurovalue.fmri._monte_carlo import ClusterThreshold
 from neurovalue.fmri._volume import Mask, Singles, as_volume
-from neurovalue.results import Floats, result
 from neurovalue.stats._pvalues import ALPHA
 
 LEAST_LISTED = 5

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from neurovalue.errors import InputError
-from neurovalue.tables.sheet import listed, quoted
+from neurovalue._errors import InputError
+from neurovalue.tables._sheet import listed, quoted
 
 OWN_MODEL = "own"
 _LEAD = re.compile(r"\s*([-+−]?)\s*(?:(\d+\.?\d*|\.\d+)\s*\*\s*)?")

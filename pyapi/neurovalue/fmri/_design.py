@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from neurovalue._results import Floats
 from neurovalue.fmri._contrasts import Contrast
 from neurovalue.fmri._events import EARLIEST_S, Events
 from neurovalue.fmri._models import Models, Regressor
-from neurovalue.results import Floats
 
 RESPONSES = ("paper", "spm", "glover")
 _OVERSAMPLING = 50

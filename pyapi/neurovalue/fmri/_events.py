@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from neurovalue.errors import InputError
-from neurovalue.results import Floats
+from neurovalue._errors import InputError
+from neurovalue._results import Floats
+from neurovalue._wording import counted
 from neurovalue.tables import Role, Table
-from neurovalue.wording import counted
 
 ROLES = (Role("onset", "number"), Role("duration", "number"), Role("trial_type", "label"))
 EARLIEST_S = -60.0

@@ -11,13 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from neurovalue._results import Floats
 from neurovalue.fmri._averages import why_not_percent
 from neurovalue.fmri._contrasts import Contrast
 from neurovalue.fmri._design import Design
 from neurovalue.fmri._grid import Grid
 from neurovalue.fmri._smoothness import smoothness_voxels
 from neurovalue.fmri._volume import Mask, Singles
-from neurovalue.results import Floats
 
 Blocks = Iterable[Singles]
 """A run, as arrays (x, y, z, some scans) in Fortran's order."""

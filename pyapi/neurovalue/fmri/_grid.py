@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from neurovalue._results import Floats
 from neurovalue.fmri._volume import Mask, Singles
-from neurovalue.results import Floats
 
 Point = tuple[float, float, float]
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from neurovalue._results import Floats
 from neurovalue.fmri._contrasts import OWN_MODEL, Contrast
 from neurovalue.fmri._events import Events
 from neurovalue.games import design_starts, luck_scores
-from neurovalue.results import Floats
 
 GAMES = {"skill": "sk", "luck": "lk"}
 PAPER_COLUMNS = ("score", "relative_score", "subtracted", "disappointed", "unlucky")

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from neurovalue.checks import real_number
-from neurovalue.errors import InputError
+from neurovalue._checks import real_number
+from neurovalue._errors import InputError
+from neurovalue._results import Floats, Result, result
 from neurovalue.fmri._smoothness import MOST_FWHM_VOXELS, taps
 from neurovalue.fmri._volume import MOST_VOXELS, Mask, check_lengths, check_mask, cropped
 from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler, check_resamples
-from neurovalue.results import Floats, Result, result
 from neurovalue.stats._pvalues import sampled_pvalue, sampling_error
 from neurovalue_core import clusters, simd
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from neurovalue._results import Floats
 from neurovalue.fmri._averages import Baseline, changes, epochs
 from neurovalue.fmri._clusters import label
 from neurovalue.fmri._contrasts import Contrast
@@ -14,7 +15,6 @@ from neurovalue.fmri._design import Design
 from neurovalue.fmri._grid import Point
 from neurovalue.fmri._models import SUBTRACTIONS, TOPS
 from neurovalue.fmri._volume import Mask
-from neurovalue.results import Floats
 
 SEARCH_MM, SPHERE_MM = 20.0, 6.0
 Voxels = NDArray[np.intp]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
+from neurovalue._results import Floats
 from neurovalue.fmri._monte_carlo import (
     ClusterThreshold,
     Sizes,
@@ -17,7 +18,6 @@ from neurovalue.fmri._monte_carlo import (
 )
 from neurovalue.fmri._volume import Mask, Singles, check_maps, check_mask, cropped
 from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler, replicate_generator
-from neurovalue.results import Floats
 from neurovalue_core import clusters, simd
 
 _BATCH = 32

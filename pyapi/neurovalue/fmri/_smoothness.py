@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
+from neurovalue._results import Floats
 from neurovalue.fmri._volume import Mask, Singles, check_lengths, check_maps, check_mask, cropped
-from neurovalue.results import Floats
 from neurovalue_core.clusters import MOST_RADIUS
 
 FWHM_PER_SIGMA = math.sqrt(8 * math.log(2))

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from neurovalue.checks import numbers, real_number, refuse_entry
-from neurovalue.errors import InputError
-from neurovalue.results import Floats
+from neurovalue._checks import numbers, real_number, refuse_entry
+from neurovalue._errors import InputError
+from neurovalue._results import Floats
 
 Mask = NDArray[np.bool_]
 Singles = NDArray[np.float32]

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from neurovalue.checks import whole_number
+from neurovalue._checks import whole_number
+from neurovalue._results import Floats, result
 from neurovalue.games._dial import luck_scores
 from neurovalue.games._nim import SIDE, WIN_POINTS, Cell, score_table
-from neurovalue.results import Floats, result
 
 USUAL_ACCURACY = 0.8
 NEAR_POINTS = 0.05

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
 from neurovalue.games._whole import whole_array
 
 DIAL = 12

@@ -7,11 +7,11 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from neurovalue.checks import real_number, whole_number
-from neurovalue.errors import InputError
+from neurovalue._checks import real_number, whole_number
+from neurovalue._errors import InputError
+from neurovalue._results import Floats, result
 from neurovalue.games._whole import whole_array
 from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler
-from neurovalue.results import Floats, result
 from neurovalue_core import nim
 
 Cell = tuple[int, int]

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from neurovalue.checks import whole_number
-from neurovalue.errors import InputError
+from neurovalue._checks import whole_number
+from neurovalue._errors import InputError
+from neurovalue._results import result
 from neurovalue.games._design import design_starts
 from neurovalue.games._nim import Cell
-from neurovalue.results import result
 
 SEATS = (1, 2, 3)
 MOST_RATING = 10

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from neurovalue.checks import numbers
-from neurovalue.errors import InputError
+from neurovalue._checks import numbers
+from neurovalue._errors import InputError
 
 
 def whole_array(name: str, data: ArrayLike, least: int, most: int) -> NDArray[np.int64]:

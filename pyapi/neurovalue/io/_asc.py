@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
+from neurovalue._results import result
+from neurovalue._wording import counted
 from neurovalue.io._asc_samples import BadLine, Block, eyes_in, number, samples_of
 from neurovalue.io._text import as_utf8, read_bytes, unzipped
-from neurovalue.results import result
-from neurovalue.wording import counted
 
 _SPAN = ("eye", "start_ms", "end_ms", "duration_ms")
 _EVENTS = {

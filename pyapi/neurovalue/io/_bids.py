@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
+from neurovalue._wording import natural
 from neurovalue.io._nifti import SUFFIXES, is_image
 from neurovalue.io._text import as_utf8, read_bytes
-from neurovalue.wording import natural
 
 _ENTITY = re.compile(r"(?:^|_)([a-z]+)-([A-Za-z0-9+]+)(?=[_.]|$)")
 _ONE_OF_EACH = ("task", "space", "cohort", "res", "echo", "rec")

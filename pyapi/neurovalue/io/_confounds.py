@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
+from neurovalue._results import Floats
 from neurovalue.io._sheets import read_sheets
 from neurovalue.io._text import as_utf8, read_bytes, unzipped
-from neurovalue.results import Floats
 from neurovalue.tables import Sheet
-from neurovalue.tables.cells import Column, as_number
-from neurovalue.tables.sheet import normal_name, quoted
+from neurovalue.tables._cells import Column, as_number
+from neurovalue.tables._sheet import normal_name, quoted
 
 _SHIFTS = ("trans_x", "trans_y", "trans_z")
 _MOTION = (*_SHIFTS, "rot_x", "rot_y", "rot_z")

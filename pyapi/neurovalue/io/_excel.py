@@ -15,14 +15,14 @@ from xml.parsers import expat
 import numpy as np
 import pandas as pd
 
-from neurovalue.errors import InputError, MissingExtra
+from neurovalue._errors import InputError, MissingExtra
+from neurovalue._wording import counted
 from neurovalue.io import _limits as limits
 from neurovalue.io._header import HEADER_WITHIN_LINES, Wanted, under_header
 from neurovalue.io._text import damage_refused
 from neurovalue.tables import Sheet
-from neurovalue.tables.cells import UNCALCULATED, as_text
-from neurovalue.tables.sheet import listed, normal_name, quoted
-from neurovalue.wording import counted
+from neurovalue.tables._cells import UNCALCULATED, as_text
+from neurovalue.tables._sheet import listed, normal_name, quoted
 
 _MOST_ROWS = 2**20  # Excel's own
 _MOST_CELLS = 50_000_000

@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NEGATIVE = re.compile(r"-\d+([.,]\d*)?([eE][-+]?\d+)?", re.ASCII)

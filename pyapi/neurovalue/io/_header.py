@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from neurovalue.tables import Role, Sheet
-from neurovalue.tables.sheet import normal_name
+from neurovalue.tables._sheet import normal_name
 
 HEADER_WITHIN_LINES = 100
 _SURELY_A_HEADER = 3  # known names

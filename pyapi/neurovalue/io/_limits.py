@@ -1,6 +1,6 @@
 """How much is read. Sizes are checked before the memory for them is taken."""
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
 
 MOST_BYTES = 4 * 10**9
 MOST_ROWS = 50_000_000

@@ -9,8 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from neurovalue.checks import unreadable
-from neurovalue.errors import InputError
+from neurovalue._checks import unreadable
+from neurovalue._errors import InputError
 from neurovalue.fmri._grid import Grid
 from neurovalue.fmri._volume import MOST_VOXELS, Mask, Singles
 

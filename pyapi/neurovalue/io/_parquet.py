@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from neurovalue.errors import InputError, MissingExtra
+from neurovalue._errors import InputError, MissingExtra
 from neurovalue.io import _limits as limits
 from neurovalue.io._text import damage_refused
 from neurovalue.tables import Sheet

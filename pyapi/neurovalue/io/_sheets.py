@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
 from neurovalue.io import _limits as limits
 from neurovalue.io._excel import read_workbook
 from neurovalue.io._header import Wanted

@@ -11,8 +11,8 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from neurovalue.checks import unreadable
-from neurovalue.errors import InputError
+from neurovalue._checks import unreadable
+from neurovalue._errors import InputError
 from neurovalue.io import _limits as limits
 
 _SAVE = "Save it as CSV."

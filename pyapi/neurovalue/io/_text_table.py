@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
 from neurovalue.io import _limits as limits
 from neurovalue.io._header import HEADER_WITHIN_LINES, Wanted, under_header
 from neurovalue.tables import Sheet

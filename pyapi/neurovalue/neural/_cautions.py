@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from neurovalue._wording import counted
 from neurovalue.neural._calibrated.hypotheses import Hypothesis
 from neurovalue.neural._design import Design
 from neurovalue.neural._recording import Recording
 from neurovalue.stats._outliers import outlying_values
-from neurovalue.wording import counted
 
 _SERIAL_CORRELATION = 0.2
 _LEAST_EFFECTIVE_TRIALS = 8

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from neurovalue._results import result
 from neurovalue.neural._calibrated.effect import (
     LEAST_UNITS,
     Jackknife,
@@ -18,7 +19,6 @@ from neurovalue.neural._curvature import CurvatureResult, Tested, calibrated_tes
 from neurovalue.neural._design import Design
 from neurovalue.neural._recording import Recording
 from neurovalue.resampling import Resampler
-from neurovalue.results import result
 from neurovalue.stats._means import Estimate, mean_test, t_estimate
 from neurovalue.stats._pvalues import holm
 from neurovalue.tables import Labels

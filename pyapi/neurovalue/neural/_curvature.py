@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
+from neurovalue._results import Floats, Result, in_memory_only, result
 from neurovalue.neural._accidents.screen import Accident, Screened, screen
 from neurovalue.neural._calibrated.effect import LEAST_SESSIONS, interval
 from neurovalue.neural._calibrated.noise_found import NoiseFound, noise_found
@@ -26,7 +27,6 @@ from neurovalue.resampling import (
     check_resamples,
     single_threaded_blas,
 )
-from neurovalue.results import Floats, Result, in_memory_only, result
 from neurovalue.stats._pvalues import Histogram, histogram, sampling_error
 from neurovalue.tables import Dropped, Sheet, Where, bind
 

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from neurovalue.checks import finite_array, numbers, real_number, same_length
-from neurovalue.errors import InputError
-from neurovalue.results import Floats
+from neurovalue._checks import finite_array, numbers, real_number, same_length
+from neurovalue._errors import InputError
+from neurovalue._results import Floats
 from neurovalue_core import least_squares
 from neurovalue_core.readout import Readout
 

@@ -7,7 +7,7 @@ bins // 2 bins. Sums run along the last axis only, so that no row depends on its
 
 import numpy as np
 
-from neurovalue.results import Floats
+from neurovalue._results import Floats
 from neurovalue.stats._regression import slope
 
 LEAST_BINS_FOR_HALVES = 4

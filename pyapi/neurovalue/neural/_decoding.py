@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from neurovalue._results import Floats, result
 from neurovalue.neural._decoder import fit_decoder
 from neurovalue.neural._decoder_errors import LEAST_BINS_FOR_HALVES, STATISTICS, halves, summarise
-from neurovalue.results import Floats, result
 from neurovalue.stats._pvalues import Comparison, compare
 
 

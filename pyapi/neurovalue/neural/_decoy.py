@@ -9,10 +9,10 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from neurovalue.checks import finite_array, real_number, refuse_entry, whole_number
-from neurovalue.errors import InputError
+from neurovalue._checks import finite_array, real_number, refuse_entry, whole_number
+from neurovalue._errors import InputError
+from neurovalue._results import Floats, Result, result
 from neurovalue.resampling import Resampler, Rng, single_threaded_blas
-from neurovalue.results import Floats, Result, result
 from neurovalue_core import decoy
 
 Pair = Literal["top", "middle"]

@@ -6,12 +6,12 @@ from typing import ClassVar
 
 import numpy as np
 
+from neurovalue._results import Floats, no_numbers, result
 from neurovalue.neural._decoy import PAPER_SETS, ChoiceSets, DecoyDecoding, Pair
 from neurovalue.neural._linearized import linearize
 from neurovalue.neural._poisson import draw_populations
 from neurovalue.neural._pseudopopulation import Binned
 from neurovalue.resampling import Resampler, replicate_generator
-from neurovalue.results import Floats, no_numbers, result
 from neurovalue.stats._means import Estimate, group_means, known_mean, mean_test
 
 POPULATIONS = 50

@@ -5,11 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
+from neurovalue._wording import without_digits
 from neurovalue.tables import Labels, Table
-from neurovalue.tables.cells import as_number
-from neurovalue.tables.codes import Codes, combine, distinct, first_rows, occurrence
-from neurovalue.tables.further import (
+from neurovalue.tables._cells import as_number
+from neurovalue.tables._codes import Codes, combine, distinct, first_rows, occurrence
+from neurovalue.tables._further import (
     Further,
     further_column,
     further_labels,
@@ -18,8 +19,7 @@ from neurovalue.tables.further import (
     normal_single_name,
     role_of,
 )
-from neurovalue.tables.sheet import normal_name, quoted
-from neurovalue.wording import without_digits
+from neurovalue.tables._sheet import normal_name, quoted
 
 MOST_PATHS = 12
 MOST_COVARIATE_LEVELS = 64

@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from neurovalue.checks import (
+from neurovalue._checks import (
     check_edges_divide,
     finite_array,
     rising_edges,
     same_length,
     whole_number,
 )
+from neurovalue._results import Floats, Result, in_memory_only, result
 from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler
-from neurovalue.results import Floats, Result, in_memory_only, result
 from neurovalue.stats._bins import level_edges, quantile_edges, value_edges
 from neurovalue.stats._pvalues import as_extreme, sampled_pvalue, sampling_error
 from neurovalue_core import information

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from neurovalue.checks import finite_array, refuse_entry
-from neurovalue.errors import InputError
+from neurovalue._checks import finite_array, refuse_entry
+from neurovalue._errors import InputError
+from neurovalue._results import Floats, Result, result
 from neurovalue.neural._decoder_errors import STATISTICS, summarise
 from neurovalue.neural._poisson import LARGEST_RATE
 from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler
-from neurovalue.results import Floats, Result, result
 from neurovalue_core import linear_null, poisson
 
 Scoring = Literal["in-sample", "held-out"] | None

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from neurovalue.results import Floats, result
+from neurovalue._results import Floats, result
 from neurovalue.stats._regression import (
     LineOrParabola,
     Polynomial,

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from neurovalue._results import Floats, result
 from neurovalue.neural._decoder_errors import halves
 from neurovalue.neural._decoy import LEAST_BINS, ideal_weights
 from neurovalue.neural._pseudopopulation import Binned, most_filled
 from neurovalue.neural._recording import Exclusion, Recording
-from neurovalue.results import Floats, result
 from neurovalue.stats._bins import bin_means
 from neurovalue.stats._means import Estimate, t_estimate
 

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from neurovalue._results import Floats
 from neurovalue.neural._calibrated.series import Series
 from neurovalue.neural._calibrated.vectors import extend, off, span, squares
 from neurovalue.neural._design import MOST_COVARIATE_LEVELS, MOST_PATHS, Design
 from neurovalue.neural._recording import Recording
-from neurovalue.results import Floats
 from neurovalue.tables import Labels
-from neurovalue.tables.codes import Codes
-from neurovalue.tables.further import Further, is_missing
+from neurovalue.tables._codes import Codes
+from neurovalue.tables._further import Further, is_missing
 
 _FEW_NUMBERS = 4  # a column with no more may be a code for a kind
 _NEARLY_ALL = 0.98  # of a column's variance

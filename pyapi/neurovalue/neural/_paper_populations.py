@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from neurovalue.results import Floats
+from neurovalue._results import Floats
 
 BINS, TRIALS, NEURONS = 25, 50, 100
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
+from neurovalue._results import result
 from neurovalue.neural._accidents.screen import Screened
 from neurovalue.neural._calibrated.hypotheses import Fit, Hypothesis
 from neurovalue.neural._calibrated.series import Series
@@ -14,10 +15,9 @@ from neurovalue.neural._calibrated.vectors import off, squares
 from neurovalue.neural._curvature import calibrated_tests, with_screening
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.resampling import Resampler
-from neurovalue.results import result
 from neurovalue.stats._means import mean_test
 from neurovalue.stats._pvalues import ALPHA
-from neurovalue.tables.codes import combine
+from neurovalue.tables._codes import combine
 
 _ENOUGH = 3  # standard deviations of the null: about the signal that gives 80% power
 

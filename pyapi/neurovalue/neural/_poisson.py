@@ -6,9 +6,9 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from neurovalue.checks import finite_array, refuse_entry, whole_number
+from neurovalue._checks import finite_array, refuse_entry, whole_number
+from neurovalue._results import Floats
 from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler
-from neurovalue.results import Floats
 from neurovalue_core import poisson
 
 LARGEST_RATE = 1e9

@@ -12,9 +12,9 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from neurovalue._results import Floats
 from neurovalue.neural._calibrated.statistic import DEGREES, combined
 from neurovalue.resampling import replicate_generator
-from neurovalue.results import Floats
 from neurovalue.stats._pvalues import ALPHA
 
 NULL_DRAWS = 199

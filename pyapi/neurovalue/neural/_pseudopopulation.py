@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from neurovalue._results import Floats
 from neurovalue.neural._linearized import LEAST_BINS
 from neurovalue.neural._recording import Exclusion, Recording
-from neurovalue.results import Floats
 from neurovalue.stats._bins import bin_index, bin_means, quantile_edges, value_edges
 from neurovalue_core import split
 

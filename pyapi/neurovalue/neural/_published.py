@@ -6,11 +6,11 @@ from typing import ClassVar
 
 import numpy as np
 
+from neurovalue._results import Floats, result
 from neurovalue.neural._linearized import ControlJob, linearize
 from neurovalue.neural._manifold import centred_means, variance_explained
 from neurovalue.neural._pseudopopulation import Binned
 from neurovalue.resampling import Resampler, replicate_generator
-from neurovalue.results import Floats, result
 from neurovalue.stats._pvalues import ALPHA, Comparison, compare, sampled_pvalue
 from neurovalue_core import linear_null, poisson, shuffle
 

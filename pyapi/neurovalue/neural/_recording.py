@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from neurovalue.results import Floats, result
+from neurovalue._results import Floats, result
 
 
 @result

@@ -7,18 +7,18 @@ from typing import Literal
 
 import numpy as np
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
+from neurovalue._results import Floats, result
+from neurovalue._wording import counted, number
 from neurovalue.neural._calibrated.prepare import Population, prepare
 from neurovalue.neural._calibrated.question import Question
 from neurovalue.neural._design import Design
 from neurovalue.neural._other_columns import allowing_for, why_not_allow_for
 from neurovalue.neural._recording import Recording
 from neurovalue.resampling import Resampler
-from neurovalue.results import Floats, result
 from neurovalue.stats._pvalues import sampling_error
-from neurovalue.tables.codes import Codes
-from neurovalue.tables.further import Further
-from neurovalue.wording import counted, number
+from neurovalue.tables._codes import Codes
+from neurovalue.tables._further import Further
 
 MOST_RESAMPLES = 1000
 MOST_COLUMNS = 30

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from neurovalue.checks import finite_array, same_length
-from neurovalue.errors import InputError
-from neurovalue.results import Floats, Result, result
+from neurovalue._checks import finite_array, same_length
+from neurovalue._errors import InputError
+from neurovalue._results import Floats, Result, result
 from neurovalue.stats._pvalues import ALPHA
 from neurovalue.stats._regression import (
     f_test,

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
+from neurovalue._results import Floats
 from neurovalue.neural._design import Design, HeldEqual, design_of, drop_incomplete
 from neurovalue.neural._recording import Recording
-from neurovalue.results import Floats
 from neurovalue.tables import Labels, Role, Table
-from neurovalue.tables.cells import as_number
-from neurovalue.tables.codes import Codes, combine, distinct, first_rows, occurrence
-from neurovalue.tables.sheet import quoted
+from neurovalue.tables._cells import as_number
+from neurovalue.tables._codes import Codes, combine, distinct, first_rows, occurrence
+from neurovalue.tables._sheet import quoted
 
 ROLES = (
     Role("neuron", "label"),

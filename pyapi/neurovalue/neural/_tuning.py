@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from neurovalue._results import Count, Floats, result
 from neurovalue.neural._calibrated.tuning_test import tuning_tests
 from neurovalue.neural._design import Design
 from neurovalue.neural._information import ShuffleEveryNeuron, joint_table, own_edges
@@ -20,7 +21,6 @@ from neurovalue.neural._shape import (
     mandel_test,
 )
 from neurovalue.resampling import Resampler, stream_key
-from neurovalue.results import Count, Floats, result
 from neurovalue.stats._bins import bin_index, bin_means, value_edges
 from neurovalue.stats._pvalues import ALPHA, benjamini_hochberg, sampling_error
 from neurovalue.stats._regression import has_three_values

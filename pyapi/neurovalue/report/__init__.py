@@ -1,5 +1,5 @@
 """Save a result as JSON, tables, figures and one offline HTML report."""
 
-from neurovalue.report._write import tables, write
+from neurovalue.studies._write import tables, write
 
 __all__ = ["tables", "write"]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from neurovalue.errors import InputError, MissingExtra
+from neurovalue._errors import InputError, MissingExtra
 from neurovalue.resampling._checkpoint import Claim, Folder
 from neurovalue.resampling._identity import Identity
 from neurovalue.resampling._job import Job

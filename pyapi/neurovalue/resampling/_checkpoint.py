@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
 from neurovalue.resampling._identity import FORMAT_VERSION, Identity
 from neurovalue.resampling._job import Job, stream_key
 from neurovalue.resampling._journal import Journal

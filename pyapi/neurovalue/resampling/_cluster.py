@@ -11,7 +11,7 @@ from typing import Any
 import distributed
 from numpy.typing import NDArray
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
 from neurovalue.resampling._dispatch import Dispatch
 from neurovalue.resampling._job import Job
 

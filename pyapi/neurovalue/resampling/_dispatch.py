@@ -22,7 +22,7 @@ from typing import Any
 import distributed
 from numpy.typing import NDArray
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
 from neurovalue.resampling._job import Job
 from neurovalue.resampling._worker import Filled, Parcel
 

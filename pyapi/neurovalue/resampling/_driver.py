@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, Union
 import numpy as np
 from numpy.typing import NDArray
 
-from neurovalue.checks import whole_number
+from neurovalue._checks import whole_number
 from neurovalue.resampling._identity import digest
 from neurovalue.resampling._job import Job, replicate_generator, stream_key
 from neurovalue.resampling._threads import blas_limit, on_threads, usable_cores

@@ -11,9 +11,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from neurovalue._results import to_json
 from neurovalue._version import __version__
 from neurovalue.resampling._job import DRAWS_VERSION
-from neurovalue.results import to_json
 
 FORMAT_VERSION = 1
 

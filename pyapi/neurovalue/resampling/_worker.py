@@ -16,8 +16,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from neurovalue._errors import InputError
 from neurovalue._version import __version__
-from neurovalue.errors import InputError
 from neurovalue.resampling._job import DRAWS_VERSION, Job
 from neurovalue.resampling._threads import blas_limit, single_threaded_blas
 from neurovalue_core import simd

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
+from neurovalue._results import from_json, result, to_json
 from neurovalue.io._folder import publish
-from neurovalue.results import from_json, result, to_json
 
 FORMAT_VERSION = 1
 

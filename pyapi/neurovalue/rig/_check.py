@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
 from neurovalue.rig._calibration import history
 from neurovalue.rig._config import Rig, Valve
 from neurovalue.rig._devices import calibration_of, running

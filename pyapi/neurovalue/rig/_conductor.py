@@ -11,8 +11,8 @@ from neurovalue.rig import _log
 from neurovalue.rig._devices import Devices
 from neurovalue.rig._machine import stepper
 from neurovalue.rig._script import Ready, Script
-from neurovalue.statemachine.builder import INTERRUPTED
-from neurovalue.statemachine.shapes import Shape
+from neurovalue.statemachine._builder import INTERRUPTED
+from neurovalue.statemachine._shapes import Shape
 from neurovalue.tasks._task import Outcome, Visit
 from neurovalue_hw.errors import DeviceError
 from neurovalue_hw.records import RECORD, WHY, Kind, Reason, Records, unpack

@@ -12,8 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from neurovalue.checks import real_number, whole_number
-from neurovalue.errors import InputError
+from neurovalue._checks import real_number, whole_number
+from neurovalue._errors import InputError
 from neurovalue.io._text import as_utf8, read_bytes
 from neurovalue_hw.port import LONGEST_PULSE_MS
 

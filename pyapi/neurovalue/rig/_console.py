@@ -8,15 +8,15 @@ from collections.abc import Callable, Collection
 import numpy as np
 import pygame
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
 from neurovalue.rig._calibration import Calibration
 from neurovalue.rig._conductor import Conductor
 from neurovalue.rig._config import Rig, Screen
 from neurovalue.rig._draw import Canvas, contrasting
 from neurovalue.rig._operator import SIZE_PX, Operator
 from neurovalue.rig._script import check_pulse
-from neurovalue.statemachine.compiled import key_code
-from neurovalue.statemachine.shapes import Shape
+from neurovalue.statemachine._compiled import key_code
+from neurovalue.statemachine._shapes import Shape
 from neurovalue_hw.display import Display
 from neurovalue_hw.errors import DeviceError
 from neurovalue_hw.records import Reason

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
 from neurovalue.rig._config import Rig, Valve
 from neurovalue.rig._devices import Devices, running
 from neurovalue_hw.errors import DeviceError

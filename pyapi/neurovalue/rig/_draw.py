@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pygame
 
 from neurovalue.rig._config import Screen
-from neurovalue.statemachine.shapes import Cross, Diamond, Disc, Rectangle, Shape, Text
+from neurovalue.statemachine._shapes import Cross, Diamond, Disc, Rectangle, Shape, Text
 from neurovalue_hw.display import font
 
 

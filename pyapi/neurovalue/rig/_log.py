@@ -9,10 +9,10 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
+from neurovalue._results import result, to_json
 from neurovalue.io._folder import csv_text, publish
 from neurovalue.io._text import read_bytes
-from neurovalue.results import result, to_json
 from neurovalue.tasks._task import Cell
 
 FORMAT_VERSION = 1

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from neurovalue.errors import InputError
-from neurovalue.statemachine.builder import Trial
-from neurovalue.statemachine.compiled import Tables, compile_trial, key_code
-from neurovalue.statemachine.shapes import Shape
+from neurovalue._errors import InputError
+from neurovalue.statemachine._builder import Trial
+from neurovalue.statemachine._compiled import Tables, compile_trial, key_code
+from neurovalue.statemachine._shapes import Shape
 from neurovalue_hw.machine import Stepper
 from neurovalue_hw.records import Kind
 

@@ -6,8 +6,8 @@ import pygame
 from neurovalue.rig._conductor import Conductor
 from neurovalue.rig._config import Rig
 from neurovalue.rig._draw import Canvas
-from neurovalue.statemachine.builder import INTERRUPTED
-from neurovalue.statemachine.compiled import ON_WINDOWS
+from neurovalue.statemachine._builder import INTERRUPTED
+from neurovalue.statemachine._compiled import ON_WINDOWS
 from neurovalue_hw.display import font
 from neurovalue_hw.records import WHY, Reason
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neurovalue.errors import InputError
-from neurovalue.results import from_json, result
+from neurovalue._errors import InputError
+from neurovalue._results import from_json, result
 from neurovalue.rig import _log
 from neurovalue.rig._machine import stepper
-from neurovalue.statemachine.compiled import Tables, key_code
+from neurovalue.statemachine._compiled import Tables, key_code
 from neurovalue_hw.records import (
     FIRST_OF_THE_LOOP,
     FIRST_OUTPUT,

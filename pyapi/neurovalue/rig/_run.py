@@ -7,12 +7,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from neurovalue.checks import real_number
-from neurovalue.errors import InputError
+from neurovalue._checks import real_number
+from neurovalue._errors import InputError
 from neurovalue.io._folder import check_writable
 from neurovalue.resampling import Resampler, Rng
 from neurovalue.rig import _log
-from neurovalue.statemachine.builder import checked_name
+from neurovalue.statemachine._builder import checked_name
 from neurovalue.tasks import Task
 
 _MOST_SIMULATED_MINUTES = 480  # a task may have no last trial, and a virtual hour takes seconds

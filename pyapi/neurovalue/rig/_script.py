@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
 from neurovalue.resampling import Resampler
 from neurovalue.rig._calibration import Calibration
 from neurovalue.rig._config import Rig
-from neurovalue.statemachine.builder import INTERRUPTED, Trial
-from neurovalue.statemachine.compiled import Tables, compile_trial
-from neurovalue.statemachine.route import Route
+from neurovalue.statemachine._builder import INTERRUPTED, Trial
+from neurovalue.statemachine._compiled import Tables, compile_trial
+from neurovalue.statemachine._route import Route
 from neurovalue.tasks._task import Cell, Outcome, Session, Task, Visit
 
 _REHEARSED_TRIALS, _REHEARSAL_S = 2000, 5

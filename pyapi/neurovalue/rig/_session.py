@@ -22,7 +22,7 @@ from neurovalue.rig._config import Rig
 from neurovalue.rig._devices import Devices, running
 from neurovalue.rig._script import Rehearsal, Script
 from neurovalue.rig._subject import Subject
-from neurovalue.statemachine.builder import INTERRUPTED
+from neurovalue.statemachine._builder import INTERRUPTED
 from neurovalue.tasks import Task
 from neurovalue_hw.errors import DeviceError, need
 from neurovalue_hw.records import Reason

@@ -8,9 +8,9 @@ import numpy as np
 
 from neurovalue.rig._devices import Devices
 from neurovalue.rig._script import Ready
-from neurovalue.statemachine.builder import Guard, Window
-from neurovalue.statemachine.compiled import ON_LOOKING, key_code
-from neurovalue.statemachine.route import Route
+from neurovalue.statemachine._builder import Guard, Window
+from neurovalue.statemachine._compiled import ON_LOOKING, key_code
+from neurovalue.statemachine._route import Route
 
 _REACTION_MS = (150, 280)
 _DIRECTIONS = [(math.cos(k * math.pi / 4), math.sin(k * math.pi / 4)) for k in range(8)]

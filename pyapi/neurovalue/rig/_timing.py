@@ -12,14 +12,14 @@ from pathlib import Path
 
 import numpy as np
 
-from neurovalue.results import Floats
+from neurovalue._results import Floats
 from neurovalue.rig import _log
 from neurovalue.rig._config import Rig
 from neurovalue.rig._devices import Devices, running
 from neurovalue.rig._machine import Machine, stepper
 from neurovalue.rig._script import Script
-from neurovalue.statemachine.builder import Trial
-from neurovalue.statemachine.compiled import compile_trial
+from neurovalue.statemachine._builder import Trial
+from neurovalue.statemachine._compiled import compile_trial
 from neurovalue.tasks import menu_search
 from neurovalue_hw.loop import resident_bytes
 from neurovalue_hw.records import RECORD, Kind, Records, unpack

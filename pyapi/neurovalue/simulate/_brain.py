@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
+from neurovalue._results import Floats
 from neurovalue.fmri._grid import Grid
 from neurovalue.fmri._models import GAMES, HIGH_WIN_POINTS, expected_best_other, prediction_errors
 from neurovalue.fmri._smoothness import FWHM_PER_SIGMA, taps
 from neurovalue.fmri._volume import Mask
-from neurovalue.results import Floats
 
 SPACE, TR_S = "MNI152NLin2009aSym", 2.0
 SITES = {

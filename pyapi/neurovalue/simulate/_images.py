@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from neurovalue.checks import real_number
-from neurovalue.errors import InputError, MissingExtra
+from neurovalue._checks import real_number
+from neurovalue._errors import InputError, MissingExtra
 from neurovalue.resampling import Progress, Resampler, Rng
 from neurovalue.simulate._brain import SITES, SPACE, TR_S, Brain, planted
 from neurovalue.simulate._skill_luck import SkillLuck

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from neurovalue.checks import real_number, whole_number
-from neurovalue.errors import InputError
+from neurovalue._checks import real_number, whole_number
+from neurovalue._errors import InputError
+from neurovalue._results import result
 from neurovalue.resampling import Resampler, Rng
-from neurovalue.results import result
 from neurovalue.simulate._forager import Forager
 from neurovalue.simulate._spikes import MOST_CURVATURE, SpikeModel, true_sizes
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from neurovalue._results import Floats
 from neurovalue.games._protocol import MOST_RATING
-from neurovalue.results import Floats
 
 Whole = NDArray[np.int64]
 

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from neurovalue.checks import real_number, whole_number
+from neurovalue._checks import real_number, whole_number
+from neurovalue._errors import InputError
+from neurovalue._results import Floats, result
 from neurovalue.choice._choice_table import DESIGN_ROLES, PAIR, check_pairs
 from neurovalue.choice._observers import SHOWINGS, Population
 from neurovalue.choice._pairs import better, ev_ratio, swapped, trade_offs
 from neurovalue.choice._value import PARAMETERS, as_row, log_odds, normal_fixed, normal_weighting
-from neurovalue.errors import InputError
 from neurovalue.resampling import Resampler, Rng
-from neurovalue.results import Floats, result
 from neurovalue.tables import Sheet, bind
 from neurovalue.tasks._pairs import CONTROLS, EXPERIMENTAL
 

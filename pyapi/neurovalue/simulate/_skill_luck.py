@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from neurovalue.checks import real_number, whole_number
+from neurovalue._checks import real_number, whole_number
+from neurovalue._results import Floats, result
 from neurovalue.games import dial_score, play_skill
 from neurovalue.games._design import USUAL_ACCURACY
 from neurovalue.games._protocol import EVENT_COLUMNS, SECONDS, Played, Round, event_rows, rounds
 from neurovalue.resampling import Resampler, Rng
-from neurovalue.results import Floats, result
 from neurovalue.simulate._players import LIKELY, RATINGS, TRAITS, Players, Whole
 
 _ACCURACY_SD = 0.15

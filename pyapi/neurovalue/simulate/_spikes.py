@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from neurovalue.results import Floats
+from neurovalue._results import Floats
 from neurovalue.simulate._forager import VALUE_STEPS
 from neurovalue.stats._regression import quadratic_basis
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from neurovalue.results import Floats
+from neurovalue._results import Floats
 
 Order = Literal["random", "blocks", "wandering", "ascending", "narrow and wide", "own range"]
 Course = Literal["walk", "AR", "steps"]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from neurovalue.results import Floats
+from neurovalue._results import Floats
 
 
 def quantile_edges(ordered: Floats, bins: int) -> Floats:

@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pandas as pd
 
-from neurovalue.errors import InputError, MissingExtra
-from neurovalue.results import Floats
+from neurovalue._errors import InputError, MissingExtra
+from neurovalue._results import Floats
 from neurovalue.stats._panel import ZERO_VARIANCE, Panel, RandomEffectsFit, jackknife_se
 
 _UNEQUAL = (

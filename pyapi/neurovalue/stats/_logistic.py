@@ -8,10 +8,10 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from neurovalue.checks import finite_array, real_number, refuse_entry, same_length
-from neurovalue.errors import InputError
+from neurovalue._checks import finite_array, real_number, refuse_entry, same_length
+from neurovalue._errors import InputError
+from neurovalue._results import Floats, Result, result
 from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler, single_threaded_blas
-from neurovalue.results import Floats, Result, result
 from neurovalue_core import logistic
 from neurovalue_core.memory import aligned_empty
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from neurovalue.results import Floats, result
+from neurovalue._results import Floats, result
 
 
 @result

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from neurovalue.results import Floats
-from neurovalue.wording import counted
+from neurovalue._results import Floats
+from neurovalue._wording import counted
 
 _OUTLYING_SHARE = 0.02
 _OUTLYING_GAP = 0.75  # times the range of the other values

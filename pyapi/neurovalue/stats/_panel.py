@@ -11,9 +11,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import linalg, special
 
-from neurovalue.errors import InputError
-from neurovalue.results import Floats, Result, result
-from neurovalue.wording import counted
+from neurovalue._errors import InputError
+from neurovalue._results import Floats, Result, result
+from neurovalue._wording import counted
 
 INTERCEPT = "Intercept"
 ZERO_VARIANCE = (

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from neurovalue.results import Floats, no_numbers, result
+from neurovalue._results import Floats, no_numbers, result
 
 ALPHA = 0.05
 

@@ -11,9 +11,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
+from neurovalue._results import Floats, Result, result
+from neurovalue._wording import counted
 from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler, single_threaded_blas
-from neurovalue.results import Floats, Result, result
 from neurovalue.stats._logistic import percentile_limits
 from neurovalue.stats._panel import (
     INTERCEPT,
@@ -24,7 +25,6 @@ from neurovalue.stats._panel import (
     chi_square,
     jackknife_se,
 )
-from neurovalue.wording import counted
 from neurovalue_core.quadrature import Likelihood
 
 _NODES = (8, 16, 32, 64, 128, 256)

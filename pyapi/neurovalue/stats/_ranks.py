@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from neurovalue.results import Floats, result
+from neurovalue._results import Floats, result
 from neurovalue.stats._pvalues import ALPHA
 from neurovalue_core import planning
 

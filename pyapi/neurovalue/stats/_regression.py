@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import special
 
-from neurovalue.results import Floats, no_numbers, result
+from neurovalue._results import Floats, no_numbers, result
 
 
 @result

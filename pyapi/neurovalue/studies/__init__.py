@@ -1,66 +1,36 @@
 """One pipeline for each command: a table in, a frozen result out."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from neurovalue._lazy import load_on_use
+from neurovalue.studies._registry import STUDIES
 
-__all__ = [
-    "FmriResult",
-    "GeometryResult",
-    "PowerResult",
-    "RiskPowerResult",
-    "RiskResult",
-    "SearchResult",
-    "SocialResult",
-    "TimingResult",
-    "fmri",
-    "geometry",
-    "load",
-    "power",
-    "risk",
-    "risk_power",
-    "search",
-    "social",
-    "timing",
-]
+_HOMES = {"load": "_load"}
+for _study in STUDIES:
+    _HOMES[_study.name] = f"_{_study.name}.pipeline"
+    _HOMES[_study.result_name] = f"_{_study.name}.result"
+__all__ = sorted(_HOMES)
 
-if TYPE_CHECKING:
-    from neurovalue.studies._fmri.pipeline import fmri
-    from neurovalue.studies._fmri.result import FmriResult
-    from neurovalue.studies._geometry.pipeline import geometry
-    from neurovalue.studies._geometry.result import GeometryResult
-    from neurovalue.studies._load import load
-    from neurovalue.studies._power.pipeline import power
-    from neurovalue.studies._power.result import PowerResult
-    from neurovalue.studies._risk.pipeline import risk
-    from neurovalue.studies._risk.result import RiskResult
-    from neurovalue.studies._risk_power.pipeline import risk_power
-    from neurovalue.studies._risk_power.result import RiskPowerResult
-    from neurovalue.studies._search.pipeline import search
-    from neurovalue.studies._search.result import SearchResult
-    from neurovalue.studies._social.pipeline import social
-    from neurovalue.studies._social.result import SocialResult
-    from neurovalue.studies._timing import TimingResult, timing
+if TYPE_CHECKING:  # these give editors the types of the studies, which work without them
+    from neurovalue.studies._fmri.pipeline import fmri as fmri
+    from neurovalue.studies._fmri.result import FmriResult as FmriResult
+    from neurovalue.studies._geometry.pipeline import geometry as geometry
+    from neurovalue.studies._geometry.result import GeometryResult as GeometryResult
+    from neurovalue.studies._load import load as load
+    from neurovalue.studies._power.pipeline import power as power
+    from neurovalue.studies._power.result import PowerResult as PowerResult
+    from neurovalue.studies._risk.pipeline import risk as risk
+    from neurovalue.studies._risk.result import RiskResult as RiskResult
+    from neurovalue.studies._risk_power.pipeline import risk_power as risk_power
+    from neurovalue.studies._risk_power.result import RiskPowerResult as RiskPowerResult
+    from neurovalue.studies._search.pipeline import search as search
+    from neurovalue.studies._search.result import SearchResult as SearchResult
+    from neurovalue.studies._social.pipeline import social as social
+    from neurovalue.studies._social.result import SocialResult as SocialResult
+    from neurovalue.studies._timing.pipeline import timing as timing
+    from neurovalue.studies._timing.result import TimingResult as TimingResult
+
+    def __getattr__(name: str) -> Any: ...
+
 else:
-    load_on_use(
-        globals(),
-        {
-            "load": "_load",
-            "timing": "_timing",
-            "TimingResult": "_timing",
-            "fmri": "_fmri.pipeline",
-            "FmriResult": "_fmri.result",
-            "geometry": "_geometry.pipeline",
-            "GeometryResult": "_geometry.result",
-            "power": "_power.pipeline",
-            "PowerResult": "_power.result",
-            "risk": "_risk.pipeline",
-            "RiskResult": "_risk.result",
-            "risk_power": "_risk_power.pipeline",
-            "RiskPowerResult": "_risk_power.result",
-            "search": "_search.pipeline",
-            "SearchResult": "_search.result",
-            "social": "_social.pipeline",
-            "SocialResult": "_social.result",
-        },
-    )
+    load_on_use(globals(), _HOMES)

@@ -7,17 +7,10 @@ from importlib import util
 from pathlib import Path
 from typing import Any
 
-from neurovalue import studies
-from neurovalue.checks import unreadable
-from neurovalue.errors import InputError
-from neurovalue.results import from_json
-
-ANALYSES = ("geometry", "search", "power", "risk", "risk-power", "social", "fmri", "timing")
-
-
-def kind_of(analysis: str) -> Any:
-    """The class of an analysis's results."""
-    return getattr(studies, analysis.title().replace("-", "") + "Result")
+from neurovalue._checks import unreadable
+from neurovalue._errors import InputError
+from neurovalue._results import from_json
+from neurovalue.studies._registry import BY_ANALYSIS
 
 
 def load(folder: str | os.PathLike[str]) -> Any:
@@ -44,7 +37,8 @@ def read_result(file: Path) -> Any:
         raise InputError(f"{file} is damaged, or is not JSON: {cause}.") from None
     if not isinstance(data, dict) or not isinstance(data.get("format_version"), int):
         raise InputError(f"{file} has no format_version, so it is not a neurovalue result.")
-    kind = kind_of(data["analysis"]) if data.get("analysis") in ANALYSES else None
+    study = BY_ANALYSIS.get(str(data.get("analysis")))
+    kind = study.result_type if study else None
     if kind is None or data["format_version"] > kind.format_version:
         raise InputError(
             f"{file} is a {data.get('analysis')!r} result in format {data['format_version']}, "

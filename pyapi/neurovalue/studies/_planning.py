@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from neurovalue.checks import whole_number
-from neurovalue.errors import InputError
-from neurovalue.results import Floats
+from neurovalue._checks import whole_number
+from neurovalue._errors import InputError
+from neurovalue._results import Floats
 
 _MOST_SIZES = 50
 

@@ -9,10 +9,10 @@ from collections.abc import Mapping
 from importlib import metadata
 from typing import Any
 
+from neurovalue._errors import InputError
+from neurovalue._results import Provenance
 from neurovalue._version import __version__
-from neurovalue.errors import InputError
 from neurovalue.resampling import Resampler
-from neurovalue.results import Provenance
 from neurovalue.tables import Table
 from neurovalue_core import simd
 

@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from neurovalue.checks import real_number, whole_number
-from neurovalue.errors import InputError
-from neurovalue.statemachine.builder import Trial
-from neurovalue.statemachine.shapes import Diamond, Disc, Rectangle, Shape
+from neurovalue._checks import real_number, whole_number
+from neurovalue._errors import InputError
+from neurovalue.statemachine._builder import Trial
+from neurovalue.statemachine._shapes import Diamond, Disc, Rectangle, Shape
 from neurovalue.tasks._task import Outcome, Session, Task, Trials
 
 Place = tuple[float, float]

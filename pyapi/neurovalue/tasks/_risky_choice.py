@@ -6,13 +6,13 @@ from typing import Literal
 
 import numpy as np
 
-from neurovalue.checks import real_number, whole_number
-from neurovalue.errors import InputError
-from neurovalue.statemachine.builder import Trial
-from neurovalue.statemachine.shapes import Cross, Rectangle, Shape, Text
+from neurovalue._checks import real_number, whole_number
+from neurovalue._errors import InputError
+from neurovalue._wording import counted
+from neurovalue.statemachine._builder import Trial
+from neurovalue.statemachine._shapes import Cross, Rectangle, Shape, Text
 from neurovalue.tasks._pairs import CONTROLS, EXPERIMENTAL, Pair
 from neurovalue.tasks._task import Session, Task, Trials
-from neurovalue.wording import counted
 
 _SIDES = {"left": -6.0, "right": 6.0}  # the boxes' centres
 _BOX_DEG, _FIXATION_DEG = 8, 4

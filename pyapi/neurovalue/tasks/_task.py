@@ -7,10 +7,10 @@ from dataclasses import KW_ONLY, dataclass, field
 
 import numpy as np
 
-from neurovalue.errors import InputError
-from neurovalue.results import result
-from neurovalue.statemachine.builder import INTERRUPTED, Trial
-from neurovalue.statemachine.shapes import hex_colour
+from neurovalue._errors import InputError
+from neurovalue._results import result
+from neurovalue.statemachine._builder import INTERRUPTED, Trial
+from neurovalue.statemachine._shapes import hex_colour
 
 Cell = str | int | float | None
 ADDED_COLUMNS = ("subject", "session", "gaze")

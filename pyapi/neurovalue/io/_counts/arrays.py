@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from neurovalue.checks import numbers
-from neurovalue.errors import InputError
+from neurovalue._checks import numbers
+from neurovalue._errors import InputError
 from neurovalue.io._counts import windows
 from neurovalue.io._counts.units import Spikes, Unit, are_ids, by_matrix, text_labels
 from neurovalue.tables import Sheet
-from neurovalue.tables.cells import as_text
-from neurovalue.tables.sheet import quoted
+from neurovalue.tables._cells import as_text
+from neurovalue.tables._sheet import quoted
 
 _SOURCE = "the recording"
 

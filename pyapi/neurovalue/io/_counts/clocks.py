@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
+from neurovalue._results import Floats
+from neurovalue._wording import number
 from neurovalue.io._counts.events import Events
 from neurovalue.io._counts.units import Spikes
-from neurovalue.results import Floats
-from neurovalue.tables.sheet import quoted
-from neurovalue.wording import number
+from neurovalue.tables._sheet import quoted
 
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6}
 _TRUST = "If the times are right, add --trust-times."

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neurovalue.errors import InputError
-from neurovalue.results import Floats
+from neurovalue._errors import InputError
+from neurovalue._results import Floats
+from neurovalue._wording import counted
 from neurovalue.tables import Role, Sheet, Table, Where, bind
-from neurovalue.tables.cells import Column
-from neurovalue.tables.sheet import listed, normal_name
-from neurovalue.wording import counted
+from neurovalue.tables._cells import Column
+from neurovalue.tables._sheet import listed, normal_name
 
 ROLES = (
     Role("time", "number"),

@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from neurovalue.errors import InputError, MissingExtra
+from neurovalue._errors import InputError, MissingExtra
 from neurovalue.io import _limits as limits
 
 

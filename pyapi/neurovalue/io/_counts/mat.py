@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
 from neurovalue.io._counts import units
 from neurovalue.io._counts.mat_file import Cells, Numbers, Variable, variables
 from neurovalue.io._counts.units import Spikes, Unit
 from neurovalue.tables import Sheet
-from neurovalue.tables.cells import as_text
-from neurovalue.tables.sheet import listed, normal_name, quoted
+from neurovalue.tables._cells import as_text
+from neurovalue.tables._sheet import listed, normal_name, quoted
 
 Variables = Mapping[str, Variable]
 

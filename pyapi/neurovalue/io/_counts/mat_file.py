@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
 from neurovalue.io._counts.hdf5 import Allowance, self_contained
 from neurovalue.io._counts.mat_check import check_version5
 from neurovalue.io._text import damage_refused

@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from neurovalue.errors import InputError, MissingExtra
+from neurovalue._errors import InputError, MissingExtra
+from neurovalue._results import Floats
+from neurovalue._wording import counted
 from neurovalue.io._counts.hdf5 import Allowance, self_contained
 from neurovalue.io._counts.units import Spikes, Unit, check_number, text_labels
 from neurovalue.io._text import damage_refused
-from neurovalue.results import Floats
 from neurovalue.tables import Sheet
-from neurovalue.tables.sheet import listed, normal_name, quoted
-from neurovalue.wording import counted
+from neurovalue.tables._sheet import listed, normal_name, quoted
 
 
 @contextlib.contextmanager

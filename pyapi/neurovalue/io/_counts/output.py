@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from neurovalue._errors import InputError
+from neurovalue._results import to_json
 from neurovalue._version import __version__
-from neurovalue.errors import InputError
 from neurovalue.io._counts.pipeline import SpikeCounts
 from neurovalue.io._folder import check_writable, csv_text, publish
 from neurovalue.io._text import file_sha256
-from neurovalue.results import to_json
-from neurovalue.tables.cells import as_text
+from neurovalue.tables._cells import as_text
 
 FORMAT_VERSION = 1
 _ROWS_AT_ONCE = 100_000

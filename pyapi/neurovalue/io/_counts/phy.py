@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
+from neurovalue._wording import counted
 from neurovalue.io import _limits as limits
 from neurovalue.io._counts.units import Spikes, by_id
 from neurovalue.io._sheets import read_sheets
 from neurovalue.io._text import as_utf8, damage_refused, read_bytes
-from neurovalue.tables.cells import as_number, as_text
-from neurovalue.tables.sheet import quoted
-from neurovalue.wording import counted
+from neurovalue.tables._cells import as_number, as_text
+from neurovalue.tables._sheet import quoted
 
 # Phy's labels come before Kilosort's.
 _LABELS = ("cluster_group.tsv", "cluster_groups.csv", "cluster_info.tsv", "cluster_KSLabel.tsv")

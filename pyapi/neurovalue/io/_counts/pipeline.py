@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from neurovalue.checks import finite_array, numbers, real_number
-from neurovalue.errors import InputError
+from neurovalue._checks import finite_array, numbers, real_number
+from neurovalue._errors import InputError
+from neurovalue._results import Floats, result
+from neurovalue._wording import counted
 from neurovalue.io import _limits as limits
 from neurovalue.io._counts import clocks, sources, units
 from neurovalue.io._counts import session as one
 from neurovalue.io._counts.events import ORIGIN, ROLES, Events, check_events
-from neurovalue.results import Floats, result
 from neurovalue.tables import Dropped, Where, normal_columns
-from neurovalue.tables.cells import MISSING, as_text
-from neurovalue.tables.sheet import listed, normal_name, quoted
-from neurovalue.wording import counted
+from neurovalue.tables._cells import MISSING, as_text
+from neurovalue.tables._sheet import listed, normal_name, quoted
 
 _NWB_SECONDS = ("start_time", "stop_time")
 

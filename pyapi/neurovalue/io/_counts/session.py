@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
+from neurovalue._results import Floats
+from neurovalue._wording import counted
 from neurovalue.io._counts import windows
 from neurovalue.io._counts.events import Events, free_name
 from neurovalue.io._counts.units import QUALITY_NAMES, Spikes, Unit
-from neurovalue.results import Floats
-from neurovalue.tables.sheet import listed, quoted
-from neurovalue.wording import counted
+from neurovalue.tables._sheet import listed, quoted
 
 Observed = Floats | Mapping[str, Floats] | None
 

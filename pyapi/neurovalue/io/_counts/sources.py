@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from neurovalue.checks import unreadable
-from neurovalue.errors import InputError
+from neurovalue._checks import unreadable
+from neurovalue._errors import InputError
 from neurovalue.io._counts import arrays, mat, nwb, phy
 from neurovalue.io._counts.events import roles_for
 from neurovalue.io._counts.mat_file import is_mat
@@ -14,7 +14,7 @@ from neurovalue.io._counts.units import Spikes
 from neurovalue.io._sheets import sheets_for, split_part
 from neurovalue.io._text import file_sha256
 from neurovalue.tables import Sheet
-from neurovalue.tables.file_names import bare_name
+from neurovalue.tables._file_names import bare_name
 
 
 def is_path(given: object) -> bool:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from neurovalue.errors import InputError
-from neurovalue.results import Floats
-from neurovalue.tables.cells import MISSING, as_text
-from neurovalue.tables.sheet import listed, quoted
-from neurovalue.wording import counted
+from neurovalue._errors import InputError
+from neurovalue._results import Floats
+from neurovalue._wording import counted
+from neurovalue.tables._cells import MISSING, as_text
+from neurovalue.tables._sheet import listed, quoted
 
 QUALITY_NAMES = ("quality", "group", "kslabel", "ks_label", "label")
 _NOISE = ("noise", "artifact", "artefact")

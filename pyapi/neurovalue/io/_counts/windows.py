@@ -7,7 +7,7 @@ closer than the `slack` count as equal. That is far less than any sampling inter
 import numpy as np
 from numpy.typing import NDArray
 
-from neurovalue.results import Floats
+from neurovalue._results import Floats
 
 
 def slack(starts: Floats, stops: Floats) -> Floats:

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from neurovalue._results import Floats
 from neurovalue.neural._calibrated.series import cut_into_series
 from neurovalue.neural._design import Design
 from neurovalue.neural._recording import Recording
-from neurovalue.results import Floats
-from neurovalue.tables.codes import Codes
+from neurovalue.tables._codes import Codes
 
 LEAST_TRIALS = 20
 _TAIL = 0.05

@@ -7,11 +7,11 @@ that. Only the firing counts as evidence, since a lab may well offer one list of
 import numpy as np
 from numpy.typing import NDArray
 
+from neurovalue._results import Floats
 from neurovalue.neural._accidents.hashes import Hashes, first_alike, hashed, of_runs
 from neurovalue.neural._design import Design
 from neurovalue.neural._recording import Recording
-from neurovalue.results import Floats
-from neurovalue.tables.codes import Codes, combine
+from neurovalue.tables._codes import Codes, combine
 
 _EVIDENCE = 40  # minus the logarithm of the chance that two given runs agree
 _EVIDENCE_FOR_LOOKS = 60  # more, since neurons that are recorded together are not independent

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from neurovalue.results import Floats
-from neurovalue.tables.codes import Codes
+from neurovalue._results import Floats
+from neurovalue.tables._codes import Codes
 
 Hashes = NDArray[np.uint64]
 _BASE = 0x9E3779B97F4A7C15

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from neurovalue._results import result
+from neurovalue._wording import counted, listing
 from neurovalue.neural._accidents.artefacts import find_artefacts
 from neurovalue.neural._accidents.copies import find_copies
 from neurovalue.neural._accidents.sequences import join_same_sequences
@@ -13,10 +15,8 @@ from neurovalue.neural._design import Design
 from neurovalue.neural._recording import Recording
 from neurovalue.neural._spike_table import Arranged
 from neurovalue.resampling import Resampler
-from neurovalue.results import result
 from neurovalue.tables import Dropped, Table
-from neurovalue.tables.codes import Codes, combine
-from neurovalue.wording import counted, listing
+from neurovalue.tables._codes import Codes, combine
 
 ARTEFACT, COPY = "artefact", "copy"
 _REASONS = {

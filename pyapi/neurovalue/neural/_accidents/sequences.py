@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from neurovalue._results import Floats
 from neurovalue.neural._accidents.hashes import first_alike, hashed, of_runs
 from neurovalue.neural._design import Design
 from neurovalue.neural._recording import Recording
-from neurovalue.results import Floats
-from neurovalue.tables.codes import Codes, combine, first_rows
+from neurovalue.tables._codes import Codes, combine, first_rows
 
 LEAST_LOOKS = 20
 _RUN = 8  # looks that two sessions must have in a row to be compared

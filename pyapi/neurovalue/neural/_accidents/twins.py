@@ -6,12 +6,12 @@ Some rows have a twin by chance, and they cannot be told from the copies. So non
 import numpy as np
 from scipy import special
 
+from neurovalue._results import Floats
 from neurovalue.neural._accidents.copies import STEPS, evidence_of
 from neurovalue.neural._accidents.hashes import first_alike, hashed
 from neurovalue.neural._design import Design
 from neurovalue.neural._recording import Recording
-from neurovalue.results import Floats
-from neurovalue.tables.codes import combine, first_rows
+from neurovalue.tables._codes import combine, first_rows
 
 _LEAST_TWINS = 20
 _BEYOND_CHANCE = 1e-12

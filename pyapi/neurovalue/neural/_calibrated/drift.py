@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from neurovalue.results import Floats
-from neurovalue.tables.codes import Codes
+from neurovalue._results import Floats
+from neurovalue.tables._codes import Codes
 
 LEAST_BLOCKS = 10
 _SLOW = 12  # over the root of the trials: an autocorrelation time that random orders do not reach

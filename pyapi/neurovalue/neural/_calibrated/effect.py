@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from neurovalue._results import Floats
 from neurovalue.neural._calibrated.drift import cosines
 from neurovalue.neural._calibrated.hypotheses import Fit, Hypothesis
 from neurovalue.neural._calibrated.vectors import off, span, squares
-from neurovalue.results import Floats
-from neurovalue.tables.codes import Codes
+from neurovalue.tables._codes import Codes
 
 LEAST_SESSIONS = 5
 LEAST_UNITS = 3

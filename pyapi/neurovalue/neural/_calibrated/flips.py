@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from neurovalue._results import Floats
 from neurovalue.neural._calibrated.drift import cosines
 from neurovalue.neural._calibrated.hypotheses import Fit, Hypothesis
 from neurovalue.neural._calibrated.vectors import squares
-from neurovalue.results import Floats
-from neurovalue.tables.codes import Codes
+from neurovalue.tables._codes import Codes
 from neurovalue_core import flips as kernel
 
 Singles = NDArray[np.float32]

@@ -7,12 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
+from neurovalue._results import Floats
 from neurovalue.neural._calibrated.prepare import Prepared
 from neurovalue.neural._calibrated.series import Series
 from neurovalue.neural._calibrated.spacing import Spacing
 from neurovalue.neural._calibrated.vectors import extend, flat, joined, off, squares
-from neurovalue.results import Floats
-from neurovalue.tables.codes import Codes
+from neurovalue.tables._codes import Codes
 
 _NO_PRODUCT = 1e-6
 _SIGN_OF_GAIN = 1  # in standard errors

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from neurovalue._results import result
 from neurovalue.neural._calibrated.flips import block_lengths
 from neurovalue.neural._calibrated.hypotheses import Hypothesis
-from neurovalue.results import result
 
 
 @result

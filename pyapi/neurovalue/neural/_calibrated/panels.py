@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from neurovalue._results import Floats
 from neurovalue.neural._calibrated.series import Series
 from neurovalue.neural._calibrated.vectors import extend, flat, joined, span
 from neurovalue.neural._design import Design
 from neurovalue.neural._recording import Recording
-from neurovalue.results import Floats
 from neurovalue.tables import Labels
-from neurovalue.tables.codes import Codes, combine, least_of_each
-from neurovalue.tables.further import Further
+from neurovalue.tables._codes import Codes, combine, least_of_each
+from neurovalue.tables._further import Further
 
 DEGREE = 4
 _RIDGE = 1e-10  # for a series that never saw some level

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from neurovalue._results import Floats, result
 from neurovalue.neural._calibrated.flips import block_lengths
 from neurovalue.neural._calibrated.hypotheses import Fit, Hypothesis
 from neurovalue.neural._calibrated.spacing import TERMS, Spacing
 from neurovalue.neural._calibrated.vectors import off, span
-from neurovalue.results import Floats, result
 
 _MOST_POINTS = 12
 _POINTS = np.linspace(0.02, 0.98, 11)

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from neurovalue._results import Floats
 from neurovalue.neural._calibrated.drift import Drift, Pace, fit_drift, pace_of
 from neurovalue.neural._calibrated.panels import Panel, Rows, panel_of, rows_of
 from neurovalue.neural._calibrated.series import Series, cut_into_series, together
@@ -14,7 +15,6 @@ from neurovalue.neural._calibrated.shared_noise import SharedNoise, fit_shared_n
 from neurovalue.neural._calibrated.vectors import extend, flat, joined, off, span, squares
 from neurovalue.neural._design import Design
 from neurovalue.neural._recording import Exclusion, Recording
-from neurovalue.results import Floats
 from neurovalue.stats._regression import has_three_values
 
 LEAST_TRIALS = 6

@@ -11,7 +11,7 @@ import numpy as np
 
 from neurovalue.neural._design import Design
 from neurovalue.neural._recording import Recording
-from neurovalue.tables.codes import Codes, combine
+from neurovalue.tables._codes import Codes, combine
 
 MOST_TOGETHER = 256  # whitening costs the square of this for each trial
 _LEAST_SEEN = 0.5  # of a panel's trials, by each of its series

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from neurovalue._results import Floats
 from neurovalue.neural._calibrated.vectors import squares
-from neurovalue.results import Floats
 
 _BEYOND_THE_EDGE = 1.1  # the largest chance component lies on either side of it
 _ENOUGH_TO_EVEN = 10  # series, to tell how noisy a single trial is

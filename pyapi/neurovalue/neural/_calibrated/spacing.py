@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from neurovalue._results import Floats
 from neurovalue.neural._calibrated.prepare import Prepared
 from neurovalue.neural._calibrated.vectors import flat, off
-from neurovalue.results import Floats
-from neurovalue.tables.codes import Codes
+from neurovalue.tables._codes import Codes
 
 _PIECES = 8
 TERMS = _PIECES + 1

@@ -6,6 +6,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from neurovalue._results import Floats
 from neurovalue.neural._calibrated.flips import (
     BATCH,
     KINDS,
@@ -19,8 +20,7 @@ from neurovalue.neural._calibrated.flips import (
 )
 from neurovalue.neural._calibrated.hypotheses import Hypothesis
 from neurovalue.neural._calibrated.panels import DEGREE
-from neurovalue.results import Floats
-from neurovalue.tables.codes import Codes
+from neurovalue.tables._codes import Codes
 
 DEGREES = DEGREE - 1
 HANDICAP = np.array([0, 0.5, 0.6])

@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from neurovalue._results import Floats
 from neurovalue.neural._calibrated.flips import (
     BATCH,
     KINDS,
@@ -25,9 +26,8 @@ from neurovalue.neural._calibrated.statistic import TIE, larger_noise, up_to_eac
 from neurovalue.neural._design import Design
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.resampling import Resampler, stream_key
-from neurovalue.results import Floats
 from neurovalue.stats._bins import bin_index
-from neurovalue.tables.codes import combine, least_of_each
+from neurovalue.tables._codes import combine, least_of_each
 
 ANALYSIS = "tuning"
 _NOTHING_LEFT = "has no change of value left, once the other columns are held equal"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from neurovalue.results import Floats
+from neurovalue._results import Floats
 from neurovalue_core import flips
 
 

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
+from neurovalue._wording import counted
 from neurovalue.fmri._contrasts import OWN_MODEL, Contrast, parse
 from neurovalue.fmri._design import Design, Inestimable
 from neurovalue.fmri._events import joined
 from neurovalue.fmri._models import GAMES, PAPER_COLUMNS, PAPER_CONTRASTS, is_the_papers
 from neurovalue.studies._fmri.sample import Subject
-from neurovalue.tables.sheet import quoted
-from neurovalue.wording import counted
+from neurovalue.tables._sheet import quoted
 
 Contrasts = Mapping[str, str] | Sequence[str] | str
 MOST_CONTRASTS = 30

@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from neurovalue.checks import real_number
-from neurovalue.errors import InputError
+from neurovalue._checks import real_number
+from neurovalue._errors import InputError
+from neurovalue._wording import natural
 from neurovalue.io import _bids as bids
 from neurovalue.io._nifti import Image, is_image
 from neurovalue.io._sheets import Paths
-from neurovalue.wording import natural
 
 ONLY_PERSON = "1"
 _SPACES = {

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
 from neurovalue.fmri._contrasts import Contrast
 from neurovalue.fmri._design import Design
 from neurovalue.fmri._first_level import Fit, Pass, fit_series, series_of, weigh_scans

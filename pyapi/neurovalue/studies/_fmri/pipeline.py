@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from neurovalue.checks import real_number
-from neurovalue.errors import InputError, MissingExtra
+from neurovalue._checks import real_number
+from neurovalue._errors import InputError, MissingExtra
 from neurovalue.fmri._averages import OWN_UNITS, PERCENT, check_baseline
 from neurovalue.fmri._behaviour import behaviour_of
 from neurovalue.fmri._clusters import as_point

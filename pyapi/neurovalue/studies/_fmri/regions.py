@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from neurovalue._results import Floats
 from neurovalue.fmri._averages import check_baseline, summarise
 from neurovalue.fmri._behaviour import paper_tests
 from neurovalue.fmri._contrasts import OWN_MODEL
@@ -15,7 +16,6 @@ from neurovalue.fmri._first_level import weigh_voxels
 from neurovalue.fmri._regions import SITES, Measured, Voxels, measure
 from neurovalue.fmri._volume import Mask
 from neurovalue.resampling import Resampler
-from neurovalue.results import Floats
 from neurovalue.stats._means import known_mean
 from neurovalue.studies._fmri.first_level import FirstLevel, images_of
 from neurovalue.studies._fmri.result import Map, Region, Settings

@@ -5,11 +5,11 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from neurovalue._results import Floats, Provenance, Result, result
 from neurovalue.fmri._averages import EventAverage
 from neurovalue.fmri._behaviour import Test
 from neurovalue.fmri._clusters import Cluster
 from neurovalue.fmri._grid import Point
-from neurovalue.results import Floats, Provenance, Result, result
 from neurovalue.tables import Dropped
 
 FORMAT_VERSION = 1

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
+from neurovalue._results import Floats
+from neurovalue._wording import counted
 from neurovalue.fmri._contrasts import OWN_MODEL, Contrast, columns_named
 from neurovalue.fmri._design import Design, Timing
 from neurovalue.fmri._events import ROLES, Events, check_events, events_of, joined, of_runs
@@ -24,12 +26,10 @@ from neurovalue.io._confounds import read_confounds
 from neurovalue.io._nifti import Image
 from neurovalue.io._sheets import read_sheets
 from neurovalue.io._text import file_sha256
-from neurovalue.results import Floats
 from neurovalue.studies._fmri.files import Files
 from neurovalue.studies._fmri.result import Excluded, Person
 from neurovalue.studies._fmri.series import SERIES_ROLES, read_series
 from neurovalue.tables import Dropped, Role, Table, bind
-from neurovalue.wording import counted
 
 ALL_ROLES = (*ROLES, *SERIES_ROLES, *(Role(name, "number", False) for name in PAPER_COLUMNS))
 _LEAST_SCANS = 10

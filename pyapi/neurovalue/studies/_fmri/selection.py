@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from neurovalue.checks import finite_array, real_number
-from neurovalue.errors import InputError
+from neurovalue._checks import finite_array, real_number
+from neurovalue._errors import InputError
+from neurovalue._wording import number
 from neurovalue.fmri._clusters import sums_of, t_of_sums
 from neurovalue.fmri._contrasts import OWN_MODEL, Contrast
 from neurovalue.fmri._regions import SEARCH_MM, SITES, SPHERE_MM, Terms, Voxels, choose, sphere
@@ -17,7 +18,6 @@ from neurovalue.fmri._volume import Mask
 from neurovalue.io._nifti import Image, read_mask
 from neurovalue.studies._fmri.contrasts import file_word
 from neurovalue.studies._fmri.first_level import FirstLevel
-from neurovalue.wording import number
 
 Regions = Mapping[str, Sequence[float] | str | os.PathLike[str]]
 Given = dict[str, tuple[str, Mask]]

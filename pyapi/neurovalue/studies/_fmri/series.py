@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
+from neurovalue._results import Floats
 from neurovalue.fmri._averages import why_not_percent
 from neurovalue.fmri._events import Events
-from neurovalue.results import Floats
 from neurovalue.studies._fmri.files import Files
 from neurovalue.studies._read import read_table
 from neurovalue.tables import Role, Table
-from neurovalue.tables.cells import as_number
+from neurovalue.tables._cells import as_number
 
 SERIES_ROLES = (Role("bold", "number"), Role("events", "label"))
 

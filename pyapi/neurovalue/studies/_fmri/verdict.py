@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
+from neurovalue._wording import counted, number, p_equals, people, sampled_p
 from neurovalue.fmri._behaviour import Test
 from neurovalue.fmri._clusters import Cluster
 from neurovalue.fmri._regions import SITES
@@ -11,7 +12,6 @@ from neurovalue.stats._pvalues import ALPHA
 from neurovalue.studies._fmri.files import is_standard
 from neurovalue.studies._fmri.result import Data, Map, Region, Settings, Verdict
 from neurovalue.studies._fmri.selection import point_text
-from neurovalue.wording import counted, number, p_equals, people, sampled_p
 
 _FEWEST_FOR_FLIPS = 6
 _MEASURES = {

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
 from neurovalue.neural._calibrated.path import paths
 from neurovalue.neural._calibrated.question import Question
 from neurovalue.neural._comparison import MOST_GROUPS
@@ -15,8 +15,8 @@ from neurovalue.neural._robustness import Columns, holding_half
 from neurovalue.stats._pvalues import ALPHA
 from neurovalue.studies._geometry.result import Contribution, Contributions, Picture, Settings
 from neurovalue.tables import Labels, Table
-from neurovalue.tables.further import further_column, further_labels, other_names, role_of
-from neurovalue.tables.sheet import normal_name, quoted
+from neurovalue.tables._further import further_column, further_labels, other_names, role_of
+from neurovalue.tables._sheet import normal_name, quoted
 
 _NOT_CONFOUNDS = ("neuron", "value", "count", "rate", "session", "trial")
 

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from neurovalue._results import Floats
 from neurovalue.neural import _normalisation as normalisation
 from neurovalue.neural._decoy import LEAST_BINS, PAPER_SETS, ChoiceSets, pair_bins
 from neurovalue.neural._decoy_effect import POPULATIONS, SUMMARIES, DecoyJob, as_row, summarise
@@ -13,7 +14,6 @@ from neurovalue.neural._poisson import draw_populations
 from neurovalue.neural._pseudopopulation import Binned
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.resampling import Resampler, replicate_generator
-from neurovalue.results import Floats
 from neurovalue.studies._geometry.population import PopulationParts, driver_for
 from neurovalue.studies._geometry.result import (
     DecoyPair,

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from neurovalue.checks import check_edges_divide, real_number, rising_edges, whole_number
+from neurovalue._checks import check_edges_divide, real_number, rising_edges, whole_number
+from neurovalue._wording import counted
 from neurovalue.io._sheets import Paths
 from neurovalue.neural._accidents.screen import Screened, screen
 from neurovalue.neural._comparison import compare_groups
@@ -44,8 +45,7 @@ from neurovalue.studies._geometry.verdict import verdict
 from neurovalue.studies._provenance import Run, opened
 from neurovalue.studies._read import read_table
 from neurovalue.tables import Labels, Table, Where, normal_columns, normal_where
-from neurovalue.tables.further import normal_single_name
-from neurovalue.wording import counted
+from neurovalue.tables._further import normal_single_name
 
 MOST_BINS = 100
 MOST_PSEUDOTRIALS = 1000

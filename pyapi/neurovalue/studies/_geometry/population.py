@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from neurovalue._results import Floats
 from neurovalue.neural._decoding import Decoding, decode
 from neurovalue.neural._linearized import LARGEST_COUNT, LEAST_BINS, ControlJob, Scoring, linearize
 from neurovalue.neural._manifold import centred_means, distances, principal_components
@@ -11,7 +12,6 @@ from neurovalue.neural._pseudopopulation import ANALYSIS, LEAST_NEURONS, Binned,
 from neurovalue.neural._published import PublishedTest, ShuffleJob, published_test
 from neurovalue.neural._recording import Exclusion, Recording
 from neurovalue.resampling import Resampler
-from neurovalue.results import Floats
 from neurovalue.stats._regression import line_or_parabola
 from neurovalue.studies._geometry.result import Decodings, Population, Settings, Skipped
 from neurovalue_core import poisson

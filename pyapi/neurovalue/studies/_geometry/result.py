@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import field
 
+from neurovalue._results import Floats, Provenance, Result, result
 from neurovalue.neural._calibrated.path import Path
 from neurovalue.neural._comparison import Groups
 from neurovalue.neural._curvature import CurvatureResult
@@ -14,7 +15,6 @@ from neurovalue.neural._published import PublishedTest
 from neurovalue.neural._recording import Exclusion
 from neurovalue.neural._robustness import Robustness
 from neurovalue.neural._tuning import Tuning
-from neurovalue.results import Floats, Provenance, Result, result
 from neurovalue.stats._regression import LineOrParabola
 from neurovalue.tables import Dropped
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from neurovalue._wording import counted, fixed, listing, p_equals, percent
 from neurovalue.neural._calibrated.noise_found import NoiseFound
 from neurovalue.neural._comparison import Contrast, Groups
 from neurovalue.neural._curvature import CalibratedTest, CurvatureResult
 from neurovalue.neural._robustness import Check, Robustness
 from neurovalue.stats._pvalues import ALPHA
-from neurovalue.wording import counted, fixed, listing, p_equals, percent
 
 
 def failed_checks(curvature: CurvatureResult, robustness: Robustness | None) -> list[Check]:

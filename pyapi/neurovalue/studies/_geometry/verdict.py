@@ -2,6 +2,7 @@
 
 import math
 
+from neurovalue._wording import fixed, listing, percent, sampled_p
 from neurovalue.neural._comparison import Groups
 from neurovalue.neural._curvature import CalibratedTest, CurvatureResult
 from neurovalue.neural._published import PublishedTest
@@ -9,7 +10,6 @@ from neurovalue.neural._robustness import Robustness
 from neurovalue.stats._pvalues import ALPHA, Comparison
 from neurovalue.studies._geometry import support
 from neurovalue.studies._geometry.result import Decoys, Settings, Verdict
-from neurovalue.wording import fixed, listing, percent, sampled_p
 
 _NEAR_CHANCE = 0.05
 

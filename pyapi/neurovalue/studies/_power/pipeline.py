@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from neurovalue.checks import real_number, whole_number
-from neurovalue.errors import InputError
+from neurovalue._checks import real_number, whole_number
+from neurovalue._errors import InputError
+from neurovalue._results import Floats
 from neurovalue.io._sheets import Paths
 from neurovalue.neural._accidents.screen import screen
 from neurovalue.neural._design import HeldEqual
@@ -17,7 +18,6 @@ from neurovalue.neural._pilot import measure_pilot
 from neurovalue.neural._power import BENT, NONLINEAR, PowerJob
 from neurovalue.neural._spike_table import ROLES, arrange
 from neurovalue.resampling import Checkpoint, Progress, Resampler, Rng, Scheduler, check_resamples
-from neurovalue.results import Floats
 from neurovalue.studies._planning import size_needed, sizes
 from neurovalue.studies._power.result import PilotData, PowerResult, Settings
 from neurovalue.studies._power.verdict import verdict

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from neurovalue._results import Floats, Provenance, Result, result
 from neurovalue.neural._pilot import Pilot
-from neurovalue.results import Floats, Provenance, Result, result
 from neurovalue.tables import Dropped
 
 FORMAT_VERSION = 2

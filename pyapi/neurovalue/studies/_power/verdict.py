@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from neurovalue.results import Floats
+from neurovalue._results import Floats
+from neurovalue._wording import number, percent
 from neurovalue.studies._power.result import PilotData, Settings, Verdict
-from neurovalue.wording import number, percent
 
 _TYPICAL_NEURONS = 100
 

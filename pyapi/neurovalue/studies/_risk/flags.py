@@ -4,13 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from neurovalue._wording import number, people
 from neurovalue.choice._groups import Group, Split
 from neurovalue.choice._prospect import ProspectTheory
 from neurovalue.choice._published import Published
 from neurovalue.choice._reliability import Reliability
 from neurovalue.stats._pvalues import ALPHA
 from neurovalue.studies._risk.result import Conditions, Subject
-from neurovalue.wording import number, people
 
 _LEAST_RELIABILITY = 0.7
 _MOST_IMBALANCE = 0.25

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from neurovalue._errors import InputError
 from neurovalue.choice._choice_table import ROLES, check_choices, normal_labels
 from neurovalue.choice._gambles import Gambles
 from neurovalue.choice._groups import compare, summarise
@@ -17,7 +18,6 @@ from neurovalue.choice._published import Frequencies, published
 from neurovalue.choice._reliability import reliability
 from neurovalue.choice._trials import Trials, describe
 from neurovalue.choice._value import normal_fixed, normal_weighting
-from neurovalue.errors import InputError
 from neurovalue.io._sheets import Paths
 from neurovalue.resampling import (
     Checkpoint,
@@ -36,8 +36,8 @@ from neurovalue.studies._risk.result import Conditions, Data, RiskResult, Settin
 from neurovalue.studies._risk.subjects import describe_subjects, note_unanswered, rankable
 from neurovalue.studies._risk.verdict import verdict
 from neurovalue.tables import Labels, Where, normal_columns, normal_where
-from neurovalue.tables.cells import as_text
-from neurovalue.tables.sheet import quoted
+from neurovalue.tables._cells import as_text
+from neurovalue.tables._sheet import quoted
 
 _MOST_GROUPS = 12
 _LEAST_FOR_THEORY = 20

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from neurovalue._results import Floats, Provenance, Result, result
 from neurovalue.choice._groups import Group, Split
 from neurovalue.choice._perceived import Influence, Perceived
 from neurovalue.choice._probit import ProbitFit
@@ -9,7 +10,6 @@ from neurovalue.choice._prospect import ProspectTheory
 from neurovalue.choice._published import Line, Published
 from neurovalue.choice._reliability import Reliability
 from neurovalue.choice._trials import Controls
-from neurovalue.results import Floats, Provenance, Result, result
 from neurovalue.tables import Dropped
 
 FORMAT_VERSION = 1

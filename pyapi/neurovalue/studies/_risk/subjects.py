@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from neurovalue._results import Floats
+from neurovalue._wording import counted
 from neurovalue.choice._pairs import Mask
 from neurovalue.choice._probit import Lapse, ProbitFit, fit_person
 from neurovalue.choice._published import MEASURES, Frequencies, own_lines
 from neurovalue.choice._trials import Controls, Trials
 from neurovalue.resampling import Resampler
-from neurovalue.results import Floats
 from neurovalue.studies._risk.result import Standing, Subject
 from neurovalue.tables import Labels, Table
-from neurovalue.wording import counted
 
 _LEAST_TRIALS, _FEW_TRIALS = 10, 40
 

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from neurovalue._wording import fixed, limits, number, p_equals, people, percent
 from neurovalue.choice._groups import Group, Split
 from neurovalue.choice._prospect import RIVALS, THEORY, ProspectTheory
 from neurovalue.choice._published import Published
 from neurovalue.stats._pvalues import ALPHA
 from neurovalue.stats._ranks import Ranked
 from neurovalue.studies._risk.result import Subject, Verdict
-from neurovalue.wording import fixed, limits, number, p_equals, people, percent
 
 _HEADLINES = {
     "averse": "{} is risk-averse, and favours the likelier prospect.",

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from neurovalue.checks import real_number
+from neurovalue._checks import real_number
 from neurovalue.choice._observers import SHOWINGS, Population
 from neurovalue.choice._pairs import ev_ratio, trade_offs
 from neurovalue.choice._power import TESTS, StudyJob, typical_errors

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from neurovalue._results import Floats, Provenance, Result, result
 from neurovalue.choice._observers import Population
-from neurovalue.results import Floats, Provenance, Result, result
 from neurovalue.studies._power.result import Verdict
 
 FORMAT_VERSION = 1

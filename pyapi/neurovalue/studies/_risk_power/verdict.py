@@ -3,11 +3,11 @@
 import math
 from collections.abc import Mapping, Sequence
 
+from neurovalue._results import Floats
+from neurovalue._wording import number, percent
 from neurovalue.choice._pairs import ev_ratio, trade_offs
-from neurovalue.results import Floats
 from neurovalue.studies._power.result import Verdict
 from neurovalue.studies._risk_power.result import Settings
-from neurovalue.wording import number, percent
 
 _PAPER_BLOCKS = 5
 

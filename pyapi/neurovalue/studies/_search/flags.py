@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from neurovalue.search.adjusted import LEAST_UNITS
-from neurovalue.search.equation7 import DecoyModel, DecoyModels
-from neurovalue.search.trials import Trials
+from neurovalue._wording import counted, percent
+from neurovalue.search._adjusted import LEAST_UNITS
+from neurovalue.search._equation7 import DecoyModel, DecoyModels
+from neurovalue.search._trials import Trials
 from neurovalue.studies._search.result import Menu, Searcher, Settings
-from neurovalue.wording import counted, percent
 
 _WORST_MISFIT = 0.1
 _MOST_EXHAUSTED = 0.25

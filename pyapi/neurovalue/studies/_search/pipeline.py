@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from neurovalue.checks import real_number
+from neurovalue._checks import real_number
 from neurovalue.io._sheets import Paths
 from neurovalue.resampling import (
     Checkpoint,
@@ -16,13 +16,13 @@ from neurovalue.resampling import (
     check_resamples,
     single_threaded_blas,
 )
-from neurovalue.search.acceptance import fit_acceptance
-from neurovalue.search.difficulty import difficulty
-from neurovalue.search.equation7 import decoy_models
-from neurovalue.search.look_table import ROLES, check_looks
-from neurovalue.search.returns import returns
-from neurovalue.search.stopping import LOOK_MS, OVERHEAD_MS, fit_geometric, optimum
-from neurovalue.search.trials import Mask, Trials, describe
+from neurovalue.search._acceptance import fit_acceptance
+from neurovalue.search._difficulty import difficulty
+from neurovalue.search._equation7 import decoy_models
+from neurovalue.search._look_table import ROLES, check_looks
+from neurovalue.search._returns import returns
+from neurovalue.search._stopping import LOOK_MS, OVERHEAD_MS, fit_geometric, optimum
+from neurovalue.search._trials import Mask, Trials, describe
 from neurovalue.studies._provenance import Run, opened
 from neurovalue.studies._read import read_table
 from neurovalue.studies._search.flags import flags
@@ -38,7 +38,7 @@ from neurovalue.studies._search.result import (
 )
 from neurovalue.studies._search.verdict import verdict
 from neurovalue.tables import Where, normal_columns, normal_where
-from neurovalue.tables.codes import Codes
+from neurovalue.tables._codes import Codes
 
 
 def search(

@@ -1,7 +1,7 @@
 """The readings of the paper that a `search` result used, in words."""
 
-from neurovalue.search.equation7 import CLOSE_SHARE
-from neurovalue.search.trials import LEAST_SESSION_TRIALS
+from neurovalue.search._equation7 import CLOSE_SHARE
+from neurovalue.search._trials import LEAST_SESSION_TRIALS
 from neurovalue.studies._search.result import Settings
 
 

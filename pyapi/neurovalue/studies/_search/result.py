@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from neurovalue.results import Provenance, Result, result
-from neurovalue.search.acceptance import Acceptance
-from neurovalue.search.difficulty import Difficulty
-from neurovalue.search.equation7 import DecoyModels
-from neurovalue.search.returns import Returns
-from neurovalue.search.stopping import Geometric, Optimum
+from neurovalue._results import Provenance, Result, result
+from neurovalue.search._acceptance import Acceptance
+from neurovalue.search._difficulty import Difficulty
+from neurovalue.search._equation7 import DecoyModels
+from neurovalue.search._returns import Returns
+from neurovalue.search._stopping import Geometric, Optimum
 from neurovalue.tables import Dropped
 
 FORMAT_VERSION = 1

@@ -2,12 +2,12 @@
 
 import math
 
-from neurovalue.search.adjusted import Adjusted
-from neurovalue.search.equation7 import DECOY, DecoyModels
-from neurovalue.search.trials import Trials
+from neurovalue._wording import counted, number, p_equals, percent
+from neurovalue.search._adjusted import Adjusted
+from neurovalue.search._equation7 import DECOY, DecoyModels
+from neurovalue.search._trials import Trials
 from neurovalue.stats._pvalues import ALPHA
 from neurovalue.studies._search.result import Searcher, Verdict
-from neurovalue.wording import counted, number, p_equals, percent
 
 _HEADLINES = {
     "helps": "The best offer is chosen more often when the worst offer is better.",

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from neurovalue.checks import real_number
+from neurovalue._checks import real_number
 from neurovalue.io._sheets import Paths
 from neurovalue.resampling import (
     Checkpoint,
@@ -18,10 +18,10 @@ from neurovalue.resampling import (
     check_resamples,
     single_threaded_blas,
 )
-from neurovalue.social.curves import GAMES, curve, describe
-from neurovalue.social.effects import effects
-from neurovalue.social.models import MAIN, SPECIFICATIONS, Unfit, fit_model
-from neurovalue.social.trials import RATINGS, ROLES, Trials, check_trials, derive
+from neurovalue.social._curves import GAMES, curve, describe
+from neurovalue.social._effects import effects
+from neurovalue.social._models import MAIN, SPECIFICATIONS, Unfit, fit_model
+from neurovalue.social._trials import RATINGS, ROLES, Trials, check_trials, derive
 from neurovalue.stats._means import group_means
 from neurovalue.studies._provenance import Run, opened
 from neurovalue.studies._read import read_table

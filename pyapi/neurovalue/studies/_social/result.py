@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
-from neurovalue.results import Provenance, Result, result
-from neurovalue.social.curves import Curve, Description
-from neurovalue.social.effects import Effects
-from neurovalue.social.models import Model
+from neurovalue._results import Provenance, Result, result
+from neurovalue.social._curves import Curve, Description
+from neurovalue.social._effects import Effects
+from neurovalue.social._models import Model
 from neurovalue.tables import Dropped
 
 FORMAT_VERSION = 1

@@ -5,12 +5,12 @@ import statistics
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from neurovalue.social.effects import Effect, Effects
-from neurovalue.social.models import FLEXIBLE, MAIN, MERIT, PUBLISHED, SHAPE, SIGNALLING, Model
+from neurovalue._wording import counted, fixed, limits, number, p_equals, people, percent
+from neurovalue.social._effects import Effect, Effects
+from neurovalue.social._models import FLEXIBLE, MAIN, MERIT, PUBLISHED, SHAPE, SIGNALLING, Model
 from neurovalue.stats._means import Estimate
 from neurovalue.stats._panel import ChiSquare
 from neurovalue.studies._social.result import Data, Person, Principle, Verdict
-from neurovalue.wording import counted, fixed, limits, number, p_equals, people, percent
 
 _ALPHA, _BEND_ALPHA = 0.05, 0.1
 LEAST_PEOPLE = 8

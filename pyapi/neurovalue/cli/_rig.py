@@ -1,0 +1,188 @@
+"""`neurovalue rig`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+import neurovalue as nv
+from neurovalue._errors import InputError
+from neurovalue._wording import counted, printable
+from neurovalue.cli._rig_task import Settings, TaskName, load_task
+from neurovalue.cli._rig_valve import calibrate_valve
+from neurovalue.io._folder import check_writable, csv_text, publish
+from neurovalue.presentation import _options as options
+from neurovalue.presentation._terminal import say, say_path
+
+if TYPE_CHECKING:
+    from neurovalue.rig import Summary
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except RuntimeError as error:
+            if isinstance(error, typer.Exit | typer.Abort) or not isinstance(
+                error, nv.rig.DeviceError
+            ):
+                raise
+            print(f"Error: {printable(str(error))}", file=sys.stderr)
+            raise typer.Exit(2 if isinstance(error.__context__, ImportError) else 1) from None
+
+
+app = typer.Typer(
+    cls=_Commands, no_args_is_help=True, help="Run gaze tasks, and look after the rig."
+)
+
+_ENDINGS = {
+    "finished": "The task is finished.",
+    "stopped": "The operator stopped the session.",
+    "signal": "The session was interrupted.",
+    "volume limit": "The session reached its volume limit.",
+    "time limit": "The session reached its time limit.",
+    "error": "An error ended the session.",
+}
+_TROUBLES = {
+    "lost_samples": "lost sample",
+    "late_ticks": "late tick",
+    "ring_overflows": "ring overflow",
+    "late_frames": "late frame",
+}
+_RARE_TROUBLES = {
+    "garbled_bytes": "garbled byte",
+    "unsent_frames": "unsent frame",
+    "unsent_messages": "unsent EDF message",
+}
+
+
+@app.command()
+def run(
+    task: TaskName,
+    rig: options.RigFile = None,
+    setting: Settings = None,
+    subject: Annotated[str | None, typer.Option(metavar="NAME", help="Who is in the rig.")] = None,
+    session: Annotated[
+        str | None, typer.Option(metavar="NAME", help="By default, the date and time.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="By default, a new folder in results/rig.")
+    ] = None,
+    mouse: Annotated[
+        bool, typer.Option("--mouse", help="Use it although there is a tracker.")
+    ] = False,
+    simulate: Annotated[
+        bool, typer.Option("--simulate", help="A simulated subject, without devices or waiting.")
+    ] = False,
+    real_time: Annotated[
+        bool, typer.Option("--real-time", help="With --simulate: use the screens and the valve.")
+    ] = False,
+    minutes: Annotated[float | None, typer.Option(metavar="X", help="Stop after so long.")] = None,
+    seed: options.Seed = None,
+) -> None:
+    """Run a task. Without a tracker, gaze is the mouse.
+
+    F1 pauses and resumes, F2 rewards, F3 recentres, F4 sets up the tracker, and Esc stops.
+    """
+    summary = nv.rig.run(
+        load_task(task, setting),
+        rig=rig,
+        out=out,
+        subject=subject,
+        session=session,
+        mouse=mouse,
+        simulate=simulate,
+        real_time=real_time,
+        minutes=minutes,
+        rng=seed,
+        tell=lambda notice: say(f"Note: {notice}"),
+    )
+    _say_summary(summary)
+    if simulate:
+        say("The subject was simulated.")
+    say_path(
+        "Table" if summary.rows else "Log", Path(summary.table if summary.rows else summary.log)
+    )
+    raise typer.Exit({"signal": 130, "error": 1}.get(summary.ended, 0))
+
+
+def _say_summary(s: "Summary") -> None:
+    say(f"{_ENDINGS[s.ended]} {s.status}", bold=True)
+    withheld = f", and {s.withheld_ul / 1000:.3f} mL was withheld" if s.withheld_ul else ""
+    juice = f" {counted(s.pulses, 'pulse')} gave {s.given_ul / 1000:.3f} mL{withheld}."
+    say(
+        f"{counted(s.rows, 'row')} in {s.seconds / 60:.1f} minutes, with "
+        f"{counted(s.interrupted_trials, 'interrupted trial')}."
+        f"{juice if s.pulses or withheld else ''} Seed {s.seed}."
+    )
+    shown = _TROUBLES | {key: noun for key, noun in _RARE_TROUBLES.items() if s.counts[key]}
+    troubles = ", ".join(counted(s.counts[key], noun) for key, noun in shown.items())
+    say(f"It took {counted(s.counts['samples'], 'sample')}, with {troubles}.")
+    if s.flip_intervals_ms:
+        usual = max(s.flip_intervals_ms, key=lambda interval: interval[1])[0]
+        say(f"Flips were mostly {usual} ms apart, and at most {s.flip_intervals_ms[-1][0]} ms.")
+
+
+@app.command()
+def replay(
+    log: Annotated[Path, typer.Argument(metavar="LOG", help="A session's folder, or its log.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write table.csv and events.csv there.")
+    ] = None,
+    samples: Annotated[bool, typer.Option("--samples", help="Write samples.csv as well.")] = False,
+) -> None:
+    """Run a session's samples through its trials again, and compare every event with the log."""
+    if samples and out is None:
+        raise InputError("--samples needs --out.")
+    if out:
+        check_writable(out)
+    result = nv.rig.replay(log)
+    read, trials = result.log, counted(result.trials, "trial")
+    if result.identical:
+        say(f"The replay is exact: {counted(result.events, 'event')} in {trials}.", bold=True)
+    else:
+        say(f"The replay differs from the log in {len(result.differences)} of {trials}.", bold=True)
+    for line in (*result.differences[:10], *read.notes):
+        say(line)
+    if read.summary:
+        _say_summary(read.summary)
+    if out:
+        from neurovalue.rig._log import table_text
+
+        files = {
+            "table.csv": table_text(read._rows, list(read.table.columns)),
+            "events.csv": csv_text([list(read.events), *read.events.itertuples(index=False)]),
+        }
+        if samples:
+            files["samples.csv"] = read.samples.to_csv(index=False, lineterminator="\n")
+        publish(out, files, ())
+        say_path("Folder", out)
+    raise typer.Exit(0 if result.identical else 1)
+
+
+@app.command()
+def check(
+    rig: options.RigFile = None,
+    task: Annotated[
+        str | None, typer.Option("--task", metavar="TASK", help="Rehearse this task as well.")
+    ] = None,
+    setting: Settings = None,
+) -> None:
+    """Test the rig file, the screen, the loop, the tracker and the valve."""
+    from neurovalue.rig._check import check
+    from neurovalue.rig._config import read_rig
+
+    if setting and task is None:
+        raise InputError("--set needs --task.")
+    failures = 0
+    for finding in check(read_rig(rig), None if task is None else load_task(task, setting)):
+        failures += finding.failed
+        verdict = "FAILED" if finding.failed else "notice" if finding.notices else "ok"
+        say(f"{verdict:<7}{finding.part}: {' '.join([finding.text, *finding.notices])}")
+    say(f"{counted(failures, 'part')} failed." if failures else "No part failed.", bold=True)
+    raise typer.Exit(1 if failures else 0)
+
+
+app.command()(calibrate_valve)

@@ -1,0 +1,89 @@
+"""Make a public function of each figure that a study lists."""
+
+import collections
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from neurovalue._errors import InputError
+from neurovalue._results import Result
+from neurovalue._wording import listing
+from neurovalue.presentation._canvas import Canvas
+from neurovalue.studies._registry import STUDIES, Study, study_of
+
+_DOCSTRING = """{summary}
+
+Parameters
+----------
+result : {kinds}
+    From `nv.studies`, or from `nv.studies.load`.
+ax : matplotlib.axes.Axes or list of them, optional
+    One for each of the figure's panels, or a single one to hold them all. By default, a new
+    pyplot figure is made.
+
+Returns
+-------
+matplotlib.axes.Axes or numpy.ndarray
+    The panel, or if there are several, an array of them row by row.
+
+Examples
+--------
+>>> import neurovalue as nv
+>>> result = nv.studies.load("results/{analysis}")  # doctest: +SKIP
+>>> panels = nv.plot.{name}(result)  # doctest: +SKIP
+"""
+
+
+class Plot(Protocol):
+    """A function of `nv.plot`."""
+
+    def __call__(self, result: Result, ax: Axes | Iterable[Axes] | None = None) -> Any: ...
+
+
+def plot_functions() -> dict[str, Plot]:
+    """By name. Studies that give a figure the same name share a function."""
+    summaries: dict[str, dict[Study, str]] = collections.defaultdict(dict)
+    for study in STUDIES:
+        for name, summary in study.module("figures").FIGURES.items():
+            summaries[name][study] = summary
+    return {name: _plot_function(name, by_study) for name, by_study in summaries.items()}
+
+
+def _plot_function(name: str, summaries: Mapping[Study, str]) -> Plot:
+    kinds = " or ".join(study.result_name for study in summaries)
+
+    def plot(result: Result, ax: Axes | Iterable[Axes] | None = None) -> Any:
+        study = study_of(result)
+        if study not in summaries:
+            raise InputError(f"nv.plot.{name} takes a {kinds}, not a {study.result_name}.")
+        drawings = study.module("figures").drawings(result)
+        if name not in drawings:
+            others = listing(list(drawings), most=len(drawings)) or "none"
+            raise InputError(
+                f"This result has nothing to draw for {name}. The figures that it has: {others}."
+            )
+        canvas = Canvas(ax, _pyplot_figure)
+        drawings[name](canvas)
+        if len(canvas.panels) == 1:
+            return canvas.panels[0]
+        return np.array(canvas.panels, dtype=object)
+
+    plot.__name__ = name
+    plot.__qualname__ = name
+    plot.__module__ = "neurovalue.plot"
+    plot.__doc__ = _DOCSTRING.format(
+        summary=" ".join(summaries.values()),
+        kinds=kinds,
+        analysis=next(iter(summaries)).analysis,
+        name=name,
+    )
+    return plot
+
+
+def _pyplot_figure(figsize: tuple[float, float]) -> Figure:
+    from matplotlib import pyplot
+
+    return pyplot.figure(figsize=figsize, layout="none")

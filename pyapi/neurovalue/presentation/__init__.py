@@ -1,0 +1,1 @@
+"""Private. What all commands, reports and figures share. It knows no study."""

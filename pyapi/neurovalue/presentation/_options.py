@@ -1,0 +1,113 @@
+"""The options that the analysis commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from neurovalue._errors import InputError
+
+Files = Annotated[
+    list[Path], typer.Argument(metavar="FILE", help="CSV, TSV, Excel or Parquet tables.")
+]
+Tracked = Annotated[
+    bool, typer.Option("--tracked", help="A label that recurs in other sessions is one neuron.")
+]
+Covariate = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME",
+        help="A column to hold equal: numbers as a slope, text as levels. Repeatable.",
+    ),
+]
+Within = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Give each level of this column, such as a juice, its path."),
+]
+Out = Annotated[
+    Path,
+    typer.Option(metavar="DIR", help="Folder for the report, result.json, tables and figures."),
+]
+Seed = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="Repeats a run exactly. Without it, one is drawn and recorded."),
+]
+Resamples = Annotated[int, typer.Option(metavar="N", help="Resamples for each test.")]
+Workers = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="Threads. By default, every core that the process may use."),
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run on this Dask cluster, such as tcp://host:8786."),
+]
+Checkpoint = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Save progress in this folder, and resume from it."),
+]
+Column = Annotated[
+    list[str] | None,
+    typer.Option(metavar="ROLE=NAME", help="Your column for a role, or @file. Repeatable."),
+]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME=VALUE",
+        help="Keep the matching rows. Repeat it for further values, or for further columns.",
+    ),
+]
+RigFile = Annotated[
+    Path | None, typer.Option("--rig", metavar="FILE", help="The rig's TOML file. See docs/rig.md.")
+]
+Pairs = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Your own pairs of prospects, with the columns p1,m1,p2,m2."),
+]
+
+
+def in_panel(panel: str, text: str, metavar: str = "X") -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel)
+
+
+_PROBIT = "Probit observers"
+Bias = Annotated[float, in_panel(_PROBIT, "The mean point of equivalence. Below 0 is risk-averse.")]
+BiasSd = Annotated[float, in_panel(_PROBIT, "Its standard deviation between people.")]
+Threshold = Annotated[float, in_panel(_PROBIT, "The median 75% threshold.")]
+ThresholdSd = Annotated[float, in_panel(_PROBIT, "The standard deviation of its logarithm.")]
+TrueLapse = Annotated[
+    float, typer.Option(metavar="X", help="The share of trials that people answer at random.")
+]
+
+
+def _pairs(option: str, form: str, given: list[str] | None) -> dict[str, list[str]]:
+    """The values that a repeatable KEY=VALUE option gave for each key."""
+    found: dict[str, list[str]] = {}
+    for text in given or []:
+        key, equals, value = text.partition("=")
+        if not equals or not key.strip() or key.rstrip()[-1] in "<>!":
+            raise InputError(f"{option} takes {form}, with a plain equals sign, not {text!r}.")
+        found.setdefault(key.strip().casefold(), []).append(value.strip())
+    return found
+
+
+def conditions(given: list[str] | None) -> dict[str, list[str]]:
+    return _pairs("--where", "NAME=VALUE", given)
+
+
+def column_names(given: list[str] | None) -> dict[str, str]:
+    found = _pairs("--column", "ROLE=NAME", given)
+    for role, names in found.items():
+        if len(set(names)) > 1:
+            raise InputError(f"--column gives {role} more than one column. Keep one of {names}.")
+    return {role: names[0] for role, names in found.items()}
+
+
+def edges(given: str | None) -> list[float] | None:
+    if given is None:
+        return None
+    try:
+        return [float(edge) for edge in given.replace(",", " ").split()]
+    except ValueError:
+        raise InputError(
+            f"--bin-edges takes numbers with commas between them, as in 0.5,2,8, not {given!r:.60}."
+        ) from None

@@ -1,0 +1,193 @@
+"""The paper's model of decoy effects on choosing the best offer, and on returning (Equation 7)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from neurovalue._results import Floats, result
+from neurovalue.resampling import Resampler
+from neurovalue.search._adjusted import Adjusted, adjusted_effect
+from neurovalue.search._curves import Curve, quantile_curve
+from neurovalue.search._trials import LEAST_SESSION_TRIALS, Mask, Trials
+from neurovalue.stats._bins import bin_index, quantile_edges
+from neurovalue.stats._logistic import PAPER_RIDGE, LogisticFit
+from neurovalue.stats._means import Estimate, mean_test
+from neurovalue.tables._codes import Codes
+
+TERMS = ("intercept", "best", "gap", "decoy", "best × decoy", "gap × decoy")
+DECOY = TERMS.index("decoy")
+CLOSE_SHARE = 0.2  # of the range of values
+_CURVE_BINS = 5
+_LEVELS = 3
+
+
+@result
+class Fit:
+    """One set of trials. The arrays follow `terms`, and are NaN where there is no fit."""
+
+    trials: int
+    pooled: Floats
+    """(terms,): the coefficients."""
+    interval: Floats
+    """(terms, 2): 95% limits, from resampling trials."""
+    flags: tuple[str, ...]
+
+
+@result
+class SessionFit(Fit):
+    subject: str | None
+    session: str
+
+
+@result
+class Model(Fit):
+    """A fit to several sessions together, and the tests of their own fits."""
+
+    terms: tuple[str, ...]
+    across_sessions: tuple[Estimate, ...]
+    """As published. The penalty biases each session's coefficients, so these are not calibrated."""
+
+
+@result
+class DecoyModel(Model):
+    adjusted: Adjusted
+    """The calibrated test."""
+    sessions: tuple[SessionFit, ...]
+    subjects: Mapping[str, Model]
+    controls: Mapping[str, Model]
+    curve: Curve
+    """The outcome by the decoy's value."""
+    by_best: tuple[Curve, ...]
+    """The same, for up to three levels of the best value, from the lowest."""
+    by_gap: tuple[Curve, ...]
+
+
+@result
+class DecoyModels:
+    eligible: int
+    """Trials with 3 or more offers seen."""
+    chose_decoy: int
+    """Of those, left out because the accepted value was the lowest seen."""
+    tied: int
+    """Of those, trials whose best or second value is shared. Equation 7 keeps them."""
+    chose_best: DecoyModel
+    returned: DecoyModel
+
+
+@dataclass(frozen=True)
+class _Fitter:
+    trials: Trials
+    terms: tuple[str, ...]
+    x: Floats
+    y: Floats
+    resampler: Resampler
+    n_resamples: int
+
+    def with_factor(self, name: str, factor: Codes) -> "_Fitter":
+        x = np.column_stack([self.x, factor, factor * self.trials.worst])
+        return replace(self, terms=(*self.terms, name, f"{name} × decoy"), x=x)
+
+    def find(self, rows: Codes, ridge: float = PAPER_RIDGE) -> LogisticFit | None:
+        return LogisticFit.find(self.x[rows], self.y[rows], ridge) if len(rows) else None
+
+    def fit(self, rows: Codes, purpose: str) -> Fit:
+        n, unknown, flags = len(rows), np.full((len(self.terms), 2), np.nan), []
+        if n < LEAST_SESSION_TRIALS:
+            flags.append(f"thin: fewer than {LEAST_SESSION_TRIALS} trials")
+        if (found := self.find(rows)) is None:
+            if n:
+                same = np.ptp(self.y[rows]) == 0
+                flags.append(f"no fit: {'the outcome never varies' if same else 'no convergence'}")
+            return Fit(trials=n, pooled=unknown[:, 0], interval=unknown, flags=tuple(flags))
+        if self.find(rows, 0) is None:
+            flags.append("separated or collinear: only the penalty settles the coefficients")
+        interval = found.bootstrap(self.resampler, self.n_resamples, purpose).interval
+        if np.isnan(interval).any():
+            flags.append("no interval: too many resamples have one outcome, or no stable fit")
+        return Fit(trials=n, pooled=found.coef, interval=interval, flags=tuple(flags))
+
+    def model(self, used: Mask, purpose: str) -> Model:
+        return Model(
+            **vars(self.fit(np.flatnonzero(used), purpose)),
+            terms=self.terms,
+            across_sessions=across_sessions(self.x, self.y, self.trials.by_session(used)),
+        )
+
+
+def across_sessions(x: Floats, y: Floats, sessions: list[Codes]) -> tuple[Estimate, ...]:
+    """The t-test of each coefficient, over the sessions that are not thin and have a fit."""
+    large = (rows for rows in sessions if len(rows) >= LEAST_SESSION_TRIALS)
+    fits = (LogisticFit.find(x[rows], y[rows], PAPER_RIDGE) for rows in large)
+    coefficients = np.reshape([fit.coef for fit in fits if fit], (-1, 1 + x.shape[1]))
+    return tuple(map(mean_test, coefficients.T))
+
+
+def usable(trials: Trials) -> Mask:
+    return (trials.n_offers >= 3) & (trials.chosen > trials.worst)
+
+
+def design(trials: Trials) -> Floats:
+    """(trials, 5): the TERMS but the intercept."""
+    best, gap, decoy = trials.best, trials.gap, trials.worst
+    return np.column_stack([best, gap, decoy, best * decoy, gap * decoy])
+
+
+def _decoy_model(
+    trials: Trials, outcome: str, resampler: Resampler, n_resamples: int
+) -> DecoyModel:
+    happened: Mask = getattr(trials, outcome)
+    used, y, step = usable(trials), happened.astype(np.float64), outcome.replace("_", " ")
+    quiet = replace(resampler, progress=None).within(step)
+    base = _Fitter(trials, TERMS, design(trials), y, quiet, n_resamples)
+    close = trials.gap <= (CLOSE_SHARE + 1e-9) * trials.usual_span
+    controls = {
+        "set_size": (base.with_factor("set size", trials.n_offers), used),
+        "decoy_order": (base.with_factor("order", trials.worst_order), used),
+        "decoy_recency": (base.with_factor("recency", trials.worst_recency), used),
+        "close_offers": (base, used & close),
+    }
+    if outcome == "chose_best":
+        controls["no_returns"] = (base, used & ~trials.returned)
+    controls["no_ties"] = (base, used & trials.untied)
+
+    def curve(among: Mask) -> Curve:
+        return quantile_curve(trials.worst[among], y[among], trials.session[among], _CURVE_BINS)
+
+    def by_levels(x: Floats) -> tuple[Curve, ...]:
+        if not used.any():
+            return ()
+        edges = quantile_edges(np.sort(x[used]), _LEVELS)
+        return tuple(curve(used & (bin_index(x, edges) == k)) for k in range(len(edges) + 1))
+
+    sessions = list(zip(trials.sessions, trials.by_session(used), strict=True))
+    return DecoyModel(
+        **vars(base.model(used, "pooled")),
+        adjusted=adjusted_effect(trials, happened),
+        sessions=tuple(
+            SessionFit(**vars(base.fit(rows, f"session {name!r}")), **name._asdict())
+            for name, rows in resampler.each(sessions, f"{step}: sessions")
+        ),
+        subjects={
+            name: base.model(used & (trials.subject == k), f"subject {name!r}")
+            for k, name in resampler.each(list(enumerate(trials.subjects)), f"{step}: subjects")
+        },
+        controls={
+            name: fitter.model(among, name)
+            for name, (fitter, among) in resampler.each(list(controls.items()), f"{step}: controls")
+        },
+        curve=curve(used),
+        by_best=by_levels(trials.best),
+        by_gap=by_levels(trials.gap),
+    )
+
+
+def decoy_models(trials: Trials, resampler: Resampler, n_resamples: int) -> DecoyModels:
+    eligible = trials.n_offers >= 3
+    return DecoyModels(
+        eligible=int(eligible.sum()),
+        chose_decoy=int((eligible & ~usable(trials)).sum()),
+        tied=int((eligible & ~trials.untied).sum()),
+        chose_best=_decoy_model(trials, "chose_best", resampler, n_resamples),
+        returned=_decoy_model(trials, "returned", resampler, n_resamples),
+    )

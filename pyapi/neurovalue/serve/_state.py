@@ -1,0 +1,113 @@
+"""All that an experiment knows. The store keeps these fields as JSON, under these names."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from neurovalue._results import result
+from neurovalue.games._nim import Cell
+from neurovalue.games._protocol import Round
+
+
+@result
+class Settings:
+    session: str
+    rounds: tuple[Round, ...]
+    cap: int | None
+    seconds: Mapping[str, float]
+    """Of each timed screen."""
+    buttons: tuple[str, ...]
+    trigger: str
+    point_value: float
+    currency: str
+    show_payment: bool
+    seed: int
+    monitor_token: str
+
+
+@dataclass
+class Trial:
+    """One seat's trial. What has not happened yet is None."""
+
+    path: tuple[Cell, ...] = ()
+    guess: int | None = None
+    draw: int | None = None
+    score: int | None = None
+    disappointed: int | None = None
+    unlucky: int | None = None
+    target: int | None = None
+    subtracted: int | None = None
+    carried_out: bool = False
+    likely: int | None = None
+    by_bot: tuple[str, ...] = ()
+    """The screens that a bot answered."""
+    disturbed: bool = False
+    """Whether the page was reloaded, or lost the server, during it."""
+
+    @property
+    def played_by_bot(self) -> bool:
+        return bool({"move", "computer", "dial"} & set(self.by_bot))
+
+
+@dataclass
+class Seat:
+    number: int
+    token: str
+    subject: str
+    fee: float
+    scanned: bool
+    bot: bool
+    screen: str = "welcome"
+    turn: int = 0
+    """How many answers it has given. An answer names its turn, and so can count only once."""
+    trials: tuple[Trial, ...] = ()
+
+
+@result
+class Timing:
+    """What a page measured, by its own clock, in ms since 1970."""
+
+    shown_ms: float
+    ended_ms: float
+    pulses_ms: tuple[float, ...]
+    """The scanner's triggers since the last answer."""
+    disturbed: bool
+
+
+@result
+class Turn:
+    """An answer, or the end of a timed screen. A bot's has no timing."""
+
+    seat: int
+    turn: int
+    trial: int
+    screen: str
+    answer: tuple[int, ...]
+    timing: Timing | None
+
+
+@dataclass
+class Experiment:
+    settings: Settings
+    seats: tuple[Seat, ...]
+    new_turns: list[Turn] = field(default_factory=list)
+
+    def others(self, seat: Seat) -> list[Seat]:
+        return [other for other in self.seats if other is not seat]
+
+    def round_of(self, seat: Seat) -> Round:
+        return self.settings.rounds[max(len(seat.trials), 1) - 1]
+
+    def scores(self, trial: int) -> dict[int, int] | None:
+        """By seat, once all three have played the trial."""
+        played = {s.number: s.trials[trial - 1].score for s in self.seats if len(s.trials) >= trial}
+        known = {number: score for number, score in played.items() if score is not None}
+        return known if len(known) == len(self.seats) else None
+
+    @property
+    def finished(self) -> bool:
+        return all(seat.screen == "payment" for seat in self.seats)
+
+    def is_waiting(self, seat: Seat) -> bool:
+        if seat.screen == "all":
+            return self.scores(len(seat.trials)) is None
+        return seat.screen == "payment" and not self.finished

@@ -1,0 +1,191 @@
+"""The routes. No handler waits between loading the experiment and saving it, so none overlap."""
+
+import contextlib
+import json
+import secrets
+import sqlite3
+import time
+from collections.abc import Callable
+from importlib import resources
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from neurovalue._errors import InputError
+from neurovalue._results import from_json
+from neurovalue.io._folder import publish
+from neurovalue.serve import _exports as exports
+from neurovalue.serve import _rules as rules
+from neurovalue.serve._bots import let_bots_play
+from neurovalue.serve._state import Experiment, Seat, Timing
+from neurovalue.serve._store import Store
+from neurovalue.serve._views import monitor_view, seat_view
+
+_MOST_BYTES = 100_000
+_SAME_RUN_S = 10  # a trigger this soon before time 0 belongs to the same scan
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
+_ASSETS = ("style.css", "seat.js", "screens.js", "drawing.js", "monitor.js")
+
+
+def _file(name: str) -> Response:
+    content = (resources.files("neurovalue.serve") / "static" / name).read_bytes()
+    return Response(content, headers=_HEADERS, media_type=_TYPES[name.rpartition(".")[2]])
+
+
+def _is(request: Request, token: str) -> bool:
+    return secrets.compare_digest(
+        request.path_params["token"].encode(errors="replace"), token.encode()
+    )
+
+
+async def _body(request: Request) -> dict[str, object]:
+    data = b""
+    try:
+        async for part in request.stream():
+            if len(data := data + part) > _MOST_BYTES:
+                raise HTTPException(413)
+        body = json.loads(data)
+    except (ValueError, RecursionError, ClientDisconnect):
+        body = None
+    if not isinstance(body, dict):
+        raise HTTPException(400, "The body must be a JSON object.")
+    return body
+
+
+def _answer(body: dict[str, object]) -> tuple[int, list[int], Timing]:
+    match body:
+        case {"turn": int(turn), "answer": list(answer), "timing": dict(measured)}:
+            with contextlib.suppress(TypeError, OverflowError):
+                t: Timing = from_json(Timing, measured)
+                times = t.shown_ms, t.ended_ms, *t.pulses_ms
+                whole = all(type(n) is int for n in (turn, *answer))
+                if whole and t.shown_ms <= t.ended_ms and all(0 <= ms < 1e15 for ms in times):
+                    return turn, answer, t
+    raise HTTPException(400, "An answer has a turn, whole numbers, and its times in order.")
+
+
+class Site:
+    def __init__(self, store: Store, tell: Callable[[str], None]) -> None:
+        self._store, self._tell, self._problem = store, tell, ""
+        self._experiment = store.load()
+        self._heard: dict[int, float] = {}
+        self._warning = ""
+        self._check_triggers()
+        self.app = Starlette(
+            routes=[
+                Route("/seat/{token}", self._seat_page),
+                Route("/seat/{token}/state", self._seat_state, methods=["GET", "POST"]),
+                Route("/monitor/{token}", self._monitor_page),
+                Route("/monitor/{token}/state", self._monitor_state, methods=["GET", "POST"]),
+                Route("/monitor/{token}/files/{name}", self._download),
+                Route("/static/{name}", self._asset),
+            ]
+        )
+
+    def _seat(self, request: Request) -> Seat:
+        for seat in self._experiment.seats:
+            if _is(request, seat.token):
+                return seat
+        raise HTTPException(404, "This link belongs to no seat of this experiment.")
+
+    def _check_monitor(self, request: Request) -> None:
+        if not _is(request, self._experiment.settings.monitor_token):
+            raise HTTPException(404, "This link is not this experiment's monitor.")
+
+    async def _asset(self, request: Request) -> Response:
+        if request.path_params["name"] not in _ASSETS:
+            raise HTTPException(404)
+        return _file(request.path_params["name"])
+
+    async def _seat_page(self, request: Request) -> Response:
+        self._seat(request)
+        return _file("seat.html")
+
+    async def _monitor_page(self, request: Request) -> Response:
+        self._check_monitor(request)
+        return _file("monitor.html")
+
+    async def _seat_state(self, request: Request) -> Response:
+        number, refusal = self._seat(request).number, {}
+        self._heard[number] = time.monotonic()
+        if request.method == "POST":
+            turn, answer, timing = _answer(await _body(request))
+            seat = self._seat(request)
+            try:
+                if turn > seat.turn or seat.bot:
+                    raise rules.Refused("It is not that turn.")
+                if turn == seat.turn:  # an earlier one is a repeat, and has counted already
+                    self._change(lambda e: rules.take(e, e.seats[number - 1], answer, timing))
+            except rules.Refused as why:
+                refusal = {"refused": str(why)}
+        view = seat_view(self._experiment, self._seat(request)) | refusal
+        return JSONResponse(view, 422 if refusal else 200, _HEADERS)
+
+    async def _monitor_state(self, request: Request) -> Response:
+        self._check_monitor(request)
+        if request.method == "POST":
+            number = (await _body(request)).get("bot")
+            if type(number) is not int or not 1 <= number <= len(self._experiment.seats):
+                raise HTTPException(400, "Name the seat that a bot shall take.")
+            self._change(lambda e: setattr(e.seats[number - 1], "bot", True))
+        silent_s = {seat: round(time.monotonic() - then) for seat, then in self._heard.items()}
+        return JSONResponse(
+            monitor_view(self._experiment, silent_s, self._problem or self._warning), 200, _HEADERS
+        )
+
+    async def _download(self, request: Request) -> Response:
+        self._check_monitor(request)
+        name, files = request.path_params["name"], exports.files(self._store, self._experiment)
+        if name not in files:
+            raise HTTPException(404)
+        saving = {"Content-Disposition": f'attachment; filename="{name}"'}
+        return Response(files[name], headers=_HEADERS | saving, media_type="text/plain")
+
+    def _change(self, change: Callable[[Experiment], None]) -> None:
+        """On a copy, which takes the experiment's place only once it is stored."""
+        try:
+            changed = self._store.load()
+            change(changed)
+            let_bots_play(changed)
+            self._store.save(changed)
+        except sqlite3.Error as cause:
+            self._report(f"An answer cannot be stored: {cause}. Its page will keep trying.")
+            raise HTTPException(503) from None
+        was_finished, self._experiment = self._experiment.finished, changed
+        self._problem = "" if "stored" in self._problem else self._problem
+        if changed.finished or any(turn.screen == "likely" for turn in changed.new_turns):
+            self.export()
+        if any(turn.screen == "trigger" for turn in changed.new_turns):
+            self._check_triggers()
+        if changed.finished and not was_finished:
+            self._tell("The experiment is finished. Press Ctrl-C once everybody has been paid.")
+
+    def _check_triggers(self) -> None:
+        pulses = exports.pulses_s(self._store.turns(self._experiment.seats[0].number))
+        if any(-_SAME_RUN_S < onset < 0 for onset in pulses):
+            self._warning = (
+                "The scanner was running before Player 1 pressed begin, so time 0 is not its first "
+                "volume. triggers.tsv has the earlier triggers, to correct the onsets by."
+            )
+            self._tell(self._warning)
+
+    def export(self) -> None:
+        try:
+            publish(self._store.path.parent, exports.files(self._store, self._experiment), ())
+            self._problem = ""
+        except InputError as cause:
+            self._report(f"{cause} The experiment goes on, and its database is whole.")
+
+    def _report(self, problem: str) -> None:
+        if problem != self._problem:
+            self._problem = problem
+            self._tell(problem)

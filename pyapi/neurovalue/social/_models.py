@@ -1,0 +1,191 @@
+"""The models of the supplement's Tables 3 to 9, and those that our verdict rests on."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from neurovalue._errors import InputError, MissingExtra
+from neurovalue._results import result
+from neurovalue._wording import counted
+from neurovalue.resampling import Resampler
+from neurovalue.social._shape import shape_terms
+from neurovalue.social._trials import RATINGS, Trials
+from neurovalue.stats._gls import fit_gls
+from neurovalue.stats._means import Estimate, t_estimate
+from neurovalue.stats._panel import INTERCEPT, ChiSquare, Panel, RandomEffectsFit
+from neurovalue.stats._random_logit import RandomEffectsLogit, bootstrap, fit_logit
+
+MERIT, SIGNALLING = "skill", "maxother:skill"
+_COLUMN_OF = {"expects": "likely", "belief": "likely"}
+
+
+@dataclass(frozen=True)
+class Specification:
+    outcome: str
+    terms: tuple[str, ...]
+    ratio_tests: tuple[str, ...] = ()
+    only_where_possible: bool = False
+    """Without the trials in which nobody else has a point to lose."""
+    any_shape: bool = False
+
+    @property
+    def is_logit(self) -> bool:
+        return self.outcome in ("subtracts", "expects")
+
+
+_OWN, _RELATIVE = ("score", "score:skill"), ("rscore", "rscore:skill")
+_BEST, _WORST = ("maxother", SIGNALLING), ("minother", "minother:skill")
+_EXPERIENCE = ("score", "skill_games:skill", "skill_games:skill:maxother")
+_DECISION = (*_OWN, MERIT, *_BEST)
+MAIN, FLEXIBLE, PUBLISHED, SHAPE = "adjusted", "flexible", "table7_m2", "shape"
+SPECIFICATIONS = {
+    MAIN: Specification("subtracts", _DECISION, (MERIT, SIGNALLING), only_where_possible=True),
+    FLEXIBLE: Specification("subtracts", _DECISION, only_where_possible=True, any_shape=True),
+    # Without a term for the game, a constant difference between the games would pass for a slope.
+    **{
+        f"{FLEXIBLE}_{rating}": Specification(rating, _DECISION, any_shape=True)
+        for rating in RATINGS
+    },
+    **{
+        f"table{table}_m{k}": Specification(outcome, (*_OWN, *terms))
+        for table, outcome in ((3, "disappointed"), (4, "unlucky"))
+        for k, terms in enumerate((_RELATIVE, _BEST, (*_BEST, *_WORST)), 1)
+    },
+    "table6_m1": Specification("disappointed", _EXPERIENCE),
+    "table6_m2": Specification("disappointed", (*_EXPERIENCE, "score:skill")),
+    "table7_m1": Specification("subtracts", (*_OWN, *_RELATIVE)),
+    PUBLISHED: Specification("subtracts", _DECISION, (SIGNALLING,)),
+    "table7_m3": Specification("subtracts", (*_DECISION, *_WORST), (SIGNALLING,)),
+    "table8_m4": Specification("subtracts", (*_DECISION, *_WORST, "belief")),
+    "table8_m5": Specification("subtracts", (*_DECISION, *_WORST, "belief", "score:belief")),
+    "table9_m1": Specification("expects", ("score", "skill", "rscore")),
+    "table9_m2": Specification("expects", ("score", "skill", "top")),
+}
+
+
+@result
+class Term:
+    coef: float
+    se: float
+    pvalue: float
+    """As published: Wald's test, which takes people to differ in their intercepts alone."""
+    robust: Estimate
+    """With the jackknife's error over people."""
+    bootstrap_interval: tuple[float, float] = (math.nan, math.nan)
+    """Of a logit, as are the two marginal effects."""
+    effect_at_zero: float = math.nan
+    effect_integrated: float = math.nan
+
+
+@result
+class Model:
+    kind: str
+    """gls or logit."""
+    outcome: str
+    terms: Mapping[str, Term]
+    sigma_u: float
+    trials: int
+    people: int
+    wald: ChiSquare
+    """Of all terms but the intercept."""
+    likelihood_ratios: Mapping[str, ChiSquare]
+    """Against the model without that term. `shape` stands for all of the flexible terms."""
+    flags: tuple[str, ...]
+    loglik: float = math.nan
+    nodes: int = 0
+
+
+class Unfit(Exception):
+    """Why a model is skipped."""
+
+
+def panel_of(trials: Trials, spec: Specification) -> Panel:
+    if absent := trials.lacking(spec.outcome, *spec.terms):
+        raise Unfit(f"the table has no column {_COLUMN_OF.get(absent[0], absent[0])}")
+    known = trials.known(spec.outcome, *spec.terms)
+    rows = known & (trials["maxother"] > 0) if spec.only_where_possible else known
+    y, person = trials[spec.outcome][rows], trials.person[rows]
+    columns = {INTERCEPT: np.ones(len(y)), **{term: trials[term][rows] for term in spec.terms}}
+    if spec.any_shape:
+        columns |= shape_terms(
+            columns["score"], columns["maxother"], y, person, binary=spec.is_logit
+        )
+    left_out = f"{counted(int((~known).sum()), 'trial')} without an answer left out."
+    x = np.column_stack(list(columns.values()))
+    try:
+        return Panel.of(list(columns), x, y, person, *[left_out] * (not known.all()))
+    except InputError as cause:
+        if spec.any_shape and "follows from" in str(cause):
+            raise Unfit("the two games have too few scores in common") from None
+        raise
+
+
+def _without(panel: Panel, terms: Collection[str]) -> RandomEffectsLogit:
+    kept = [k for k, term in enumerate(panel.terms) if term not in terms]
+    names = tuple(panel.terms[k] for k in kept)
+    return fit_logit(replace(panel, terms=names, x=panel.x[:, kept]), robust=False)
+
+
+def fit_model(
+    trials: Trials, name: str, resampler: Resampler, n_resamples: int
+) -> tuple[Model, pd.DataFrame | None]:
+    """The model, and a logit's bootstrap draws."""
+    spec, draws, ratios, extras = SPECIFICATIONS[name], None, {}, {}
+    try:
+        panel = panel_of(trials, spec)
+        fit: RandomEffectsFit = fit_logit(panel) if spec.is_logit else fit_gls(panel)
+    except MissingExtra:
+        raise
+    except InputError as cause:
+        why = _of_people(str(cause)).removesuffix(".")
+        raise Unfit(why[0].lower() + why[1:]) from None
+    flags = [_of_people(flag) for flag in fit.flags]
+    if isinstance(fit, RandomEffectsLogit) and not math.isnan(fit.loglik):
+        boot = bootstrap(fit, resampler, n_resamples, name)
+        draws, effects = boot.distribution, fit.marginal_effects.reindex(fit.coef.index)
+        if failed := int(draws[INTERCEPT].isna().sum()):
+            flags.append(
+                f"{failed:,} of {n_resamples:,} resamples of the people had no finite fit."
+            )
+        for term in panel.terms:
+            at_zero, integrated = effects.loc[term].to_numpy().tolist()
+            extras[term] = {
+                "bootstrap_interval": tuple(boot.interval.loc[term].to_numpy().tolist()),
+                "effect_at_zero": at_zero,
+                "effect_integrated": integrated,
+            }
+        for term in spec.ratio_tests:
+            ratios[term] = fit.likelihood_ratio(_without(panel, [term]))
+        if shape := set(panel.terms) - {INTERCEPT, *spec.terms}:
+            ratios[SHAPE] = fit.likelihood_ratio(_without(panel, shape))
+    columns = (fit.coef, fit.se, fit.pvalues, fit.robust_se)
+    model = Model(
+        kind="logit" if spec.is_logit else "gls",
+        outcome=spec.outcome,
+        terms={
+            term: Term(
+                coef=coef,
+                se=se,
+                pvalue=pvalue,
+                robust=t_estimate(coef, robust_se, fit.groups, fit.groups - 1),
+                **extras.get(term, {}),
+            )
+            for term, coef, se, pvalue, robust_se in zip(panel.terms, *columns, strict=True)
+        },
+        sigma_u=fit.sigma_u,
+        trials=fit.n,
+        people=fit.groups,
+        wald=fit.wald(),
+        likelihood_ratios=ratios,
+        flags=tuple(flags),
+        loglik=getattr(fit, "loglik", math.nan),
+        nodes=getattr(fit, "nodes", 0),
+    )
+    return model, draws
+
+
+def _of_people(text: str) -> str:
+    return text.replace("groups", "people").replace("group", "person")

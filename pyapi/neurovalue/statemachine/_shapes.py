@@ -1,0 +1,80 @@
+"""What a state can show. Places are in degrees of visual angle from the centre, with y upward."""
+
+import re
+from dataclasses import dataclass, fields
+
+from neurovalue._checks import real_number
+from neurovalue._errors import InputError
+
+MOST_DEG = 80
+_COLOURS = {
+    "black": "#000000",
+    "white": "#ffffff",
+    "grey": "#808080",
+    "gray": "#808080",
+    "red": "#ff0000",
+    "orange": "#ff8c00",
+    "yellow": "#ffff00",
+    "green": "#00c000",
+    "blue": "#0050ff",
+}
+
+
+def hex_colour(colour: object) -> str:
+    if isinstance(colour, str) and (colour in _COLOURS or re.fullmatch("#[0-9a-fA-F]{6}", colour)):
+        return _COLOURS.get(colour, colour)
+    raise InputError(f'A colour is "#rrggbb" or one of {", ".join(_COLOURS)}, not {colour!r}.')
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shape:
+    x_deg: float = 0.0
+    y_deg: float = 0.0
+    colour: str = "white"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "colour", hex_colour(self.colour))
+        for name in (field.name for field in fields(self) if field.name.endswith("_deg")):
+            least = -MOST_DEG if name in ("x_deg", "y_deg") else 0
+            what = f"{name} of a {type(self).__name__}"
+            object.__setattr__(self, name, real_number(what, getattr(self, name), least, MOST_DEG))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Disc(Shape):
+    radius_deg: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rectangle(Shape):
+    """Filled, or with `line_deg` above 0 an outline, drawn inward."""
+
+    width_deg: float
+    height_deg: float
+    line_deg: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diamond(Shape):
+    """`size_deg` runs from corner to opposite corner."""
+
+    size_deg: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cross(Shape):
+    size_deg: float = 1.0
+    line_deg: float = 0.12
+
+
+@dataclass(frozen=True, kw_only=True)
+class Text(Shape):
+    """Centred on its place. `height_deg` is that of a line."""
+
+    text: str
+    height_deg: float = 1.2
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.text, str) or not self.text.replace("\n", "").isprintable():
+            raise InputError(f"A Text needs a string of printable characters, not {self.text!r}.")

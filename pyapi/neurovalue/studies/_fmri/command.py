@@ -1,0 +1,142 @@
+"""`neurovalue fmri`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from neurovalue import studies
+from neurovalue._errors import InputError
+from neurovalue.io._folder import check_writable
+from neurovalue.presentation import _options as options
+from neurovalue.presentation._options import in_panel
+from neurovalue.presentation._terminal import progress_bars, say, say_how_read, say_report
+from neurovalue.studies._saving import save_report
+
+_RUNS, _MODEL, _TESTS = "The runs", "The model", "Clusters and regions"
+Texts = list[str] | None
+
+
+def _regions(given: Texts) -> dict[str, list[float] | str]:
+    found: dict[str, list[float] | str] = {}
+    for text in given or []:
+        name, _, place = (part.strip() for part in text.partition("="))
+        if not (name and place) or name in found:
+            raise InputError(
+                f"--region takes a new NAME=X,Y,Z[,RADIUS] or NAME=MASK, not {text!r}."
+            )
+        try:
+            found[name] = [float(part.replace("−", "-")) for part in place.split(",")]
+        except ValueError:
+            found[name] = place
+    return found
+
+
+def command(
+    data: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="DATA",
+            help="fMRIPrep's output folder, NIfTI images of runs, or a table of a region's series.",
+        ),
+    ],
+    out: options.Out = Path("results/fmri"),
+    events: Annotated[
+        list[Path] | None,
+        in_panel(_RUNS, "The raw BIDS folder, a file for each run, or a quoted pattern.", "PATH"),
+    ] = None,
+    confounds: Annotated[
+        list[Path] | None, in_panel(_RUNS, "A file for each run, or a quoted pattern.", "FILE")
+    ] = None,
+    subject: Annotated[
+        Texts, in_panel(_RUNS, "Each run's, if its path has no sub-.", "LABEL")
+    ] = None,
+    without: Annotated[Texts, in_panel(_RUNS, "Leave a subject out. Repeatable.", "LABEL")] = None,
+    where: Annotated[
+        Texts,
+        in_panel(_RUNS, "Keep names with this part, as in task=games. Repeatable.", "KEY=VALUE"),
+    ] = None,
+    column: options.Column = None,
+    mask: Annotated[Path | None, in_panel(_RUNS, "The voxels to analyse.", "FILE")] = None,
+    tr_s: Annotated[float | None, in_panel(_RUNS, "The time between scans.", "S")] = None,
+    start_s: Annotated[float | None, in_panel(_RUNS, "The first scan's time.", "S")] = None,
+    space: Annotated[str | None, in_panel(_RUNS, "The name of the images' space.", "NAME")] = None,
+    motion_mm: Annotated[float, in_panel(_RUNS, "Leave out runs with more motion.", "MM")] = 3,
+    contrast: Annotated[
+        Texts, in_panel(_MODEL, "As in 'house - face', or NAME='a:rating'. Repeatable.", "SUM")
+    ] = None,
+    regress: Annotated[
+        Texts, in_panel(_MODEL, "Confounds to use in place of motion, or none. Repeatable.", "NAME")
+    ] = None,
+    smoothing_mm: Annotated[float, in_panel(_MODEL, "The FWHM of the smoothing.", "MM")] = 7,
+    response: Annotated[
+        str | None, in_panel(_MODEL, "paper (the default for its events), spm or glover.", "NAME")
+    ] = None,
+    noise: Annotated[
+        str | None,
+        in_panel(_MODEL, "ols (the default for groups) or ar1 (for one person).", "NAME"),
+    ] = None,
+    p_voxel: Annotated[float, in_panel(_TESTS, "Forms clusters, in each direction.", "P")] = 0.0005,
+    noise_fwhm_mm: Annotated[
+        float | None, in_panel(_TESTS, "The maps' smoothness, in place of its estimate.", "MM")
+    ] = None,
+    region: Annotated[
+        Texts, in_panel(_TESTS, "NAME=X,Y,Z,RADIUS in mm, or NAME=MASK. Repeatable.", "NAME=PLACE")
+    ] = None,
+    baseline: Annotated[str, in_panel(_TESTS, "Of averages: file or epoch.", "NAME")] = "file",
+    seed: options.Seed = None,
+    resamples: options.Resamples = 1000,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    checkpoint: options.Checkpoint = None,
+) -> None:
+    """Take preprocessed images and their events to maps, regions and brain-behaviour results.
+
+    The events of the skill-and-luck experiment get the paper's five models. For other events, give contrasts of their trial_type.
+    """  # noqa: E501 (the help keeps line breaks)
+    columns, wanted, regions = (
+        options.column_names(column),
+        options.conditions(where),
+        _regions(region),
+    )
+    check_writable(out, "fmri")
+    with progress_bars("reading") as progress:
+        result = studies.fmri(
+            data,
+            events=events,
+            confounds=confounds,
+            subjects=subject,
+            without=without or (),
+            mask=mask,
+            contrasts=contrast,
+            regions=regions,
+            regress=[] if regress == ["none"] else regress,
+            tr_s=tr_s,
+            start_s=start_s,
+            space=space,
+            smoothing_mm=smoothing_mm,
+            motion_mm=motion_mm,
+            response=response,
+            noise=noise,
+            p_voxel=p_voxel,
+            noise_fwhm_mm=noise_fwhm_mm,
+            baseline=baseline,
+            columns=columns,
+            where=wanted,
+            n_resamples=resamples,
+            rng=seed,
+            workers=workers,
+            scheduler=scheduler,
+            checkpoint=checkpoint,
+            progress=progress,
+        )
+    report = save_report(result, out, workers)
+    say(result.verdict.headline, bold=True)
+    for paragraph in filter(None, (*result.verdict.findings, result.verdict.behaviour)):
+        say(paragraph)
+    if result.data.space:
+        say(f"Coordinates are in mm, in {result.data.space.name}. Seed {result.settings.seed}.")
+    for caution in result.verdict.cautions:
+        say(f"Caution: {caution}")
+    say_how_read(result.data.dropped, result.data.notes)
+    say_report(report, result.provenance)

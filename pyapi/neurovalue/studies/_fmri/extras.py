@@ -1,0 +1,30 @@
+"""The NIfTI maps of an `fmri` result, and what else its report needs."""
+
+from pathlib import Path
+
+from neurovalue._errors import InputError
+from neurovalue.fmri._regions import SITES
+from neurovalue.io._nifti import as_bytes
+from neurovalue.stats._means import mean_test
+from neurovalue.studies._fmri.figures import shown_regions
+from neurovalue.studies._fmri.result import FmriResult
+from neurovalue.studies._load import read_result
+
+
+def further_files(result: FmriResult) -> dict[str, bytes]:
+    names = (name for name in result._map_names() if name in result.maps)
+    return {f"maps/{name}.nii.gz": as_bytes(result.maps[name]) for name in names}
+
+
+def earlier_files(folder: Path) -> list[str]:
+    """The maps of an earlier result, which would be stale beside a new one."""
+    try:
+        earlier = read_result(folder / "result.json")
+    except InputError:
+        return []
+    names = earlier._map_names() if isinstance(earlier, FmriResult) else []
+    return [f"maps/{name}.nii.gz" for name in names]
+
+
+def template_variables(result: FmriResult) -> dict[str, object]:
+    return {"sites": SITES, "mean_test": mean_test, "shown": shown_regions(result)}

@@ -1,0 +1,77 @@
+"""The CSV tables of an `fmri` result."""
+
+from dataclasses import astuple, fields
+
+from neurovalue.presentation._rows import Rows
+from neurovalue.studies._fmri.result import FmriResult, Person, Region
+
+_REGION = ("region", "selection", "unsettled")
+
+
+def _clusters(result: FmriResult) -> Rows:
+    places = (f"{point}_{axis}_mm" for point in ("peak", "centre") for axis in "xyz")
+    ways = ("monte_carlo", "sign_flip", "overall")
+    pvalues = [f"{way}_pvalue{end}" for way in ways for end in ("", "_error")]
+    yield "contrast", "cluster", "space", "voxels", "volume_mm3", "peak_t", *places, *pvalues
+    space = result.data.space.name if result.data.space else ""
+    for name, table in result.contrasts.items():
+        for k, c in enumerate(table.clusters, 1):
+            tests = (getattr(c, name) for name in pvalues)
+            yield name, k, space, c.voxels, c.volume_mm3, c.peak_t, *c.peak_mm, *c.centre_mm, *tests
+
+
+def _named(region: Region) -> tuple[str, str, int]:
+    return region.name, region.selection, int(region.unsettled)
+
+
+def _regions(result: FmriResult) -> Rows:
+    yield *_REGION, "term", "subject", "change", "unit"
+    for region in result.regions:
+        for term, changes in region.change.items():
+            for person, change in zip(result.data.people, changes.tolist(), strict=True):
+                yield *_named(region), term, person.subject, change, result.data.unit
+
+
+def _averages(result: FmriResult) -> Rows:
+    yield *_REGION, "condition", "time_s", "mean", "standard_error", "unit"
+    for region in result.regions:
+        a = region.average
+        for kind, mean in a.mean.items():
+            for row in zip(
+                *(x.tolist() for x in (a.times_s, mean, a.standard_error[kind])), strict=True
+            ):
+                yield *_named(region), kind, *row, a.unit
+
+
+def _tests(result: FmriResult) -> Rows:
+    yield (
+        *(*_REGION, "test", "outcome", "predictor", "control", "people", "estimate"),
+        *("low", "high", "statistic", "pvalue", "adjusted_pvalue", "standardised", "reverse_bound"),
+    )
+    for region in result.regions:
+        for t in region.tests:
+            what = (
+                *_named(region),
+                t.kind,
+                t.outcome,
+                t.predictor,
+                t.control,
+                t.people,
+            )
+            more = t.statistic, t.pvalue, t.adjusted_pvalue, t.standardised, t.bounds[1]
+            yield *what, t.estimate, *t.interval, *more
+
+
+def _people(result: FmriResult) -> Rows:
+    yield *(field.name for field in fields(Person)), *result.behaviour
+    for k, person in enumerate(result.data.people):
+        yield *astuple(person), *(float(column[k]) for column in result.behaviour.values())
+
+
+TABLES = {
+    "clusters": _clusters,
+    "regions": _regions,
+    "averages": _averages,
+    "tests": _tests,
+    "people": _people,
+}

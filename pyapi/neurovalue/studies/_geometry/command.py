@@ -1,0 +1,107 @@
+"""`neurovalue geometry`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from neurovalue import studies
+from neurovalue._wording import counted
+from neurovalue.io._folder import check_writable
+from neurovalue.presentation import _options as options
+from neurovalue.presentation._terminal import progress_bars, say, say_how_read, say_report
+from neurovalue.studies._saving import save_report
+
+if TYPE_CHECKING:
+    from neurovalue.studies import GeometryResult
+
+
+def command(
+    files: options.Files,
+    out: options.Out = Path("results/geometry"),
+    column: options.Column = None,
+    where: options.Where = None,
+    tracked: options.Tracked = False,
+    covariate: options.Covariate = None,
+    within: options.Within = None,
+    compare: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Compare this column's areas, animals or conditions."),
+    ] = None,
+    window_ms: Annotated[
+        float | None,
+        typer.Option(metavar="MS", help="The counting window, which links counts and Hz."),
+    ] = None,
+    bins: Annotated[int, typer.Option(metavar="N", help="The most value bins to use.")] = 25,
+    bin_edges: Annotated[
+        str | None,
+        typer.Option(metavar="X,Y,...", help="Your own bins: the top value of each but the last."),
+    ] = None,
+    pseudotrials: Annotated[int, typer.Option(metavar="N", help="Drawn in each bin.")] = 28,
+    zscore: Annotated[
+        bool, typer.Option("--zscore", help="Z-score each neuron before the PCA.")
+    ] = False,
+    decoy_ridge: Annotated[
+        float, typer.Option(metavar="X", help="A ridge penalty for the held-out decoy decoders.")
+    ] = 0.0,
+    seed: options.Seed = None,
+    resamples: options.Resamples = 1000,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    checkpoint: options.Checkpoint = None,
+) -> None:
+    """Test whether a neural population's code for value is curved.
+
+    Give a row for each neuron and offer, with the columns neuron, value, and count or rate. Add trial so that drift can be checked, session and look if neurons were recorded together, and accepted to analyse accepted and rejected offers apart.
+    """  # noqa: E501 (the help keeps line breaks)
+    columns, wanted = options.column_names(column), options.conditions(where)
+    check_writable(out, "geometry")
+    with progress_bars("reading") as progress:
+        result = studies.geometry(
+            files,
+            columns=columns,
+            where=wanted,
+            tracked=tracked,
+            covariates=covariate,
+            within=within,
+            compare=compare,
+            window_ms=window_ms,
+            bins=bins,
+            bin_edges=options.edges(bin_edges),
+            pseudotrials=pseudotrials,
+            zscore=zscore,
+            decoy_ridge=decoy_ridge,
+            n_resamples=resamples,
+            rng=seed,
+            workers=workers,
+            scheduler=scheduler,
+            checkpoint=checkpoint,
+            progress=progress,
+        )
+    report = save_report(result, out, workers)
+    _summarise(result)
+    say_report(report, result.provenance)
+
+
+def _summarise(result: "GeometryResult") -> None:
+    say(result.verdict.headline, bold=True)
+    say(result.verdict.explanation)
+    for caution in result.verdict.cautions:
+        say(f"Caution: {caution}")
+    print()
+    verdict = result.verdict
+    support = " ".join(filter(None, (verdict.holds, verdict.noise)))
+    paragraphs = support, *verdict.comparisons, verdict.published, verdict.decoy
+    for paragraph in filter(None, paragraphs):
+        say(paragraph)
+        print()
+    excluded = len({entry.neuron for entry in result.neurons.excluded})
+    tuned = (
+        f"{result.tuning.tuned} tuned for value" if result.tuning.tested else "tuning not tested"
+    )
+    say(
+        f"{counted(result.neurons.read, 'neuron')} read, {tuned}, "
+        f"{result.curvature.neurons} in the verdict, {excluded} left out of some analysis. "
+        f"Seed {result.settings.seed}."
+    )
+    say_how_read(result.data.dropped, result.data.notes)

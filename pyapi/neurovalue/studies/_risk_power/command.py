@@ -1,0 +1,80 @@
+"""`neurovalue power risky-choice`."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from neurovalue import studies
+from neurovalue.io._folder import check_writable
+from neurovalue.presentation import _options as options
+from neurovalue.presentation._terminal import progress_bars, say_plan, say_report, say_table
+from neurovalue.studies._saving import save_report
+
+
+def command(
+    shift: Annotated[
+        float, typer.Option(metavar="X", help="A second cohort's difference in bias, to detect.")
+    ] = 0.3,
+    factor: Annotated[
+        float, typer.Option(metavar="X", help="A second cohort's ratio of thresholds, to detect.")
+    ] = 1.5,
+    bias: options.Bias = -0.38,
+    bias_sd: options.BiasSd = 0.4,
+    threshold: options.Threshold = 0.3,
+    threshold_sd: options.ThresholdSd = 0.5,
+    lapse: options.TrueLapse = 0.0,
+    pairs: options.Pairs = None,
+    people: Annotated[
+        list[int] | None, typer.Option(metavar="N", help="A size of cohort to try. Repeatable.")
+    ] = None,
+    blocks: Annotated[
+        list[int] | None,
+        typer.Option(metavar="N", help="Blocks that show each pair twice. Repeatable."),
+    ] = None,
+    target: Annotated[float, typer.Option(metavar="X", help="The power to plan for.")] = 0.8,
+    out: options.Out = Path("results/risk-power"),
+    seed: options.Seed = None,
+    resamples: Annotated[int, typer.Option(metavar="N", help="Simulated studies.")] = 1000,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    checkpoint: options.Checkpoint = None,
+) -> None:
+    """Find the people and trials needed to detect a bias, or a difference between cohorts."""
+    from neurovalue.studies._risk_power.pipeline import BLOCKS, PEOPLE
+
+    check_writable(out, "risk-power")
+    with progress_bars("reading") as progress:
+        result = studies.risk_power(
+            shift=shift,
+            factor=factor,
+            bias=bias,
+            bias_sd=bias_sd,
+            threshold=threshold,
+            threshold_sd=threshold_sd,
+            lapse=lapse,
+            pairs=pairs,
+            people=people or PEOPLE,
+            blocks=blocks or BLOCKS,
+            target=target,
+            n_resamples=resamples,
+            rng=seed,
+            workers=workers,
+            scheduler=scheduler,
+            checkpoint=checkpoint,
+            progress=progress,
+        )
+    report = save_report(result, out, workers)
+    verdict = result.verdict
+    say_plan(verdict.headline, verdict.explanation, verdict.cautions, result.settings.seed)
+    shown = result.settings.table_people
+    rows = [["Effect", "Trade-offs", "People needed", *(f"{n:,}" for n in shown)]]
+    for test, curves in result.power.items():
+        effect = f"{test} {getattr(result.settings, test):g}"
+        for trials, n, curve in zip(result.trials, result.people_needed[test], curves, strict=True):
+            needed = f"> {result.people[-1]:,}" if math.isnan(n) else f"{n:,.0f}"
+            powers = (f"{curve[result.people.index(size)]:.0%}" for size in shown)
+            rows.append([effect, f"{trials:,}", needed, *powers])
+    say_table(rows, "Power with this many people in a cohort", 3)
+    say_report(report, result.provenance)

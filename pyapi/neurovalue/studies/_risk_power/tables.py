@@ -1,0 +1,21 @@
+"""The CSV tables of a `power risky-choice` result."""
+
+from neurovalue.presentation._rows import Rows
+from neurovalue.studies._risk_power.result import RiskPowerResult
+
+
+def _power(result: RiskPowerResult) -> Rows:
+    yield "blocks", "trade_offs", "people", *(f"{test}_power" for test in result.power)
+    for i, length in enumerate(zip(result.blocks, result.trials, strict=True)):
+        for k, people in enumerate(result.people):
+            yield *length, people, *(grid[i, k] for grid in result.power.values())
+
+
+def _needed(r: RiskPowerResult) -> Rows:
+    people = (f"{test}_people" for test in r.people_needed)
+    yield "blocks", "trade_offs", *people, "point_error", "threshold_error"
+    columns = *r.people_needed.values(), r.point_error, r.threshold_error
+    yield from zip(r.blocks, r.trials, *columns, strict=True)
+
+
+TABLES = {"power": _power, "needed": _needed}

@@ -1,0 +1,66 @@
+"""`neurovalue search`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from neurovalue import studies
+from neurovalue.io._folder import check_writable
+from neurovalue.presentation import _options as options
+from neurovalue.presentation._terminal import progress_bars, say, say_how_read, say_report
+from neurovalue.studies._saving import save_report
+
+
+def command(
+    files: options.Files,
+    out: options.Out = Path("results/search"),
+    column: options.Column = None,
+    where: options.Where = None,
+    distinct_offers: Annotated[
+        bool, typer.Option("--distinct-offers", help="Fit the geometric law to offers, not looks.")
+    ] = False,
+    look_ms: Annotated[
+        float, typer.Option(metavar="MS", help="One more look, for the optimal threshold.")
+    ] = 400,
+    overhead_ms: Annotated[
+        float, typer.Option(metavar="MS", help="The rest of a trial, the pause after it included.")
+    ] = 4350,
+    seed: options.Seed = None,
+    resamples: options.Resamples = 1000,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    checkpoint: options.Checkpoint = None,
+) -> None:
+    """Analyse menu-search behaviour, and test it for decoy effects.
+
+    Give a row for each look at an offer, in order, with the columns session, trial, offer, value and accepted. Add subject and menu_size if you have them.
+    """  # noqa: E501 (the help keeps line breaks)
+    columns, wanted = options.column_names(column), options.conditions(where)
+    check_writable(out, "search")
+    with progress_bars("reading") as progress:
+        result = studies.search(
+            files,
+            columns=columns,
+            where=wanted,
+            distinct_offers=distinct_offers,
+            look_ms=look_ms,
+            overhead_ms=overhead_ms,
+            n_resamples=resamples,
+            rng=seed,
+            workers=workers,
+            scheduler=scheduler,
+            checkpoint=checkpoint,
+            progress=progress,
+        )
+    report = save_report(result, out, workers)
+    verdict = result.verdict
+    say(verdict.headline, bold=True)
+    for paragraph in (verdict.explanation, verdict.published):
+        say(paragraph)
+        print()
+    say(f"{verdict.behaviour} Seed {result.settings.seed}.")
+    for flag in result.flags:
+        say(f"Flag: {flag}")
+    say_how_read(result.data.dropped, result.data.notes)
+    say_report(report, result.provenance)

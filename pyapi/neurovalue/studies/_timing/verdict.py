@@ -1,0 +1,38 @@
+"""The loop's timing against its targets, in words."""
+
+from collections.abc import Sequence
+
+from neurovalue._wording import counted
+from neurovalue.studies._timing.result import Endurance, Loops, Step, Target, Verdict
+
+_LEAST_RATIO = 50
+_MOST_STEP_NS = 1000
+_MOST_GROWTH_MB = 2
+
+
+def verdict(targets: Sequence[Target]) -> Verdict:
+    missed = sum(not target.met for target in targets)
+    outcome = f"missed {counted(missed, 'target')}" if missed else "met every target"
+    return Verdict(headline=f"This computer {outcome}.")
+
+
+def judge(busy: Loops, step: Step, long: Endurance) -> tuple[Target, ...]:
+    ratio = busy.python.p99_us / max(busy.native.p99_us, 1e-3)
+    return (
+        Target(
+            aim=f"a busy p99 at least {_LEAST_RATIO} times lower than Python's",
+            found=f"It is {ratio:,.0f} times lower.",
+            met=ratio >= _LEAST_RATIO,
+        ),
+        Target(
+            aim="one step under 1 µs",
+            found=f"It takes {step.native_ns:.0f} ns, or {step.python_ns:.0f} ns from Python.",
+            met=max(step.native_ns, step.python_ns) < _MOST_STEP_NS,
+        ),
+        Target(
+            aim=f"no sample lost, and under {_MOST_GROWTH_MB} MB of growth, over a million samples",
+            found=f"At {long.rate_hz:,} Hz, {long.lost:,} were lost, and memory grew by "
+            f"{long.memory_growth_mb:z.2f} MB.",
+            met=long.lost == 0 and long.memory_growth_mb < _MOST_GROWTH_MB,
+        ),
+    )

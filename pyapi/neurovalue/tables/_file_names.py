@@ -1,0 +1,74 @@
+"""Columns that hold a sheet's own name: @file, @folder and @sheet, or a part such as @file:s{}."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from neurovalue._errors import InputError
+from neurovalue.tables._sheet import Sheet, quoted
+
+_ASKED = re.compile(r"@(file|folder|sheet)(?::(.*))?", re.IGNORECASE)
+
+
+def bare_name(path: Path) -> str:
+    """Without its extension, and without .gz."""
+    return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).stem
+
+
+def with_file_names(sheets: Sequence[Sheet], names: Iterable[str]) -> Sequence[Sheet]:
+    """The sheets, with a further column for each of these names that asks for one."""
+    for name in names:
+        asked = _ASKED.fullmatch(name.strip())
+        if not asked or all(sheet.find(name) is not None for sheet in sheets):
+            continue
+        kind, pattern = asked[1].lower(), asked[2]
+        labels = [_label(sheet, kind, pattern) for sheet in sheets]
+        if kind == "file" and pattern is None:
+            _refuse_namesakes(sheets, labels)
+        sheets = [_with_column(s, name, label) for s, label in zip(sheets, labels, strict=True)]
+    return sheets
+
+
+def _label(sheet: Sheet, kind: str, pattern: str | None) -> str:
+    if sheet.path is None or (kind == "sheet" and sheet.tab is None):
+        raise InputError(f"There is no {kind} name in {sheet.source}. Name a column, not @{kind}.")
+    names = {
+        "file": [bare_name(sheet.path), sheet.path.name],
+        "folder": [sheet.path.absolute().parent.resolve().name],
+        "sheet": [str(sheet.tab)],
+    }[kind]
+    if pattern is None:
+        return names[0]
+    if pattern.count("{}") != 1 or pattern.count("*") > 4:
+        raise InputError(
+            f"The pattern {quoted(pattern)} needs one {{}} for the part to take, and may have up "
+            f"to four * for parts to pass over, as in @{kind}:sub-{{}}_*."
+        )
+    expression = re.escape(pattern).replace(r"\{\}", "(.+?)").replace(r"\*", ".*")
+    for name in names:
+        if found := re.fullmatch(expression, name, re.IGNORECASE):
+            return found[1]
+    raise InputError(
+        f"{sheet.source}: the name {quoted(names[-1])} does not fit the pattern {quoted(pattern)}. "
+        "Put {} for the part to take, and * for any other part that varies."
+    )
+
+
+def _refuse_namesakes(sheets: Sequence[Sheet], labels: Sequence[str]) -> None:
+    seen: dict[str, Sheet] = {}
+    for sheet, label in zip(sheets, labels, strict=True):
+        if (other := seen.setdefault(label, sheet)).path != sheet.path:
+            raise InputError(
+                f"@file gives both {other.source} and {sheet.source} the label {quoted(label)}. "
+                "Tell them apart with @folder, or use @file:{} if they belong together."
+            )
+
+
+def _with_column(sheet: Sheet, name: str, label: str) -> Sheet:
+    frame = sheet.frame.copy(deep=False)
+    frame[name] = pd.Categorical.from_codes(np.zeros(len(frame), np.int8), pd.Index([label]))
+    return replace(sheet, frame=frame)

@@ -1,0 +1,68 @@
+"""One file's or DataFrame's cells, before anything is known of what they mean."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from neurovalue._errors import InputError
+
+
+def normal_name(name: object) -> str:
+    """A column's name, without the differences that people do not mean."""
+    return " ".join(str(name).split()).casefold()
+
+
+def quoted(text: object) -> str:
+    """A user's text for a message: short, and with control characters escaped."""
+    text = str(text)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(texts: Sequence[object], most: int = 40) -> str:
+    return ", ".join([*map(quoted, texts[:most]), *["..."] * (len(texts) > most)])
+
+
+@dataclass(frozen=True)
+class Sheet:
+    frame: pd.DataFrame
+    source: str = "the table"
+    lines: NDArray[np.int64] | None = None
+    """Each row's line in its file."""
+    sha256: str | None = None
+    path: Path | None = None
+    tab: str | None = None
+    """Its name in a workbook."""
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, table: pd.DataFrame) -> Self:
+        """A DataFrame, with its named index levels as further columns."""
+        if not isinstance(table, pd.DataFrame):
+            raise InputError(f"The table must be a pandas DataFrame, not {type(table).__name__}.")
+        levels = [name for name in table.index.names if name is not None and name not in table]
+        return cls(table.reset_index(levels) if levels else table)
+
+    def place(self, row: int) -> str:
+        if self.lines is None:
+            return f"{self.source}, row {row} (counted from 0)"
+        return f"{self.source}, {'line' if self.tab is None else 'row'} {self.lines[row]}"
+
+    def find(self, name: str) -> int | None:
+        """The position of the column of that name, in any letter case."""
+        names = list(map(str, self.frame.columns))
+        matches = [i for i, found in enumerate(names) if normal_name(found) == normal_name(name)]
+        exact = [i for i in matches if names[i].strip() == name.strip()]
+        if len(matches) > 1 and len(exact) != 1:
+            raise InputError(
+                f"{self.source}: {len(matches)} columns are named {quoted(name)}. "
+                "Rename or remove all but one."
+            )
+        return next(iter(exact or matches), None)
+
+    def listing(self) -> str:
+        return f"The columns are {listed([n for n in self.frame.columns if str(n).strip()])}."

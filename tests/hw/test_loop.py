@@ -1,0 +1,179 @@
+"""The loop: its order of work on the virtual clock, and its thread."""
+
+import ctypes
+import math
+import os
+import socket
+import time
+
+import numpy as np
+import pytest
+
+from neurovalue.rig._config import Rig, Timing
+from neurovalue.rig._devices import running
+from neurovalue.rig._machine import stepper
+from neurovalue.rig._timing import endure, native_latencies
+from neurovalue.statemachine._compiled import compile_trial, key_code
+from neurovalue.tasks import Trial
+from neurovalue_hw.board import Board
+from neurovalue_hw.gaze import Pointer
+from neurovalue_hw.loop import Loop
+from neurovalue_hw.records import Kind, Reason, unpack
+from standins.board import frame, parsed, wait_for
+
+
+def make_loop(port=-1, tick_us=1000, limit_ul=math.inf, **options):
+    pointer = Pointer(1000)
+    pointer.move(0, 0)
+    board = Board(
+        port, cap_us=10**5, dead_us=2000, us_per_ul=500, limit_ul=limit_ul, patience_us=50_000
+    )
+    loop = Loop(pointer, board, period_us=tick_us, spin_us=0, patience_us=10**6, **options)
+    loop.set_paused(False)
+    return loop, board
+
+
+def advance(loop, ms):
+    until = loop.now_us() + 1000 * ms
+    while loop.now_us() < until:
+        loop.advance(until)
+
+
+def of(records, *kinds):
+    return records[np.isin(records["kind"], kinds)]
+
+
+def hold():
+    trial = Trial()
+    trial.window("dot", radius_deg=1)
+    trial.state("ready", show=[]).key("go", to="hold")
+    trial.state("hold", show=[]).dwell("dot", 40, to="done")
+    trial.end("done", pulse_ul=10)
+    return stepper(compile_trial(trial))
+
+
+def test_a_stall_delays_a_decision_without_changing_it():
+    decided = []
+    for tick_us in (1000, 100_000):
+        loop, _ = make_loop(tick_us=tick_us)
+        advance(loop, 200)
+        loop.queue(hold(), 1)
+        loop.flipped(210_000, 7)  # another trial's
+        loop.pressed(215_000, key_code("go"))  # too early
+        loop.flipped(220_000, 1)
+        loop.pressed(230_500, key_code("go"))
+        loop.flipped(246_700, 1)
+        advance(loop, 200)
+        decided.append(of(unpack(loop.drain()), Kind.STATE)["time_us"].tolist())
+    assert decided == [[201_000, 230_500, 287_000]] * 2
+
+
+def test_a_full_ring_pauses_the_task_and_is_counted():
+    loop, _ = make_loop(ring_records=4196)
+    loop.queue(hold(), 1)
+    advance(loop, 300)
+    records, counts = unpack(loop.drain()), loop.counts()
+    assert loop.paused == Reason.RING_FULL
+    assert len(of(records, Kind.INTERRUPTED)) == 1
+    assert (
+        counts["samples"] == len(of(records, Kind.SAMPLE)) == 300 - counts["ring_overflows"] < 100
+    )
+    loop.set_paused(False)
+    for _ in range(100):  # round the ring's end
+        advance(loop, 50)
+        assert np.diff(of(unpack(loop.drain()), Kind.SAMPLE)["time_us"]).tolist() == [1000] * 49
+    assert not loop.paused
+
+
+def test_pulses_wait_their_turn_and_stop_at_the_limit():
+    loop, board = make_loop(limit_ul=30)
+    for _ in range(5):
+        loop.reward(10)
+    advance(loop, 200)
+    loop.set_paused(False)
+    advance(loop, 5)
+    records = unpack(loop.drain())
+    sent = of(records, Kind.PULSE_SENT)
+    assert sent["code"].tolist() == [7000] * 3
+    assert np.diff(sent["time_us"]).min() >= 27_000
+    assert of(records, Kind.WITHHELD)["code"].tolist() == [Reason.VOLUME_LIMIT] * 2
+    assert (board.given_ul, loop.paused) == (30, Reason.VOLUME_LIMIT)
+
+
+def test_a_pause_withholds_the_pulses_that_wait():
+    loop, board = make_loop()
+    advance(loop, 2)
+    for _ in range(20):
+        loop.reward(10)
+    advance(loop, 900)
+    assert (loop.paused, board.given_ul) == (Reason.PULSES_PILED_UP, 10)
+    assert len(of(unpack(loop.drain()), Kind.WITHHELD)) == 19
+
+
+@pytest.fixture
+def wire():
+    ours, theirs = socket.socketpair()
+    ours.setblocking(False)
+    with ours, theirs:
+        yield ours.fileno(), theirs
+
+
+@pytest.mark.parametrize(
+    ("answers", "paused"),
+    [
+        (b"\xa5junk" + frame("o", 1, 7000) + frame("c", 1, 7000), Reason.NO_REASON),
+        (b"", Reason.PULSE_FAILED),
+        (frame("o", 1, 7000), Reason.PULSE_FAILED),
+        (frame("o", 9, 7000) + frame("c", 9, 7000), Reason.PULSE_FAILED),
+        (frame("o", 1, 5000) + frame("c", 1, 5000), Reason.PULSE_FAILED),
+        (frame("r", 1), Reason.PULSE_FAILED),
+    ],
+    ids=["noisy", "unanswered", "never closed", "misnumbered", "capped", "refused"],
+)
+def test_a_pulse_must_be_confirmed_and_is_never_sent_twice(wire, answers, paused):
+    loop, _ = make_loop(wire[0])
+    loop.reward(10)
+    advance(loop, 2)
+    wire[1].sendall(answers + frame("h", 1, 1 << 24))
+    advance(loop, 90)
+    assert loop.paused == paused
+    assert [f for f in parsed(wire[1].recv(999)) if f[0] != "H"] == [("P", 1, 7000)]
+
+
+def test_nothing_is_given_after_stop(wire):
+    loop, _ = make_loop(wire[0])
+    for _ in range(3):
+        loop.reward(10)
+    advance(loop, 2)
+    loop.stop()
+    loop.reward(10)
+    loop.advance(10**6)
+    assert [kind for kind, *_ in parsed(wire[1].recv(999))] == ["P", "H", "X", "X", "X"]
+    assert of(unpack(loop.drain()), Kind.WITHHELD)["code"].tolist() == [Reason.SESSION_OVER] * 2
+
+
+@pytest.mark.parametrize("rate_hz", [1000, 2000])
+def test_the_thread_never_acts_early_and_is_prompt_in_the_median(rate_hz):
+    latency_us, _ = native_latencies(Rig(loop=Timing(rate_hz=rate_hz)), rate_hz // 2)
+    assert latency_us.min() >= 0
+    assert np.median(latency_us) < 500
+
+
+def test_the_thread_runs_while_python_holds_the_gil():
+    with running(Rig()) as devices:
+        wait_for(lambda: devices.counts()["ticks"])
+        before, began = devices.counts()["ticks"], time.monotonic()
+        ctypes.PyDLL(None).usleep(300_000)
+        ticks, seconds = devices.counts()["ticks"] - before, time.monotonic() - began
+    assert 50 < ticks <= 1000 * seconds + 50
+
+
+def test_every_sample_arrives():
+    endured = endure(Rig(), 50_000, 5)
+    assert (endured.samples >= 50_000, endured.lost) == (True, 0)
+
+
+def test_a_refused_option_gives_a_notice_and_the_loop_runs():
+    with running(Rig(loop=Timing(core=os.cpu_count() + 500))) as devices:
+        wait_for(lambda: devices.counts()["samples"] > 10)
+    assert "not pinned" in devices.notices[0]
