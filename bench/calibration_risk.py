@@ -20,7 +20,7 @@ import neurovalue as nv
 from neurovalue import choice
 from neurovalue.choice._choice_table import PAIR, ROLES, check_choices
 from neurovalue.choice._groups import compare, summarise
-from neurovalue.choice._observers import Population
+from neurovalue.choice._observers import ObserverPopulation
 from neurovalue.choice._pairs import ev_ratio
 from neurovalue.choice._power import measure
 from neurovalue.choice._probit import MISFIT_ALPHA, Lapse, scores
@@ -37,16 +37,18 @@ from repeats import ALPHA, MOST_FALSE, Study, cell, print_row
 Rng = np.random.Generator
 PAIRS = np.array(EXPERIMENTAL, np.float64)
 RATIO, REPEATS = ev_ratio(PAIRS), 10
-USUAL, SLIPPING = Population(), Population(lapse=0.04)
+USUAL, SLIPPING = ObserverPopulation(), ObserverPopulation(lapse=0.04)
 NEUTRAL, LEAST_POWER = replace(USUAL, bias=0), 0.7
 
 
-def one(bias: float, threshold: float, lapse: float = 0) -> Population:
-    return Population(bias=bias, bias_sd=0, threshold=threshold, threshold_sd=0, lapse=lapse)
+def one(bias: float, threshold: float, lapse: float = 0) -> ObserverPopulation:
+    return ObserverPopulation(
+        bias=bias, bias_sd=0, threshold=threshold, threshold_sd=0, lapse=lapse
+    )
 
 
 # Who chooses (None for prospect theory), the analysis's lapse, and whether the model holds.
-PEOPLE: dict[str, tuple[Population | None, Lapse, bool]] = {
+PEOPLE: dict[str, tuple[ObserverPopulation | None, Lapse, bool]] = {
     "Point −0.38, threshold 0.43 (the paper's means)": (one(-0.38, 0.43), 0, True),
     "Point −0.25, threshold 0.36 (its group curve)": (one(-0.25, 0.36), 0, True),
     "Point 0, threshold 0.2": (one(0, 0.2), 0, True),
@@ -69,7 +71,7 @@ def covers(interval: tuple[float, float], truth: float) -> bool:
     return not (truth < interval[0] or truth > interval[1])
 
 
-def person(people: Population | None, lapse: Lapse, rng: Rng) -> list[float]:
+def person(people: ObserverPopulation | None, lapse: Lapse, rng: Rng) -> list[float]:
     if people:
         truth = people.draw(1, 0, 1, rng)
         chances = people.chances(truth, RATIO)
@@ -130,7 +132,13 @@ GROUPS = {
 
 
 def groups(
-    first: Population, n: int, second: Population, m: int, shift: float, factor: float, rng: Rng
+    first: ObserverPopulation,
+    n: int,
+    second: ObserverPopulation,
+    m: int,
+    shift: float,
+    factor: float,
+    rng: Rng,
 ) -> list[float]:
     chances = np.concatenate(
         [
@@ -184,7 +192,7 @@ BIASES = {
 }
 
 
-def one_group(people: Population, n: int, rng: Rng) -> list[float]:
+def one_group(people: ObserverPopulation, n: int, rng: Rng) -> list[float]:
     truth, trials = people.draw(n, 0, 1, rng), np.full((n, len(RATIO)), REPEATS)
     yes = rng.binomial(trials, people.chances(truth, RATIO))
     group = summarise(found := scores(RATIO, trials, yes))

@@ -68,12 +68,12 @@ def menu_choices(scale=1):
 
 def risky_choices(scale=1):
     """The EV-ratios (140 * scale,), and the choices of up to 100 people."""
-    from neurovalue.choice._observers import Population
+    from neurovalue.choice._observers import ObserverPopulation
     from neurovalue.choice._pairs import ev_ratio
     from neurovalue.tasks._pairs import EXPERIMENTAL
 
     rng, ratio = generator(), ev_ratio(np.array(EXPERIMENTAL)).repeat(10 * scale)
-    chances = Population().chances(Population().draw(100, 0, 1, rng), ratio)
+    chances = ObserverPopulation().chances(ObserverPopulation().draw(100, 0, 1, rng), ratio)
     people = 1.0 * (rng.random(chances.shape) < chances)
     # A step has no curve to draw from, so the kernel would be spared that person's refits.
     slopes = [nv.choice.fit_probit(ratio, row, n_resamples=1, rng=1).slope for row in people]

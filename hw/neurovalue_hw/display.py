@@ -42,7 +42,8 @@ class Display:
         operator_px: tuple[int, int],
     ) -> None:
         self.notices: list[str] = []
-        self._period_s, self._paced = 1 / refresh_hz, False
+        self._period_s = 1 / refresh_hz
+        self._paced = False
         self._last: float | None = None
         self._hurry_until = 0.0
         self._intervals: Counter[int] = Counter()  # in tenths of a millisecond
@@ -51,7 +52,8 @@ class Display:
         except BaseException:
             self.close()
             raise
-        self._patch, self._lit = pygame.Rect(0, 0, patch_px, patch_px), False
+        self._patch = pygame.Rect(0, 0, patch_px, patch_px)
+        self._lit = False
         if patch_corner:
             corner = patch_corner.replace("-", "")
             setattr(self._patch, corner, getattr(self.surface.get_rect(), corner))

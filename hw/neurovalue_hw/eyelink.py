@@ -44,7 +44,9 @@ class Tracker:
         self.pylink = need("pylink", "eyelink")
         centre_px = ((size_px[0] - 1) / 2, (size_px[1] - 1) / 2)
         self.link = Link(_addresses(), 10**6 // rate_hz, _EYES[eye], centre_px, tangent_per_px)
-        self._rate_hz, self._eye, self._size_px = rate_hz, eye, size_px
+        self._rate_hz = rate_hz
+        self._eye = eye
+        self._size_px = size_px
         self._file: str | None = None
         self._recording = False
         self._deferred: list[tuple[str, int | None]] | None = None
@@ -73,7 +75,8 @@ class Tracker:
     def configure(self, *, file: str | None, calibration: str, link_filter: int) -> None:
         """`file` is the EDF's name on the host PC: up to eight letters or digits."""
         corners = f"0 0 {self._size_px[0] - 1} {self._size_px[1] - 1}"
-        samples, events = "GAZE,GAZERES,AREA,STATUS", "FIXATION,SACCADE,BLINK"
+        samples = "GAZE,GAZERES,AREA,STATUS"
+        events = "FIXATION,SACCADE,BLINK"
         with self._calling("be set up") as tracker:
             if file:
                 tracker.openDataFile(f"{file}.EDF")
@@ -100,7 +103,8 @@ class Tracker:
             try:
                 tracker.doTrackerSetup()  # given a size, it would move the origin by a pixel
             finally:
-                deferred, self._deferred = self._deferred, None
+                deferred = self._deferred
+                self._deferred = None
                 self.pylink.closeGraphics()
         for message in deferred:
             self.message(*message)
@@ -138,7 +142,8 @@ class Tracker:
             if (kind := tracker.getNextData()) != _SAMPLE:
                 time.sleep(0 if kind else 0.001)
                 continue
-            theirs, (time_ms, ours) = tracker.getFloatData(), self.link.current_sample()
+            theirs = tracker.getFloatData()
+            time_ms, ours = self.link.current_sample()
             eyes = theirs.getLeftEye(), theirs.getRightEye()
             if not 0 <= theirs.getTime() - time_ms < 1 or any(
                 eye is not None and not math.dist(eye.getGaze(), gaze) < 0.5
@@ -190,7 +195,8 @@ class Tracker:
         if self._connection is not None:
             with contextlib.suppress(DeviceError):
                 self._stop_recording()
-            connection, self._connection = self._connection, None
+            connection = self._connection
+            self._connection = None
             with contextlib.suppress(RuntimeError):
                 connection.close()
 

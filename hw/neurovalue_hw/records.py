@@ -38,7 +38,8 @@ class Kind(enum.IntEnum):
     MARK_SENT = 42
 
 
-FIRST_OUTPUT, FIRST_OF_THE_LOOP = Kind.STATE, Kind.PAUSED
+FIRST_OUTPUT = Kind.STATE
+FIRST_OF_THE_LOOP = Kind.PAUSED
 
 
 class Reason(enum.IntEnum):

@@ -35,7 +35,9 @@ class _Graphics:
         colours: tuple[str, str],
         keys: Callable[[], list[pygame.Event]],
     ) -> None:
-        self._pylink, self._display, self._keys = pylink, display, keys
+        self._pylink = pylink
+        self._display = display
+        self._keys = keys
         self._background, self._ink = colours
         self._title = ""
         self._palette = np.zeros((256, 3), np.uint8)
@@ -84,7 +86,8 @@ class _Graphics:
         ]
 
     def get_mouse_state(self) -> tuple[tuple[float, float], int]:
-        (x, y), (width, height) = pygame.mouse.get_pos(), self._display.surface.size
+        x, y = pygame.mouse.get_pos()
+        width, height = self._display.surface.size
         place = x / width * _HOST_IMAGE[0], y / height * _HOST_IMAGE[1]
         return place, int(pygame.mouse.get_pressed()[0])
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from neurovalue._wording import printable
 
-_WIDTH, _MOST_ITEMS = 88, 12
+_WIDTH = 88
+_MOST_ITEMS = 12
 _WARNINGS = ("notes", "flags", "cautions", "dropped", "missing")
 
 
@@ -36,9 +37,12 @@ def brief(item: Any, width: int = _WIDTH) -> str:
     if getattr(item, "ndim", 0):
         return f"{type(item).__name__} of shape {item.shape}"
     if isinstance(item, tuple | list):
-        name, whole, shown = "", len(item), [brief(each, width) for each in item[:_MOST_ITEMS]]
+        name = ""
+        whole = len(item)
+        shown = [brief(each, width) for each in item[:_MOST_ITEMS]]
     elif (inner := parts(item)) is not None:
-        name, whole = "" if isinstance(item, Mapping) else type(item).__name__, len(inner)
+        name = "" if isinstance(item, Mapping) else type(item).__name__
+        whole = len(inner)
         some = list(inner.items())[:_MOST_ITEMS]
         shown = [f"{printable(key)}={brief(each, width // 2)}" for key, each in some]
     else:
@@ -89,10 +93,8 @@ def _cell(item: Any, depth: int) -> str:
 
 
 def _table(inner: Mapping[str, Any], depth: int) -> str:
-    left, shown = (
-        ' style="text-align:left;vertical-align:top"',
-        list(inner.items())[: 4 * _MOST_ITEMS],
-    )
+    left = ' style="text-align:left;vertical-align:top"'
+    shown = list(inner.items())[: 4 * _MOST_ITEMS]
     rows = (
         f"<tr><th{left}>{html.escape(k)}</th><td{left}>{_cell(v, depth)}</td></tr>"
         for k, v in shown

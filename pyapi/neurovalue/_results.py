@@ -99,7 +99,8 @@ def to_json(item: Any) -> Any:
 
 def from_json(kind: Any, data: Any) -> Any:
     """Undo `to_json`, for an item of type `kind`. Raises TypeError where the two disagree."""
-    origin, parts = typing.get_origin(kind), typing.get_args(kind)
+    origin = typing.get_origin(kind)
+    parts = typing.get_args(kind)
     if kind == Floats:
         return np.array(_expect(list, data), np.float64)
     if kind == Count:

@@ -10,7 +10,7 @@ from scipy import special, stats
 import naive
 import neurovalue as nv
 from neurovalue import choice
-from neurovalue.choice._observers import Population
+from neurovalue.choice._observers import ObserverPopulation
 from neurovalue.choice._pairs import ev_ratio, risk_premium
 from neurovalue.choice._probit import scores
 from neurovalue.tasks._pairs import EXPERIMENTAL
@@ -21,7 +21,7 @@ Z75 = stats.norm.ppf(0.75)
 
 
 def counts(people, seed, **truth):
-    rng, population = np.random.default_rng(seed), Population(**truth)
+    rng, population = np.random.default_rng(seed), ObserverPopulation(**truth)
     chances = population.chances(population.draw(people, 0, 1, rng), X)
     return rng.binomial(10, chances).astype(float)
 

@@ -9,7 +9,7 @@ import time
 import numpy as np
 import pytest
 
-from neurovalue.rig._config import Rig, Timing
+from neurovalue.rig._config import Rig, TimingConfig
 from neurovalue.rig._devices import running
 from neurovalue.rig._machine import stepper
 from neurovalue.rig._timing import endure, native_latencies
@@ -154,7 +154,7 @@ def test_nothing_is_given_after_stop(wire):
 
 @pytest.mark.parametrize("rate_hz", [1000, 2000])
 def test_the_thread_never_acts_early_and_is_prompt_in_the_median(rate_hz):
-    latency_us, _ = native_latencies(Rig(loop=Timing(rate_hz=rate_hz)), rate_hz // 2)
+    latency_us, _ = native_latencies(Rig(loop=TimingConfig(rate_hz=rate_hz)), rate_hz // 2)
     assert latency_us.min() >= 0
     assert np.median(latency_us) < 500
 
@@ -174,6 +174,6 @@ def test_every_sample_arrives():
 
 
 def test_a_refused_option_gives_a_notice_and_the_loop_runs():
-    with running(Rig(loop=Timing(core=os.cpu_count() + 500))) as devices:
+    with running(Rig(loop=TimingConfig(core=os.cpu_count() + 500))) as devices:
         wait_for(lambda: devices.counts()["samples"] > 10)
     assert "not pinned" in devices.notices[0]

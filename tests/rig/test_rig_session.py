@@ -11,7 +11,7 @@ import pytest
 
 import neurovalue as nv
 from neurovalue.rig._config import Rig
-from neurovalue.rig._draw import Canvas
+from neurovalue.rig._draw import Painter
 from neurovalue.tasks import Rectangle, Task, Trial
 from neurovalue_hw.records import Reason
 from places import TESTS
@@ -104,7 +104,7 @@ def test_an_impossible_key_is_refused_beforehand(tmp_path, key, why):
 
 def test_degrees_follow_the_tangent_with_y_upward():
     screen, surface = Rig().screen, pygame.Surface((1024, 768))
-    Canvas(surface, screen).paint(
+    Painter(surface, screen).paint(
         "black", [Rectangle(x_deg=10, y_deg=5, width_deg=8, height_deg=4)]
     )
     (box,) = pygame.mask.from_threshold(surface, (255,) * 3, (1, 1, 1)).get_bounding_rects()

@@ -18,7 +18,7 @@ from neurovalue.serve import _rules as rules
 from neurovalue.serve import _server as server
 from neurovalue.serve._options import Options, new_experiment
 from neurovalue.serve._store import NAME, Store
-from neurovalue.serve._web import Site
+from neurovalue.serve._web import Website
 from places import SAMPLES
 
 SHORT = {"trials": 2, "block": 1, "seed": 1}
@@ -44,7 +44,7 @@ class Triad:
         store.create(new_experiment(Options(session="s", **SHORT | options)))
         store._db.execute("PRAGMA synchronous = OFF")
         self.store, self.told = store, []
-        self.client = Client(Site(store, self.told.append).app)
+        self.client = Client(Website(store, self.told.append).app)
         self.links = {s.number: f"/seat/{s.token}/state" for s in store.load().seats}
         self.monitor = f"/monitor/{store.load().settings.monitor_token}"
         self.heard = {number: [] for number in self.links}

@@ -7,7 +7,7 @@ from scipy import stats
 
 import neurovalue as nv
 from neurovalue._results import to_json
-from neurovalue.choice._observers import Population
+from neurovalue.choice._observers import ObserverPopulation
 from neurovalue.choice._pairs import ev_ratio
 from neurovalue.choice._power import measure
 from neurovalue.choice._trials import judge_controls
@@ -96,7 +96,7 @@ def test_split_halves_foretell_a_second_session(made, result):
         np.random.default_rng(1),
     )
     ratio = ev_ratio(np.array(EXPERIMENTAL))
-    sessions = [measure(Population(), truth, ratio, 5, rng) for _ in range(40)]
+    sessions = [measure(ObserverPopulation(), truth, ratio, 5, rng) for _ in range(40)]
     for k, name in enumerate(("point_of_equivalence", "threshold")):
         retest = np.mean(
             [

@@ -51,7 +51,8 @@ def _meaning(label: str) -> float | str:
 def check_choices(table: Table, labels: tuple[str, str]) -> Table:
     """Complete rows, each given once, with the number `first`: 1 if that prospect was chosen."""
     table = table.drop_missing("subject", "choice", *PAIR, *OTHERWISE)
-    choice, meanings = table.labels["choice"], [_meaning(label) for label in labels]
+    choice = table.labels["choice"]
+    meanings = [_meaning(label) for label in labels]
     said = [_meaning(name) for name in choice.names]
     if (unknown := np.array([s not in meanings for s in said])[choice.codes]).any():
         row = int(unknown.argmax())
@@ -89,7 +90,8 @@ def _once(table: Table) -> Table:
     if (unnumbered := table.missing("trial")).any():
         table = table.note_copies(table.copies() & unnumbered, "trial")
     roles = filter(table.has, ("subject", "version", "cohort", "block", "trial"))
-    trial, rows = combine(*(table.labels[role].codes + 1 for role in roles)), np.arange(len(table))
+    trial = combine(*(table.labels[role].codes + 1 for role in roles))
+    rows = np.arange(len(table))
     original = np.where(table.missing("trial"), rows, first_rows(trial)[trial])
     if not (repeats := original != rows).any():
         return table

@@ -37,7 +37,7 @@ class Group:
 
 
 @result
-class Contrast:
+class CohortContrast:
     """One group against the reference. With several, the p-values are adjusted by Holm's method."""
 
     group: str
@@ -55,11 +55,12 @@ class Contrast:
 class Split:
     groups: Mapping[str, Group]
     """The reference is first."""
-    contrasts: tuple[Contrast, ...]
+    contrasts: tuple[CohortContrast, ...]
 
 
 def _median(numbers: Floats, *, tested: bool) -> Median:
-    test, ordered = median_test(numbers), known(numbers)
+    test = median_test(numbers)
+    ordered = known(numbers)
     low, high = np.quantile(ordered, [0.25, 0.75]).tolist() if len(ordered) else [math.nan] * 2
     test = test if tested else replace(test, pvalue=math.nan, above=math.nan)
     return Median(**vars(test), quartiles=(finite(low), finite(high)))
@@ -94,7 +95,7 @@ def compare(scores: Floats, groups: Mapping[str, Mask]) -> Split | None:
     ]
     guarded = holm(np.array(pvalues)).tolist()
     contrasts = (
-        Contrast(
+        CohortContrast(
             group=name,
             reference=reference,
             point_of_equivalence=a,
@@ -115,13 +116,15 @@ def _at_equal_bias(scores: Floats, group: Mask, reference: Mask, plain: Ranked) 
     """The larger of the plain p-value, and the group's in a regression of the thresholds' ranks on
     it and a parabola in the point of equivalence, with HC3 errors."""
     rows = (group | reference) & ~np.isnan(scores).any(axis=1)
-    thresholds, point = scores[rows, THRESHOLD], scores[rows, POINT].clip(-_EXTREME, _EXTREME)
+    thresholds = scores[rows, THRESHOLD]
+    point = scores[rows, POINT].clip(-_EXTREME, _EXTREME)
     ranks = sum(np.sort(thresholds).searchsorted(thresholds, side) for side in ("left", "right"))
     design = np.column_stack([group[rows], np.vander(point, 3)]).astype(np.float64)
     if math.isnan(plain.pvalue) or len(design) < 6:
         return math.nan
     inverse = np.linalg.pinv(design)
-    coef, spare = inverse @ ranks, (1 - np.einsum("ij,ji->i", design, inverse)).clip(1e-9)
+    coef = inverse @ ranks
+    spare = (1 - np.einsum("ij,ji->i", design, inverse)).clip(1e-9)
     error = float(np.linalg.norm(inverse[0] * (ranks - design @ coef) / spare))
     adjusted = t_estimate(float(coef[0]), error, len(design), len(design) - 4).pvalue
     agrees = (coef[0] > 0) == (plain.above > 0.5) and not math.isnan(adjusted)

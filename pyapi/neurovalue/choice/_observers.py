@@ -14,7 +14,7 @@ SHOWINGS = 2
 
 
 @result
-class Population:
+class ObserverPopulation:
     bias: float = -0.38
     """The mean point of equivalence, which is normal."""
     bias_sd: float = 0.4

@@ -35,7 +35,8 @@ def trade_offs(pairs: Floats) -> Floats:
 
 def ev_ratio(pairs: Floats) -> Floats:
     """The first expected value less the second, over their mean. Equal ratios are made exact."""
-    first, second = pairs[:, 0] * pairs[:, 1], pairs[:, 2] * pairs[:, 3]
+    first = pairs[:, 0] * pairs[:, 1]
+    second = pairs[:, 2] * pairs[:, 3]
     return np.round(2 * (first - second) / (first + second), 12) + 0.0
 
 

@@ -12,7 +12,7 @@ from neurovalue.choice._pairs import Mask, ev_ratio
 from neurovalue.choice._probit import scores
 from neurovalue.choice._prospect import FOLDS, ProspectTheory
 from neurovalue.choice._value import BIAS, PARAMETERS, SENSITIVITY, as_row, limits, log_odds
-from neurovalue.choice._value_fit import Model, maximise
+from neurovalue.choice._value_fit import ValueModel, maximise
 from neurovalue.stats._logistic import LogisticFit
 from neurovalue.stats._means import group_means
 from neurovalue.tables._codes import Codes
@@ -61,12 +61,16 @@ def perceived(
     """Figure 3. `condition` and the masks have an entry for each trial."""
     wanted = gambles.outcomes.relevant(theory.weighting)
     wanted[BIAS] = False
-    model, pooled = Model.of(theory.weighting, fixed, wanted), as_row(vars(theory.pooled))
-    source, rows, fold = "these choices", pooled[None], np.zeros_like(gambles.person)
+    model = ValueModel.of(theory.weighting, fixed, wanted)
+    pooled = as_row(vars(theory.pooled))
+    source = "these choices"
+    rows = pooled[None]
+    fold = np.zeros_like(gambles.person)
     if model.free.tolist() == [SENSITIVITY]:
         source = "given"
     elif len(gambles.names) >= FOLDS:
-        source, fold = "other people", gambles.person % FOLDS
+        source = "other people"
+        fold = gambles.person % FOLDS
         others = gambles.pooled(fold != np.arange(FOLDS)[:, None])
         rows = model.rows(maximise(model, others, np.tile(pooled[model.free], (FOLDS, 1))).at)
     every = np.tile(np.arange(gambles.pair.max() + 1), (len(rows), 1))

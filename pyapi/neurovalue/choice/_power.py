@@ -7,7 +7,7 @@ import numpy as np
 
 from neurovalue._results import Floats
 from neurovalue.choice._groups import POINT, THRESHOLD
-from neurovalue.choice._observers import SHOWINGS, Population
+from neurovalue.choice._observers import SHOWINGS, ObserverPopulation
 from neurovalue.choice._probit import scores
 from neurovalue.resampling import replicate_generator
 from neurovalue.stats._pvalues import ALPHA
@@ -24,7 +24,7 @@ class StudyJob:
     A smaller study is the first people of a larger one.
     """
 
-    population: Population
+    population: ObserverPopulation
     ratio: Floats
     """Of each trade-off in the design."""
     shift: float
@@ -60,7 +60,11 @@ class StudyJob:
 
 
 def measure(
-    population: Population, truth: Floats, ratio: Floats, blocks: int, rng: np.random.Generator
+    population: ObserverPopulation,
+    truth: Floats,
+    ratio: Floats,
+    blocks: int,
+    rng: np.random.Generator,
 ) -> Floats:
     """The `scores` (people, 2) from one session each."""
     x, repeats = np.unique(ratio, return_counts=True)
@@ -69,7 +73,7 @@ def measure(
 
 
 def typical_errors(
-    population: Population, ratio: Floats, blocks: int, rng: np.random.Generator
+    population: ObserverPopulation, ratio: Floats, blocks: int, rng: np.random.Generator
 ) -> tuple[float, float]:
     """The median error of one person's point of equivalence, and of the threshold as a factor."""
     truth = population.draw(_PEOPLE_FOR_ERRORS, 0, 1, rng)

@@ -25,7 +25,8 @@ Lapse = float | Literal["fit"]
 Z75 = float(special.ndtri(0.75))
 MOST_FITTED_LAPSE = 0.2
 MISFIT_ALPHA = 0.01
-_SLIPS, _FAR = 0.05, 1000
+_SLIPS = 0.05
+_FAR = 1000
 _DROP = float(special.chdtri(1, 0.05)) / 2
 _INTERCEPT, _SLOPE, _FLOOR, _DEVIANCE, _POINT = range(5)
 
@@ -74,7 +75,8 @@ def _floors(lapse: Lapse) -> tuple[float, float]:
 def _fit(x: Floats, trials: Floats, yes: Floats, lapse: Lapse, deviance: bool = True) -> Floats:
     """Someone who takes one kind of prospect has no slope, however a slip tilts the curve."""
     fits = probit.fit(x, trials, yes, *_floors(lapse), deviance)
-    chosen, shown = yes.sum(axis=1), trials.sum(axis=1)
+    chosen = yes.sum(axis=1)
+    shown = trials.sum(axis=1)
     one_sided = (fits[:, _SLOPE] <= 0) & (np.minimum(chosen, shown - chosen) <= _SLIPS * shown)
     fits[one_sided, _INTERCEPT] = fits[one_sided, _SLOPE] = np.nan
     fits[one_sided, _POINT] = np.where(2 * chosen > shown, -np.inf, np.inf)[one_sided]
@@ -92,7 +94,8 @@ def _limits(x: Floats, trials: Floats, yes: Floats, lapse: Lapse, fit: Floats) -
 
 
 def _scores(fits: Floats) -> Floats:
-    slope, both = fits[:, _SLOPE], np.full((len(fits), 2), np.inf)
+    slope = fits[:, _SLOPE]
+    both = np.full((len(fits), 2), np.inf)
     both[:, 0] = fits[:, _POINT]
     np.divide(Z75, slope, out=both[:, 1], where=~(slope <= 0))
     return both
@@ -115,7 +118,7 @@ def curve(ratio: Floats, intercept: Floats | float, slope: Floats | float, lapse
 
 
 @dataclass(frozen=True)
-class _RefitJob:
+class _ProbitRefitJob:
     ratio: Floats
     trials: Floats
     start: Floats
@@ -150,9 +153,11 @@ def fit_person(
 ) -> ProbitFit:
     """Fit any number of trials. The EV-ratios that are equal must be exactly so."""
     x = np.unique(ratio)
-    cell, floors = x.searchsorted(ratio), _floors(lapse)
+    cell = x.searchsorted(ratio)
+    floors = _floors(lapse)
     trials, yes = (np.bincount(cell, w).astype(np.float64) for w in (None, likelier))
-    fit, refits = np.full(5, np.nan), np.empty((0, 5))
+    fit = np.full(5, np.nan)
+    refits = np.empty((0, 5))
     ends: tuple[float, ...] = (math.nan,) * 4
     if len(x) > 1:
         fit = _fit(x, trials[None], yes[None], lapse)[0]
@@ -160,7 +165,9 @@ def fit_person(
     intercept, slope, floor, deviance, point = fit.tolist()
     pvalue = math.nan
     if math.isfinite(slope):
-        refits = resampler.run(_RefitJob(x, trials, fit, floors), n_resamples, "probit refits")
+        refits = resampler.run(
+            _ProbitRefitJob(x, trials, fit, floors), n_resamples, "probit refits"
+        )
         if len(ratio) >= 2 * len(x):  # the deviance of single trials says nothing of the fit
             pvalue = sampled_pvalue(refits[:, _DEVIANCE], deviance)
     rate = float(yes.sum()) / len(ratio) if len(ratio) else math.nan
@@ -261,6 +268,7 @@ def fit_probit(
     refuse_entry("ev_ratio", ratio, np.abs(ratio) > 2, "An EV-ratio lies from -2 to 2.")
     refuse_entry("chose_likelier", chose, (chose != 0) & (chose != 1), "Each must be 0 or 1.")
     resampler = Resampler.create(rng, workers, scheduler=scheduler, checkpoint=checkpoint)
-    n, lapse = check_resamples(n_resamples), normal_lapse(lapse)
+    n = check_resamples(n_resamples)
+    lapse = normal_lapse(lapse)
     with resampler.opened("fit_probit", ratio, chose, lapse=lapse):
         return fit_person(ratio.round(12), chose, lapse, resampler, n)

@@ -22,7 +22,15 @@ from neurovalue.choice._value_estimates import (
     jackknife,
     parameters,
 )
-from neurovalue.choice._value_fit import Counts, Model, Peak, Shrunk, evaluate, maximise, shrink
+from neurovalue.choice._value_fit import (
+    Counts,
+    Peak,
+    Shrunk,
+    ValueModel,
+    evaluate,
+    maximise,
+    shrink,
+)
 from neurovalue.resampling import Resampler, Rng, single_threaded_blas
 from neurovalue.stats._means import Estimate, mean_test
 from neurovalue.tables import Dropped, Sheet, Where, bind
@@ -31,7 +39,8 @@ FOLDS = 5
 LEAST_FOR_SHRINKAGE = 5
 SUREST = 0.999
 """No held-out prediction is surer, or one slip against a separated fit would decide the score."""
-THEORY, RIVALS = "prospect theory", ("expected value", "expected value with a bias")
+THEORY = "prospect theory"
+RIVALS = ("expected value", "expected value with a bias")
 
 
 @result
@@ -66,8 +75,9 @@ class ProspectTheory(Result):
     notes: tuple[str, ...] = ()
 
 
-def _levels(model: Model, pooled: Counts, own: Counts) -> tuple[Peak, Peak, Shrunk | None]:
-    people, together = len(own.yes) // len(pooled.yes), maximise(model, pooled)
+def _levels(model: ValueModel, pooled: Counts, own: Counts) -> tuple[Peak, Peak, Shrunk | None]:
+    people = len(own.yes) // len(pooled.yes)
+    together = maximise(model, pooled)
     if people == 1:
         return together, together, None
     apart = maximise(model, own, together.at.repeat(people, axis=0))
@@ -76,10 +86,11 @@ def _levels(model: Model, pooled: Counts, own: Counts) -> tuple[Peak, Peak, Shru
     return together, apart, shrink(model, own, together.at)
 
 
-def _score(model: Model, at: Floats, test: Counts) -> Floats:
+def _score(model: ValueModel, at: Floats, test: Counts) -> Floats:
     """Each person's held-out log-likelihood and accuracy for one trial, as (2, people)."""
     odds = test.outcomes.log_odds(model.rows(at), model.weighting)[0]
-    chance, no = special.expit(odds).clip(1 - SUREST, SUREST), test.trials - test.yes
+    chance = special.expit(odds).clip(1 - SUREST, SUREST)
+    no = test.trials - test.yes
     loglik = test.yes * np.log(chance) + no * np.log1p(-chance)
     right = (test.trials + np.sign(odds) * (test.yes - no)) / 2
     sums = (
@@ -91,17 +102,22 @@ def _score(model: Model, at: Floats, test: Counts) -> Floats:
 def fit_prospects(
     gambles: Gambles, weighting: str, fixed: Mapping[str, float], bias: bool, resampler: Resampler
 ) -> ProspectTheory:
-    people, held = len(gambles.names), gambles.folds(FOLDS, resampler.generator("folds"))
+    people = len(gambles.names)
+    held = gambles.folds(FOLDS, resampler.generator("folds"))
     sets = held != np.arange(-1, FOLDS)[:, None]  # all trials, then all but each fold
-    pooled, own, test = gambles.pooled(sets), gambles.by_person(sets), gambles.by_person(~sets[1:])
-    place, wanted = np.arange(len(PARAMETERS)), gambles.outcomes.relevant(weighting)
+    pooled = gambles.pooled(sets)
+    own = gambles.by_person(sets)
+    test = gambles.by_person(~sets[1:])
+    place = np.arange(len(PARAMETERS))
+    wanted = gambles.outcomes.relevant(weighting)
     wanted[BIAS] = bias
     models = {
-        THEORY: Model.of(weighting, fixed, wanted),
-        RIVALS[0]: Model.of("linear", {}, place == SENSITIVITY),
-        RIVALS[1]: Model.of("linear", {}, (place == SENSITIVITY) | (place == BIAS)),
+        THEORY: ValueModel.of(weighting, fixed, wanted),
+        RIVALS[0]: ValueModel.of("linear", {}, place == SENSITIVITY),
+        RIVALS[1]: ValueModel.of("linear", {}, (place == SENSITIVITY) | (place == BIAS)),
     }
-    fits, scores = {}, {}
+    fits = {}
+    scores = {}
     for name in resampler.each(list(models), "prospect theory"):
         together, apart, shrunk = fits[name] = _levels(models[name], pooled, own)
         levels = {"pooled": together.at.repeat(people, axis=0)}
@@ -123,9 +139,12 @@ def fit_prospects(
             scores.items(), key=lambda item: list(levels).index(item[0][0])
         )
     )
-    model, (together, apart, shrunk) = models[THEORY], fits[THEORY]
-    involved, trials = np.where(wanted, 1, np.nan), np.bincount(gambles.person).tolist()
-    across, tangled = None, is_tangled(model, pooled.take(np.arange(1)))
+    model = models[THEORY]
+    together, apart, shrunk = fits[THEORY]
+    involved = np.where(wanted, 1, np.nan)
+    trials = np.bincount(gambles.person).tolist()
+    across = None
+    tangled = is_tangled(model, pooled.take(np.arange(1)))
     if people >= LEAST_FOR_JACKKNIFE:
         each = evaluate(model, own.take(np.arange(people)), together.at[:1].repeat(people, axis=0))
         across = jackknife(each), people - 1
@@ -181,7 +200,8 @@ def prospect_theory(
     that value. `bias` adds a constant leaning toward the first gamble. `rng` deals the trials into
     folds for the comparison with expected value. Every row is fitted, and nobody is excluded.
     """
-    weighting, resampler = normal_weighting(weighting), Resampler.create(rng, 1)
+    weighting = normal_weighting(weighting)
+    resampler = Resampler.create(rng, 1)
     fixed = normal_fixed(
         weighting,
         exponent=exponent,
@@ -191,7 +211,8 @@ def prospect_theory(
     )
     labels = normal_labels(choice_labels)
     checked = check_choices(bind([Sheet.of(table)], ROLES, columns, where), labels)
-    numbers, subjects = checked.numbers, checked.labels["subject"]
+    numbers = checked.numbers
+    subjects = checked.labels["subject"]
     pairs = np.column_stack([numbers[role] for role in PAIR])
     otherwise = np.column_stack([numbers.get(role, np.zeros(len(checked))) for role in OTHERWISE])
     if not (pairs[:, 1::2].any() or otherwise.any()):

@@ -94,10 +94,12 @@ def _z(shares: Floats, trials: Floats) -> Floats:
 def _lines(ratio: Floats, z: Floats) -> Floats:
     """For z (curves, conditions) with gaps, each curve's MEASURES and intercept (curves, 4)."""
     x = np.where(np.isnan(z), np.nan, ratio)
-    middle, height = known_mean(x.T), known_mean(z.T)
+    middle = known_mean(x.T)
+    height = known_mean(z.T)
     spread = np.nansum((x - middle[:, None]) ** 2, axis=1)
     slope = np.nansum((x - middle[:, None]) * z, axis=1) / np.where(spread > 1e-20, spread, np.nan)
-    rising, intercept = np.where(slope > 1e-9, slope, np.nan), height - slope * middle
+    rising = np.where(slope > 1e-9, slope, np.nan)
+    intercept = height - slope * middle
     return np.column_stack([-intercept / rising, Z75 / rising, slope, intercept])
 
 
@@ -111,9 +113,13 @@ def own_lines(people: Frequencies) -> list[Line]:
 
 
 def group_curve(people: Frequencies) -> GroupCurve:
-    shares, n, present = people.shares, len(people.shares), ~np.isnan(people.shares)
-    line, mean = _lines(people.ratio, people.z_of_mean()[None])[0], known_mean(shares)
-    errors, counts = np.full(len(line), np.nan), present.sum(axis=0)
+    shares = people.shares
+    n = len(people.shares)
+    present = ~np.isnan(people.shares)
+    line = _lines(people.ratio, people.z_of_mean()[None])[0]
+    mean = known_mean(shares)
+    errors = np.full(len(line), np.nan)
+    counts = present.sum(axis=0)
     if n >= _LEAST_FOR_INTERVALS:
         others = np.where(counts > present, counts - present, np.nan)
         without = ((np.nansum(shares, axis=0) - np.nan_to_num(shares)) / others).round(12)
@@ -142,8 +148,10 @@ def welch(a: Estimate, b: Estimate) -> Estimate:
 
 def parallel_pvalue(first: Frequencies, second: Frequencies) -> float:
     z = np.concatenate([first.z_of_mean(), second.z_of_mean()])
-    x, other = np.tile(first.ratio, 2), np.repeat([0.0, 1.0], len(first.ratio))
-    design, z = np.column_stack([1 - other, other, x, other * x])[~np.isnan(z)], z[~np.isnan(z)]
+    x = np.tile(first.ratio, 2)
+    other = np.repeat([0.0, 1.0], len(first.ratio))
+    design = np.column_stack([1 - other, other, x, other * x])[~np.isnan(z)]
+    z = z[~np.isnan(z)]
     if len(z) <= 4 or np.linalg.matrix_rank(design) < 4:
         return math.nan
     simple, rich = (

@@ -49,7 +49,8 @@ class _SplitJob:
         return np.empty((n, 2, 2))
 
     def fill(self, key: int, first: int, out: Floats) -> None:
-        trials, yes = self.trials.astype(np.int64), self.yes.astype(np.int64)
+        trials = self.trials.astype(np.int64)
+        yes = self.yes.astype(np.int64)
         for replicate, row in enumerate(out, first):
             rng = replicate_generator(key, replicate)
             half = np.diff(

@@ -35,7 +35,7 @@ class Controls:
 
 
 @dataclass(frozen=True)
-class Trials:
+class ChoiceTrials:
     """The arrays have an entry for each trade-off, in the order of the table."""
 
     table: Table
@@ -56,7 +56,8 @@ class Trials:
     def counts(self, cell: Codes) -> tuple[Floats, Floats]:
         """The trials and the choices of the likelier prospect, each (subjects, cells)."""
         shape = len(self.subjects), int(cell.max()) + 1
-        index, size = self.subject * shape[1] + cell, shape[0] * shape[1]
+        index = self.subject * shape[1] + cell
+        size = shape[0] * shape[1]
         trials, yes = (np.bincount(index, w, size) for w in (None, self.likelier))
         return trials.reshape(shape).astype(np.float64), yes.reshape(shape).astype(np.float64)
 
@@ -64,13 +65,16 @@ class Trials:
         return group_means(numbers, self.condition)
 
 
-def describe(table: Table) -> Trials:
+def describe(table: Table) -> ChoiceTrials:
     check_gains(table)
-    version, cohort = by_subject(table, "version"), by_subject(table, "cohort")
+    version = by_subject(table, "version")
+    cohort = by_subject(table, "cohort")
     same = better(np.column_stack([table.numbers[role] for role in PAIR])) == 0
     table = table.drop(same, "their two prospects are the same")
-    pairs, first = np.column_stack([table.numbers[role] for role in PAIR]), table.numbers["first"]
-    subjects, plain = table.labels["subject"], better(pairs)
+    pairs = np.column_stack([table.numbers[role] for role in PAIR])
+    first = table.numbers["first"]
+    subjects = table.labels["subject"]
+    plain = better(pairs)
     if not (trade := np.isnan(plain)).any():
         raise InputError(
             f"{table.source}: in every trial one prospect is at least as likely and pays at least "
@@ -85,7 +89,7 @@ def describe(table: Table) -> Trials:
     condition = pair_codes([ratio, *ordered.T])
     if binned := len(first_rows(condition)) > _MOST_CONDITIONS:
         condition = bin_index(ratio, quantile_edges(np.sort(ratio), _BINS))
-    return Trials(
+    return ChoiceTrials(
         table=table,
         subjects=subjects.names,
         version=version,

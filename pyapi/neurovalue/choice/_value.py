@@ -65,7 +65,8 @@ def weights(chance: Floats, gamma: Floats | float, weighting: str) -> tuple[Floa
         change = log_weight * log_power
     else:
         log_p, log_q = gamma * log_p, gamma * np.log(-np.expm1(log_p))
-        p, q = np.exp(log_p), np.exp(log_q)
+        p = np.exp(log_p)
+        q = np.exp(log_q)
         log_sum = np.log(p + q) / gamma
         log_weight = log_p - log_sum
         change = log_p + log_sum - (p * log_p + q * log_q) / ((p + q) * gamma)
@@ -88,11 +89,13 @@ class Outcomes:
     @classmethod
     def of(cls, pairs: Floats, unit: float, otherwise: Floats | None = None) -> Self:
         """From rows (p1, m1, p2, m2), and what each gamble pays otherwise (pairs, 2)."""
-        p, m = pairs.T[::2], pairs.T[1::2]
+        p = pairs.T[::2]
+        m = pairs.T[1::2]
         other = np.zeros_like(m) if otherwise is None else otherwise.T
         ahead = np.abs(m) >= np.abs(other)
         amount = np.concatenate([np.where(ahead, m, other), np.where(ahead, other, m)])
-        larger, alike = np.where(ahead, p, 1 - p), m * other > 0
+        larger = np.where(ahead, p, 1 - p)
+        alike = m * other > 0
         chance = np.concatenate([larger, np.where(alike, larger, 1 - larger)])
         lesser = np.concatenate([np.zeros_like(alike), alike])
         sign = np.sign(amount) * np.array([[1], [-1], [1], [-1]])
@@ -106,7 +109,8 @@ class Outcomes:
 
     def relevant(self, weighting: str) -> NDArray[np.bool_]:
         """Which parameters can matter."""
-        gain, risky = (self.sign != 0) & ~self.loss, (self.chance > 0) & (self.chance < 1)
+        gain = (self.sign != 0) & ~self.loss
+        risky = (self.chance > 0) & (self.chance < 1)
         risky &= weighting != "linear"
         mixed = gain.any() and self.loss.any()
         return np.array([True, True, (gain & risky).any(), mixed, (self.loss & risky).any(), True])
@@ -124,14 +128,14 @@ class Outcomes:
             gamma = np.where(self.loss, loss_gamma, gamma)
         weight, change = weights(self.chance, gamma, weighting)
         if self.lesser.any():
-            weight, change = (
-                np.where(self.lesser, 1 - weight, weight),
-                change * (1 - 2 * self.lesser),
-            )
-        parts, change = worth * weight, worth * change
+            weight = np.where(self.lesser, 1 - weight, weight)
+            change = change * (1 - 2 * self.lesser)
+        parts = worth * weight
+        change = worth * change
         total, lost, lost_change = parts.sum(axis=0), *np.zeros((2, *parts.shape[1:]))
         if losses:
-            lost, lost_change = (parts * self.loss).sum(axis=0), (change * self.loss).sum(axis=0)
+            lost = (parts * self.loss).sum(axis=0)
+            lost_change = (change * self.loss).sum(axis=0)
         slopes = [total, (parts * power).sum(axis=0), change.sum(axis=0) - lost_change]
         return total + bias, [*slopes, lost, lost_change, np.ones_like(total)]
 

@@ -9,7 +9,7 @@ from scipy import special
 from neurovalue._results import Floats, result
 from neurovalue._wording import fixed, number
 from neurovalue.choice._value import EXPONENT, GAMMA, PARAMETERS, as_row, natural
-from neurovalue.choice._value_fit import Counts, Model, Peak, evaluate
+from neurovalue.choice._value_fit import Counts, Peak, ValueModel, evaluate
 
 LEAST_FOR_JACKKNIFE = 8
 _MOST_CORRELATION = 0.98
@@ -53,7 +53,7 @@ def words(name: str) -> str:
     return name.replace("_", " ")
 
 
-def parameters(model: Model, at: Floats, involved: Floats) -> Parameters:
+def parameters(model: ValueModel, at: Floats, involved: Floats) -> Parameters:
     """`involved` is 1 for a parameter that matters, and NaN for the others."""
     values = natural(model.rows(at)) * involved
     return Parameters(**dict(zip(PARAMETERS, values.tolist(), strict=True)))
@@ -77,14 +77,14 @@ def _correlations(covariance: Floats) -> Floats:
     return np.asarray(covariance / np.outer(errors, errors))
 
 
-def _trade_off(model: Model, correlations: Floats) -> float:
+def _trade_off(model: ValueModel, correlations: Floats) -> float:
     """The correlation of the exponent and gamma, if both are free."""
     free = model.free.tolist()
     both = EXPONENT in free and GAMMA in free
     return float(correlations[free.index(EXPONENT), free.index(GAMMA)]) if both else math.nan
 
 
-def is_tangled(model: Model, design: Counts) -> bool:
+def is_tangled(model: ValueModel, design: Counts) -> bool:
     """Whether these pairs confuse the exponent with gamma, for an ordinary chooser.
 
     A fit's own correlation cannot say. On such pairs it is low only where the fit has strayed.
@@ -94,7 +94,7 @@ def is_tangled(model: Model, design: Counts) -> bool:
 
 
 def estimate(
-    model: Model,
+    model: ValueModel,
     involved: Floats,
     at: Floats,
     loglik: float,
@@ -106,8 +106,10 @@ def estimate(
     shrunk: bool = False,
 ) -> ProspectFit:
     """`across` people, the intervals have another covariance, and degrees of freedom."""
-    names, errors = [PARAMETERS[k] for k in model.free], np.sqrt(np.abs(covariance.diagonal()))
-    correlations, margin = _correlations(covariance), 1.96 * errors
+    names = [PARAMETERS[k] for k in model.free]
+    errors = np.sqrt(np.abs(covariance.diagonal()))
+    correlations = _correlations(covariance)
+    margin = 1.96 * errors
     trade_off = _trade_off(model, correlations)
     if across:
         margin = special.stdtrit(across[1], 0.975) * np.sqrt(across[0].diagonal())
@@ -130,7 +132,7 @@ def estimate(
     )
 
 
-def _endless(model: Model, at: Floats, loglik: float) -> Iterator[str]:
+def _endless(model: ValueModel, at: Floats, loglik: float) -> Iterator[str]:
     low, high = model.bounds
     if loglik > -1e-3:
         yield (
@@ -165,9 +167,13 @@ def _unidentified(
     sizes = np.abs(np.triu(correlations, 1))
     a, b = np.unravel_index(sizes.argmax(), sizes.shape)
     if trade_off is not None:
-        first, second, correlation = "exponent", "gamma", trade_off
+        first = "exponent"
+        second = "gamma"
+        correlation = trade_off
     elif sizes[a, b] > _MOST_CORRELATION:
-        first, second, correlation = words(names[a]), words(names[b]), correlations[a, b]
+        first = words(names[a])
+        second = words(names[b])
+        correlation = correlations[a, b]
     else:
         return
     shown = f" (their estimates correlate at {fixed(correlation, 3)})"

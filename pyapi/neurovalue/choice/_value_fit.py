@@ -34,7 +34,7 @@ _PRIOR_SPREAD, _PRIOR_PEOPLE = 0.5, 1  # keep the group's covariance invertible
 
 
 @dataclass(frozen=True)
-class Model:
+class ValueModel:
     weighting: str
     base: Floats
     """The parameters that are held."""
@@ -81,9 +81,10 @@ class Peak:
     """These three leave out any prior."""
 
 
-def evaluate(model: Model, counts: Counts, at: Floats) -> Peak:
+def evaluate(model: ValueModel, counts: Counts, at: Floats) -> Peak:
     odds, slopes = counts.outcomes.log_odds(model.rows(at), model.weighting)
-    change, chance = np.stack([slopes[k] for k in model.free], axis=1), special.expit(odds)
+    change = np.stack([slopes[k] for k in model.free], axis=1)
+    chance = special.expit(odds)
     expected = counts.trials * chance
     return Peak(
         at,
@@ -94,28 +95,29 @@ def evaluate(model: Model, counts: Counts, at: Floats) -> Peak:
 
 
 def climb(
-    model: Model,
+    model: ValueModel,
     counts: Counts,
     start: Floats,
     prior: tuple[Floats, Floats] | None = None,
     last_gain: float = _LAST_GAIN,
 ) -> Peak:
     """The peak near each start, within the bounds. A normal `prior` is its means and precisions."""
-    (low, high), eye = model.bounds, np.eye(len(model.free))
+    low, high = model.bounds
+    eye = np.eye(len(model.free))
     centre, precision = prior or (start, np.zeros((len(start), *eye.shape)))
     best = evaluate(model, counts, start.clip(low, high))
-    damping, active = np.full(len(start), 1e-3), np.arange(len(start))
+    damping = np.full(len(start), 1e-3)
+    active = np.arange(len(start))
 
     def pull(at: Floats) -> tuple[Floats, Floats]:
         force = np.einsum("nij,nj->ni", precision[active], away := centre[active] - at)
         return -(force * away).sum(axis=1) / 2, force
 
     for _ in range(_MOST_STEPS):
-        at, (penalty, force) = best.at[active], pull(best.at[active])
-        gradient, curvature = (
-            best.gradient[active] + force,
-            best.information[active] + precision[active],
-        )
+        at = best.at[active]
+        penalty, force = pull(best.at[active])
+        gradient = best.gradient[active] + force
+        curvature = best.information[active] + precision[active]
         moving = np.where(gradient > 0, at < high, at > low)
         matrix = curvature * (moving[:, None] & moving[..., None]) * (1 + 1e-12 * eye)
         matrix += damping[active, None, None] * eye
@@ -135,13 +137,14 @@ def climb(
     return best
 
 
-def maximise(model: Model, counts: Counts, near: Floats | None = None) -> Peak:
+def maximise(model: ValueModel, counts: Counts, near: Floats | None = None) -> Peak:
     """The highest peak from several starts, one of which may be `near` (n, free)."""
     rows = np.zeros((len(_STARTS), len(PARAMETERS)))
     rows[:, [SENSITIVITY, EXPONENT, GAMMA]] = _STARTS
     rows[:, LOSS_GAMMA] = rows[:, GAMMA]
     concave = not {EXPONENT, GAMMA, LOSS_GAMMA} & set(model.free.tolist())
-    n, usual = len(counts.yes), rows[: 1 if concave else None, model.free]
+    n = len(counts.yes)
+    usual = rows[: 1 if concave else None, model.free]
     starts = np.concatenate([usual.repeat(n, axis=0), *([] if near is None else [near])])
     peaks = climb(model, counts.take(np.arange(len(starts)) % n), starts)
     highest = peaks.loglik.reshape(-1, n).argmax(axis=0) * n + np.arange(n)
@@ -158,19 +161,22 @@ class Shrunk:
     """(groups, free, free): the covariance between a group's choosers."""
 
 
-def shrink(model: Model, counts: Counts, centre: Floats) -> Shrunk:
+def shrink(model: ValueModel, counts: Counts, centre: Floats) -> Shrunk:
     """Empirical Bayes, for as many equal groups of rows as `centre` (groups, free) has.
 
     The parameters are normal within a group. Its mean and covariance come from expectation
     maximisation, with a normal approximation at each chooser's peak.
     """
-    (groups, free), people = centre.shape, len(counts.yes) // len(centre)
+    groups, free = centre.shape
+    people = len(counts.yes) // len(centre)
     floor = _PRIOR_SPREAD**2 * np.eye(free)
-    at, spread = centre.repeat(people, axis=0), np.tile(floor, (groups, 1, 1))
+    at = centre.repeat(people, axis=0)
+    spread = np.tile(floor, (groups, 1, 1))
     for _ in range(_MOST_ROUNDS):
         precision = np.asarray(np.linalg.inv(spread), np.float64).repeat(people, axis=0)
         peak = climb(model, counts, at, (centre.repeat(people, axis=0), precision), 1e-4)
-        shift, at = np.abs(peak.at - at).max(), peak.at
+        shift = np.abs(peak.at - at).max()
+        at = peak.at
         covariance = np.asarray(np.linalg.inv(peak.information + precision), np.float64)
         centre = at.reshape(groups, people, free).mean(axis=1)
         away = at.reshape(groups, people, free) - centre[:, None]

@@ -82,7 +82,8 @@ def counts(
         result = nv.io.spike_counts(recordings, events or None, **settings)
         progress("writing", 0, 0)
         path = output.write(result, out, settings, sources.hashes([*recordings, *(events or [])]))
-    table, (start, stop) = result.table, window_ms
+    table = result.table
+    start, stop = window_ms
     units = len(table[["session", "neuron"]].drop_duplicates())
     say(
         f"{counted(len(table), 'row')} for {counted(units, 'unit')} in "

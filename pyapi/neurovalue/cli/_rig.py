@@ -139,7 +139,8 @@ def replay(
     if out:
         check_writable(out)
     result = nv.rig.replay(log)
-    read, trials = result.log, counted(result.trials, "trial")
+    read = result.log
+    trials = counted(result.trials, "trial")
     if result.identical:
         say(f"The replay is exact: {counted(result.events, 'event')} in {trials}.", bold=True)
     else:

@@ -11,7 +11,9 @@ from neurovalue._errors import InputError
 from neurovalue._wording import printable
 from neurovalue.presentation._terminal import say_path
 
-_PEOPLE, _DESIGN, _PAY = "People and their keys", "Design", "Payment"
+_PEOPLE = "People and their keys"
+_DESIGN = "Design"
+_PAY = "Payment"
 
 
 def _option(panel: str, text: str, default: object, metavar: str = "X") -> Any:

@@ -17,7 +17,8 @@ from neurovalue.presentation._terminal import progress_bars, say, say_path
 if TYPE_CHECKING:
     import pandas as pd
 
-_PROBIT, _PROSPECT = "Probit observers", "Prospect observers"
+_PROBIT = "Probit observers"
+_PROSPECT = "Prospect observers"
 TRUTH_FORMAT_VERSION = 1
 
 app = typer.Typer(no_args_is_help=True, help="Simulate an experiment with a known truth.")

@@ -15,7 +15,8 @@ from neurovalue.stats._means import known_mean
 
 Baseline = Literal["file", "epoch"]
 TIMES_S = np.arange(-2.0, 19.0)
-PERCENT, OWN_UNITS = "% signal change", "the data's own units"
+PERCENT = "% signal change"
+OWN_UNITS = "the data's own units"
 
 
 @result
@@ -69,7 +70,8 @@ def epochs(series: Floats, scans_s: Floats, onsets_s: Floats) -> Floats:
 def changes(cut: Mapping[str, Floats], baseline: Baseline, percent: bool) -> dict[str, Floats]:
     """The epochs that have a baseline, as changes from their own or from the mean of all."""
     own = {name: known_mean(trials.T[TIMES_S <= 0]) for name, trials in cut.items()}
-    pooled, changed = known_mean(np.concatenate(list(own.values()))), {}
+    pooled = known_mean(np.concatenate(list(own.values())))
+    changed = {}
     for name, trials in cut.items():
         known = ~np.isnan(own[name])
         level = own[name][known, None] if baseline == "epoch" else pooled
@@ -81,7 +83,8 @@ def summarise(
     rows: Mapping[str, Floats], trials: Mapping[str, int], declined: str | None, percent: bool
 ) -> EventAverage:
     """The mean of each condition's rows (trials or people, times)."""
-    mean, error = {name: known_mean(each) for name, each in rows.items()}, {}
+    mean = {name: known_mean(each) for name, each in rows.items()}
+    error = {}
     for name, each in rows.items():
         n = (~np.isnan(each)).sum(axis=0)
         error[name] = np.sqrt(known_mean((each - mean[name]) ** 2) / np.where(n > 1, n - 1, np.nan))

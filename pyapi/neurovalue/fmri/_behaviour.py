@@ -52,7 +52,8 @@ class Test:
 def behaviour_of(events: Events) -> dict[str, float]:
     """One person's means over trials, from the columns of the events that show all scores."""
     shown = {game: events.kind == f"{prefix}_rscore" for game, prefix in GAMES.items()}
-    both, found = shown["skill"] | shown["luck"], {}
+    both = shown["skill"] | shown["luck"]
+    found = {}
     for column in ("subtracted", "score"):
         for game, rows in shown.items():
             found[f"{column}_{game}"] = float(known_mean(events.column(column)[rows]))
@@ -87,7 +88,8 @@ def mann_whitney(v: Mapping[str, Floats], outcome: str) -> Test:
     from scipy import stats
 
     y, group = _complete(v[outcome], v["subtractor"])
-    a, b = y[group == 1], y[group == 0]
+    a = y[group == 1]
+    b = y[group == 0]
     test = Test(kind="mann_whitney", outcome=outcome, predictor="subtractor", people=len(y))
     if len(y) < LEAST_PEOPLE or min(len(a), len(b)) < 2 or not np.ptp(y):
         return test
@@ -105,7 +107,8 @@ def mann_whitney(v: Mapping[str, Floats], outcome: str) -> Test:
 
 def regression(v: Mapping[str, Floats], outcome: str, on: str, control: str | None = None) -> Test:
     table = _complete(v[outcome], v[on], *([v[control]] if control else []))
-    n, df = table.shape[1], table.shape[1] - len(table)
+    n = table.shape[1]
+    df = table.shape[1] - len(table)
     test = Test(kind="regression", outcome=outcome, predictor=on, control=control, people=n)
     if n < LEAST_PEOPLE:
         return test
@@ -113,7 +116,8 @@ def regression(v: Mapping[str, Floats], outcome: str, on: str, control: str | No
     y, x = table[:2] - (others @ np.linalg.lstsq(others, table[:2].T)[0]).T
     if min(x @ x - 1e-20 * (table[1] @ table[1]), y @ y - 1e-20 * (table[0] @ table[0])) <= 0:
         return test
-    slope, r = float(x @ y / (x @ x)), float(x @ y / math.sqrt((x @ x) * (y @ y)))
+    slope = float(x @ y / (x @ x))
+    r = float(x @ y / math.sqrt((x @ x) * (y @ y)))
     found = t_estimate(slope, math.sqrt(max(1 - r * r, 0) * (y @ y) / (x @ x) / df), n, df)
     return replace(
         test,
@@ -138,7 +142,8 @@ def logit(v: Mapping[str, Floats], on: str) -> Test:
     if (fit := LogisticFit.find(x[:, None], y, 0)) is None:
         return test
     design = np.column_stack([np.ones(len(x)), x])
-    p, slope = special.expit(design @ fit.coef), fit.coef[1]
+    p = special.expit(design @ fit.coef)
+    slope = fit.coef[1]
     weight = p * (1 - p)
     effect = float(slope * weight.mean())
     gradient = slope * (weight * (1 - 2 * p)) @ design / len(x) + [0, weight.mean()]
@@ -159,7 +164,8 @@ def _battery(
         v[f"{first} - {second}"] = v[first] - v[second]
         yield wilcoxon(v, first, second)
     if region == "ofc":
-        gap, v["exp(top_skill)"] = "top_skill - notop_skill", np.exp(v["top_skill"].clip(-50, 50))
+        gap = "top_skill - notop_skill"
+        v["exp(top_skill)"] = np.exp(v["top_skill"].clip(-50, 50))
         for on in ("top_skill", gap):
             yield from (regression(v, "subtracted_skill", on), mann_whitney(v, on), logit(v, on))
             yield regression(v, "score_skill", on)
@@ -167,7 +173,8 @@ def _battery(
         yield from (regression(v, y, "exp(top_skill)") for y in ("disappointed", "unlucky"))
         return
     for game, prefix in GAMES.items():
-        on, amount = f"{prefix}_subtract", f"subtracted_{game}"
+        on = f"{prefix}_subtract"
+        amount = f"subtracted_{game}"
         yield from (regression(v, amount, on), regression(v, amount, on, f"score_{game}"))
         yield from (mann_whitney(v, on), logit(v, on))
     yield regression(v, "disappointed", "sk_subtract - lk_subtract")

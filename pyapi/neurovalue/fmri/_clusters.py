@@ -66,16 +66,21 @@ def list_clusters(
 
     `nulls` has the null distribution of each of a cluster's p-values, by its field's name.
     """
-    above, below = label(mask, beyond > 0), label(mask, beyond < 0)
+    above = label(mask, beyond > 0)
+    below = label(mask, beyond < 0)
     labels = np.where(below, below + above.max(), above)
-    sizes, heights = np.bincount(labels)[1:], np.bincount(labels, np.abs(t))[1:]
-    places, listed, rows = grid.places_mm(mask), list[Cluster](), np.zeros(len(t), np.intp)
+    sizes = np.bincount(labels)[1:]
+    heights = np.bincount(labels, np.abs(t))[1:]
+    places = grid.places_mm(mask)
+    listed = list[Cluster]()
+    rows = np.zeros(len(t), np.intp)
     for k in np.lexsort((-heights, -sizes)).tolist():
         pvalues = {name: null.pvalue(sizes[k]) for name, null in nulls.items()}
         if len(listed) >= LEAST_LISTED and min(pvalues.values()) > ALPHA:
             break
         inside = np.flatnonzero(labels == k + 1)
-        peak, rows[inside] = inside[np.abs(t[inside]).argmax()], len(listed) + 1
+        peak = inside[np.abs(t[inside]).argmax()]
+        rows[inside] = len(listed) + 1
         listed.append(
             Cluster(
                 voxels=int(sizes[k]),

@@ -50,7 +50,9 @@ def parse(expression: str, kinds: Collection[str], columns: Collection[str]) -> 
     """Terms are matched against what the events hold, so a name may have spaces and hyphens."""
     known = [*kinds, *(f"{kind}:{column}" for kind in kinds for column in columns)]
     names = "|".join(map(re.escape, sorted(known, key=len, reverse=True)))
-    term, text, at = re.compile(rf"({names})(?=\s*(?:[-+−]|$))"), expression.strip(), 0
+    term = re.compile(rf"({names})(?=\s*(?:[-+−]|$))")
+    text = expression.strip()
+    at = 0
     weights: dict[str, float] = {}
     while at < len(text) or not weights:
         lead = _LEAD.match(text, at)
@@ -58,7 +60,8 @@ def parse(expression: str, kinds: Collection[str], columns: Collection[str]) -> 
         if not (found := term.match(text, lead.end())):
             raise InputError(f"The contrast {quoted(text)} {_fault(text[lead.end() :], kinds)}")
         weight = float(lead[2] or 1) * (-1 if lead[1] in ("-", "−") else 1)
-        weights[found[1]], at = weights.get(found[1], 0) + weight, found.end()
+        weights[found[1]] = weights.get(found[1], 0) + weight
+        at = found.end()
     if not (weights := {name: weight for name, weight in weights.items() if weight}):
         raise InputError(f"The contrast {quoted(text)} is zero: its terms cancel.")
     return Contrast(OWN_MODEL, weights)

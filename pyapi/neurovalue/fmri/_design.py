@@ -15,7 +15,7 @@ _OVERSAMPLING = 50
 
 
 @dataclass(frozen=True)
-class Timing:
+class ScanTiming:
     """Of one run."""
 
     scans_s: Floats
@@ -43,7 +43,8 @@ def convolved(
     brief = duration < 10 * tr_s / _OVERSAMPLING  # Nilearn would round it to a few steps
     area = np.where(duration > 0, duration, 1)
     height = np.where(brief, height * area * _OVERSAMPLING / tr_s, height)
-    onset, duration = onset + brief * duration / 2, np.where(brief, 0, duration)
+    onset = onset + brief * duration / 2
+    duration = np.where(brief, 0, duration)
     column, _ = compute_regressor(
         (onset + tr_s * (response == "paper"), duration, height),
         "glover" if response == "glover" else "spm",
@@ -56,11 +57,12 @@ def convolved(
 
 def peak_of(duration_s: float, response: str) -> float:
     """The height of the response to one event."""
-    one, times = np.ones(1), np.arange(0, min(duration_s, 60) + 20, 0.5)
+    one = np.ones(1)
+    times = np.arange(0, min(duration_s, 60) + 20, 0.5)
     return float(convolved(0 * one, min(duration_s, 60) * one, one, times, response).max())
 
 
-def _nuisances(run: Timing) -> Floats:
+def _nuisances(run: ScanTiming) -> Floats:
     """An orthonormal basis (scans, rank) for the constant, a linear drift and the confounds."""
     from scipy.linalg import orth
 
@@ -69,20 +71,23 @@ def _nuisances(run: Timing) -> Floats:
     return np.asarray(orth(np.column_stack([np.ones(len(others)), others]), 1e-8), np.float64)
 
 
-class Design:
+class DesignMatrix:
     """`columns` keeps the convolved regressors, which are slow to make, for the next design."""
 
     def __init__(
         self,
         events: Events,
         models: Models,
-        runs: Sequence[Timing],
+        runs: Sequence[ScanTiming],
         response: str,
         columns: dict[str, Floats],
     ) -> None:
         from scipy.linalg import block_diag
 
-        self.events, self.models, self.runs, self._response = events, models, runs, response
+        self.events = events
+        self.models = models
+        self.runs = runs
+        self._response = response
         self.nuisances = np.asarray(block_diag(*map(_nuisances, runs)), np.float64)
         self._columns = columns
         self._inverses: dict[str, Floats] = {}
@@ -92,7 +97,8 @@ class Design:
         return np.split(scans, np.cumsum([len(run.scans_s) for run in self.runs[:-1]]), axis=-1)
 
     def _column(self, regressor: Regressor) -> Floats:
-        onset, parts = self.events.onset[regressor.rows], []
+        onset = self.events.onset[regressor.rows]
+        parts = []
         for k, run in enumerate(self.runs):
             here = self.events.run[regressor.rows] == k
             each = onset[here], regressor.duration[here], regressor.height[here]
@@ -115,7 +121,8 @@ class Design:
 
     def vector(self, contrast: Contrast) -> Floats:
         """The weight of each column, if the data can decide the contrast."""
-        terms, matrix = self.models.terms[contrast.model], self.matrix(contrast.model)
+        terms = self.models.terms[contrast.model]
+        matrix = self.matrix(contrast.model)
         if column := self.models.lacking.get(contrast.model):
             raise Inestimable(f"the events have no {column} (name yours with --column)")
         if matrix.shape[0] <= matrix.shape[1]:
@@ -147,7 +154,8 @@ class Design:
         self, contrasts: Mapping[str, Contrast]
     ) -> tuple[dict[str, Floats], dict[str, str]]:
         """The scans' weights for each contrast that has them, and the reason for each other."""
-        weights, reasons = {}, {}
+        weights = {}
+        reasons = {}
         for name, contrast in contrasts.items():
             try:
                 weights[name] = self.scan_weights(contrast)

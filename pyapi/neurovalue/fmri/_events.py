@@ -47,8 +47,10 @@ def of_runs(events: Events, runs: Sequence[int]) -> Events:
 
 
 def check_events(table: Table, scans: int, tr_s: float, image: str) -> Table:
-    table, end_s = table.drop_missing("onset", "trial_type"), scans * tr_s
-    onset, duration = table.numbers["onset"], np.nan_to_num(table.numbers["duration"])
+    table = table.drop_missing("onset", "trial_type")
+    end_s = scans * tr_s
+    onset = table.numbers["onset"]
+    duration = np.nan_to_num(table.numbers["duration"])
     late = (
         f"is past the end of {image}, whose {scans:,} scans of {tr_s:g} s last {end_s:g} s. Check "
         "that the file belongs to this run, that its times are in seconds, and the TR."
@@ -69,8 +71,10 @@ def check_events(table: Table, scans: int, tr_s: float, image: str) -> Table:
 
 def events_of(table: Table) -> Events:
     """Of one run."""
-    labels, numbers = table.labels["trial_type"], dict(table.numbers)
-    onset, duration = numbers.pop("onset"), np.nan_to_num(numbers.pop("duration"))
+    labels = table.labels["trial_type"]
+    numbers = dict(table.numbers)
+    onset = numbers.pop("onset")
+    duration = np.nan_to_num(numbers.pop("duration"))
     kind = np.array(labels.names)[labels.codes]
     return Events(np.zeros(len(table), np.intp), onset, duration, kind, numbers)
 
@@ -78,7 +82,8 @@ def events_of(table: Table) -> Events:
 def joined(runs: Sequence[Events]) -> Events:
     run = np.repeat(np.arange(len(runs)), [len(each.run) for each in runs])
     onset = np.concatenate([each.onset for each in runs])
-    order, names = np.lexsort((onset, run)), sorted({n for each in runs for n in each.numbers})
+    order = np.lexsort((onset, run))
+    names = sorted({n for each in runs for n in each.numbers})
     return Events(
         run[order],
         onset[order],

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from neurovalue._results import Floats
 from neurovalue.fmri._averages import why_not_percent
 from neurovalue.fmri._contrasts import Contrast
-from neurovalue.fmri._design import Design
+from neurovalue.fmri._design import DesignMatrix
 from neurovalue.fmri._grid import Grid
 from neurovalue.fmri._smoothness import smoothness_voxels
 from neurovalue.fmri._volume import Mask, Singles
@@ -24,7 +24,8 @@ Blocks = Iterable[Singles]
 
 NOISES = ("ols", "ar1")
 _BACKGROUND = 0.1  # of the mean image's 98th percentile
-_VOXELS_AT_ONCE, _RESIDUAL_SCANS = 4096, 64
+_VOXELS_AT_ONCE = 4096
+_RESIDUAL_SCANS = 64
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,9 @@ def weigh_scans(
     sums = np.zeros((len(rows), int(np.prod(grid.shape))), np.float32)
     for scans, block in _flat(blocks):
         if not scans.start:
-            origin, low, high = block[0].copy(), block[0].copy(), block[0].copy()
+            origin = block[0].copy()
+            low = block[0].copy()
+            high = block[0].copy()
         np.minimum(low, block.min(axis=0), out=low)
         np.maximum(high, block.max(axis=0), out=high)
         sums += rows[:, scans] @ (
@@ -70,9 +73,11 @@ def weigh_scans(
         )  # the level would cost single precision its digits
     sums[-1] += origin
     volumes = sums.T.reshape(*grid.shape, -1, order="F")
-    mean, smoothed = volumes[..., -1].copy(), grid.smooth(volumes, smoothing_mm)
+    mean = volumes[..., -1].copy()
+    smoothed = grid.smooth(volumes, smoothing_mm)
     low, high = (each.reshape(grid.shape, order="F") for each in (low, high))
-    mask, declined = (high > low) & (True if brain is None else brain), None
+    mask = (high > low) & (True if brain is None else brain)
+    declined = None
     if mask.any():
         bright = mask & (abs(mean) >= _BACKGROUND * np.quantile(abs(mean[mask]), 0.98))
         declined = why_not_percent(
@@ -95,7 +100,7 @@ def weigh_voxels(
 
 
 @dataclass(frozen=True)
-class Fit:
+class FirstLevelFit:
     """One contrast of one person, with the errors of the scans' own noise."""
 
     effect: Floats
@@ -109,7 +114,8 @@ def series_of(
     runs: Iterable[tuple[Blocks, Pass]], scans: int, mask: Mask, grid: Grid, smoothing_mm: float
 ) -> Singles:
     """(scans, voxels): all runs, smoothed and scaled."""
-    series, first = np.empty((scans, mask.sum()), np.float32), 0
+    series = np.empty((scans, mask.sum()), np.float32)
+    first = 0
     for blocks, seen in runs:
         for block in blocks:
             changes = grid.smooth(block, smoothing_mm)[mask].T - seen.level[mask]
@@ -118,17 +124,19 @@ def series_of(
 
 
 def fit_series(
-    series: Singles, mask: Mask, design: Design, contrasts: Mapping[str, Contrast], noise: str
-) -> dict[str, Fit]:
+    series: Singles, mask: Mask, design: DesignMatrix, contrasts: Mapping[str, Contrast], noise: str
+) -> dict[str, FirstLevelFit]:
     """Nilearn's GLM, for contrasts that are estimable."""
     from nilearn.glm import compute_contrast
     from nilearn.glm.first_level import run_glm
 
-    fits, voxels = {}, series.shape[1]
+    fits = {}
+    voxels = series.shape[1]
     some: NDArray[np.intp] = np.unique(np.linspace(0, len(series) - 1, _RESIDUAL_SCANS).astype(int))
     for model in dict.fromkeys(each.model for each in contrasts.values()):
         vectors = {name: design.vector(c) for name, c in contrasts.items() if c.model == model}
-        matrix, found = design.matrix(model), np.empty((2, len(vectors), voxels))
+        matrix = design.matrix(model)
+        found = np.empty((2, len(vectors), voxels))
         residuals = np.empty((len(some), voxels))
         for start in range(0, voxels, _VOXELS_AT_ONCE):
             part = slice(start, start + _VOXELS_AT_ONCE)
@@ -142,7 +150,8 @@ def fit_series(
             for label, fitted in results.items():
                 same = np.flatnonzero(labels == label)
                 residuals[:, start + same] = data[np.ix_(some, same)] - matrix[some] @ fitted.theta
-        df, widths = len(matrix) - np.linalg.matrix_rank(matrix), smoothness_voxels(residuals, mask)
+        df = len(matrix) - np.linalg.matrix_rank(matrix)
+        widths = smoothness_voxels(residuals, mask)
         for name, effect, t in zip(vectors, *found, strict=True):
-            fits[name] = Fit(effect, t, int(df), widths)
+            fits[name] = FirstLevelFit(effect, t, int(df), widths)
     return fits

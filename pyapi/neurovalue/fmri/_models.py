@@ -14,7 +14,8 @@ from neurovalue.games import design_starts, luck_scores
 
 GAMES = {"skill": "sk", "luck": "lk"}
 PAPER_COLUMNS = ("score", "relative_score", "subtracted", "disappointed", "unlucky")
-HIGH_WIN_POINTS, WIN_S = 3, 3.0
+HIGH_WIN_POINTS = 3
+WIN_S = 3.0
 _WINS = ("high_skill", "low_skill", "high_luck", "low_luck")
 TOPS = ("top_skill", "notop_skill", "top_luck", "notop_luck")
 SUBTRACTIONS = ("sk_subtract", "lk_subtract")
@@ -95,7 +96,8 @@ def with_prediction_errors(events: Events) -> Events:
 
 
 def models_of(events: Events, own: Iterable[Contrast], paper: bool) -> Models:
-    made, lacking = dict[str, Regressor](), dict[str, str]()
+    made = dict[str, Regressor]()
+    lacking = dict[str, str]()
 
     def add(name: str, rows: NDArray[np.bool_], seconds: float | None = None) -> str:
         if n := int(rows.sum()):
@@ -116,10 +118,13 @@ def models_of(events: Events, own: Iterable[Contrast], paper: bool) -> Models:
     terms = {OWN_MODEL: [*plain, *(modulate(kind, column) for kind, _, column in slopes if kind)]}
     if paper:
         terms |= {each.model: list(plain) for each in PAPER_CONTRASTS.values()}
-        score, relative = events.column("score"), events.column("relative_score")
+        score = events.column("score")
+        relative = events.column("relative_score")
         for game, prefix in GAMES.items():
-            shown, won = f"{prefix}_rscore", f"{prefix}_score"
-            at_all, at_own = events.kind == shown, events.kind == won
+            shown = f"{prefix}_rscore"
+            won = f"{prefix}_score"
+            at_all = events.kind == shown
+            at_own = events.kind == won
             if at_all.any() and np.isnan(score[at_all]).all():
                 lacking |= dict.fromkeys(("parametric", "prediction_error", "high_win"), "score")
             terms["parametric"] += [modulate(shown, "score"), modulate(shown, "relative_score")]

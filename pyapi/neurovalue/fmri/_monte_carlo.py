@@ -41,7 +41,8 @@ class ClusterThreshold(Result):
 
 def allowed_exceedances(n_resamples: int, alpha: float) -> int:
     """How many null maps may reach a significant size."""
-    n, alpha = check_resamples(n_resamples), real_number("alpha", alpha, 0, 0.5, strict=True)
+    n = check_resamples(n_resamples)
+    alpha = real_number("alpha", alpha, 0, 0.5, strict=True)
     if (allowed := math.floor(alpha * (n + 1) + 1e-9) - 1) < 0:
         raise InputError(
             f"With {n:,} resamples, no p-value can be as small as {alpha:g}. "
@@ -73,7 +74,8 @@ class NoiseJob:
     def create(
         cls, mask: Mask, fwhm_voxels: Sequence[Floats], p_voxel: float, two_sided: bool
     ) -> Self:
-        box, filters = cropped(mask), []
+        box = cropped(mask)
+        filters = []
         for widths in fwhm_voxels:
             whole = [taps(w if n > 1 else 0) for w, n in zip(widths, box.shape, strict=True)]
             padded = math.prod(n + len(t) for n, t in zip(box.shape, whole, strict=True))
@@ -135,7 +137,8 @@ def cluster_threshold(
     `fwhm_mm` is the smoothness of the map, which is more than the smoothing that was applied: see
     `estimate_smoothness`. Real noise is not so uniform, so prefer `sign_flip_threshold` for groups.
     """
-    widths, p_voxel = fwhm_in_voxels(fwhm_mm, voxel_mm), check_p_voxel(p_voxel)
+    widths = fwhm_in_voxels(fwhm_mm, voxel_mm)
+    p_voxel = check_p_voxel(p_voxel)
     allowed_exceedances(n_resamples, alpha)
     job = NoiseJob.create(check_mask(mask), [widths], p_voxel, bool(two_sided))
     resampler = Resampler.create(rng, workers, scheduler=scheduler, checkpoint=checkpoint)

@@ -11,12 +11,13 @@ from neurovalue._results import Floats
 from neurovalue.fmri._averages import Baseline, changes, epochs
 from neurovalue.fmri._clusters import label
 from neurovalue.fmri._contrasts import Contrast
-from neurovalue.fmri._design import Design
+from neurovalue.fmri._design import DesignMatrix
 from neurovalue.fmri._grid import Point
 from neurovalue.fmri._models import SUBTRACTIONS, TOPS
 from neurovalue.fmri._volume import Mask
 
-SEARCH_MM, SPHERE_MM = 20.0, 6.0
+SEARCH_MM = 20.0
+SPHERE_MM = 6.0
 Voxels = NDArray[np.intp]
 """Indices among the voxels of the mask."""
 Terms = Mapping[str, str]
@@ -52,9 +53,11 @@ def sphere(places_mm: Floats, centre_mm: Sequence[float] | Floats, radius_mm: fl
 
 def choose(t: Floats, searched: Voxels, least_t: float, mask: Mask, places_mm: Floats) -> Voxels:
     """The cluster at the peak of the searched voxels, or a sphere there if that is larger."""
-    peak, chosen = searched[t.argmax()], np.zeros(len(places_mm), np.bool_)
+    peak = searched[t.argmax()]
+    chosen = np.zeros(len(places_mm), np.bool_)
     chosen[searched] = t > least_t
-    labels, around = label(mask, chosen), sphere(places_mm, places_mm[peak], SPHERE_MM)
+    labels = label(mask, chosen)
+    around = sphere(places_mm, places_mm[peak], SPHERE_MM)
     return max(around, np.flatnonzero(chosen & (labels == labels[peak])), key=len)
 
 
@@ -71,12 +74,14 @@ class Measured:
 
 
 def measure(
-    runs: Sequence[Floats], design: Design, terms: Terms, baseline: Baseline, percent: bool
+    runs: Sequence[Floats], design: DesignMatrix, terms: Terms, baseline: Baseline, percent: bool
 ) -> Measured:
     series = np.concatenate([100 * run / run.mean() if percent else run for run in runs])
     weights, _ = design.estimable({t: Contrast(model, {t: 1}) for t, model in terms.items()})
     clean = design.by_run(design.cleaned(next(iter(terms.values())), series) + 100 * percent)
-    events, regressors, cut = design.events, design.models.regressors, {}
+    events = design.events
+    regressors = design.models.regressors
+    cut = {}
     for term in terms:
         kind = term if term in events.kinds else term.rpartition(":")[0] or term
         if kind in regressors:

@@ -53,7 +53,8 @@ class Shares:
 
     @classmethod
     def create(cls, maps: Floats | Singles, people: NDArray[np.intp], p_voxel: float) -> Self:
-        n, t = len(maps), critical_t(p_voxel, len(maps) - 1)
+        n = len(maps)
+        t = critical_t(p_voxel, len(maps) - 1)
         scale = 2**23 / math.sqrt(n)
         lengths = np.sqrt(np.einsum("ij,ij->j", maps, maps, dtype=np.float64))
         factors = scale / np.where(lengths > 0, lengths, np.inf)
@@ -85,14 +86,16 @@ class FlipJob:
         return np.empty((n, len(self.contrasts)), np.int32)
 
     def fill(self, key: int, first: int, out: Sizes) -> None:
-        box, level = np.pad(cropped(self.mask), 1), simd.level()
+        box = np.pad(cropped(self.mask), 1)
+        level = simd.level()
         places = np.flatnonzero(box).astype(np.int32)
         people = 1 + max(int(shares.people.max()) for shares in self.contrasts)
         signs = signs_of(people, key, first, len(out)).astype(np.float32)
         room = np.empty((_BATCH, len(places)), np.float32)
         for shares, column in zip(self.contrasts, out.T, strict=True):
             for start in range(0, len(out), _BATCH):
-                flips, sizes = signs[start : start + _BATCH], column[start : start + _BATCH]
+                flips = signs[start : start + _BATCH]
+                sizes = column[start : start + _BATCH]
                 sums = np.matmul(flips[:, shares.people], shares.maps, out=room[: len(flips)])
                 clusters.largest(sums, shares.cut, self.two_sided, places, box.shape, level, sizes)
 
@@ -121,10 +124,8 @@ def sign_flip_threshold(
     allowed_exceedances(n_resamples, alpha)
     shares = Shares.create(people, np.arange(len(people)), check_p_voxel(p_voxel))
     job = FlipJob(inside, (shares,), bool(two_sided))
-    resampler, options = (
-        Resampler.create(rng, workers, scheduler=scheduler, checkpoint=checkpoint),
-        {"p_voxel": float(p_voxel), "two_sided": job.two_sided},
-    )
+    resampler = Resampler.create(rng, workers, scheduler=scheduler, checkpoint=checkpoint)
+    options = {"p_voxel": float(p_voxel), "two_sided": job.two_sided}
     with resampler.opened("sign_flip_threshold", people, inside, defaults=None, **options):
         null = resampler.run(job, n_resamples, "sign flips")
     return threshold_of(null[:, 0], alpha)

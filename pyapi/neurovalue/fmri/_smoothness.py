@@ -29,7 +29,8 @@ def taps(fwhm_voxels: float) -> Floats:
 
 def _width(correlation: float) -> float:
     """In voxels. The usual formula is for a continuous filter, and is too small below 2 voxels."""
-    low, high = 0.0, float(MOST_FWHM_VOXELS)
+    low = 0.0
+    high = float(MOST_FWHM_VOXELS)
     for _ in range(30):
         weights = taps(middle := (low + high) / 2)
         low, high = (middle, high) if weights[1:] @ weights[:-1] < correlation else (low, middle)
@@ -42,7 +43,8 @@ def smoothness_voxels(residuals: Floats | Singles, mask: Mask) -> Floats:
     lengths = np.sqrt(np.einsum("ij,ij->j", centred, centred))
     varies = lengths > 1e-10 * np.abs(residuals[0])
     unit = np.ascontiguousarray((centred / np.where(varies, lengths, 1)).T, np.float32)
-    index, widths = np.full(mask.shape, -1), []
+    index = np.full(mask.shape, -1)
+    widths = []
     index[mask] = np.where(varies, np.arange(len(varies)), -1)
     for axis in range(3):
         along = np.moveaxis(index, axis, 0)

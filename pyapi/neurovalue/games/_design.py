@@ -52,10 +52,12 @@ def design_starts(
     gap = np.abs(np.add.outer(shares[0] @ points, shares[1] @ points) - luck @ points)
     a, b = np.nonzero(gap <= max(NEAR_POINTS, gap.min() + 1e-12))
     repeats = (counts[0] ** 2).sum(axis=1)[a] + (counts[1] ** 2).sum(axis=1)[b]
-    a, b = a[repeats == repeats.min()], b[repeats == repeats.min()]
+    a = a[repeats == repeats.min()]
+    b = b[repeats == repeats.min()]
     mixed = shares[0][a] + shares[1][b]
     best = np.abs((mixed - luck).cumsum(axis=1)).sum(axis=1).round(10).argmin()
-    own, computers = _spread(counts[0][a[best]]), _spread(counts[1][b[best]])[::-1]
+    own = _spread(counts[0][a[best]])
+    computers = _spread(counts[1][b[best]])[::-1]
     turns = itertools.chain(*itertools.zip_longest(own, computers))
     return Design(
         starts=tuple(cell for cell in turns if cell),

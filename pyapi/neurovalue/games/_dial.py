@@ -11,7 +11,8 @@ DIAL = 12
 
 def dial_score(guess: ArrayLike, draw: ArrayLike) -> NDArray[np.int64]:
     """6 less the distance round the dial between two numbers from 1 to 12. Arrays broadcast."""
-    red, blue = whole_array("guess", guess, 1, DIAL), whole_array("draw", draw, 1, DIAL)
+    red = whole_array("guess", guess, 1, DIAL)
+    blue = whole_array("draw", draw, 1, DIAL)
     try:
         return np.asarray(abs(abs(red - blue) - DIAL // 2), np.int64)
     except ValueError:

@@ -15,7 +15,9 @@ from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler
 from neurovalue_core import nim
 
 Cell = tuple[int, int]
-SIDE, WIN_POINTS, COMPUTER_ACCURACY = 5, 10, 0.85
+SIDE = 5
+WIN_POINTS = 10
+COMPUTER_ACCURACY = 0.85
 _MOST_MOVES = 2 * (SIDE - 1)
 
 
@@ -35,7 +37,8 @@ def solve_nim(piles: ArrayLike) -> NimSolution:
     if not given.ndim or not given.shape[-1]:
         raise InputError("piles must have at least one pile along its last axis.")
     rows = given.reshape(-1, given.shape[-1])
-    after, wins = np.empty_like(rows), np.empty(len(rows), np.uint8)
+    after = np.empty_like(rows)
+    wins = np.empty(len(rows), np.uint8)
     nim.solve(rows, after, wins)
     return NimSolution(
         wins=wins.view(np.bool_).reshape(given.shape[:-1]), after=after.reshape(given.shape)

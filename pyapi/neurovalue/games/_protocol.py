@@ -63,7 +63,8 @@ def rounds(
     design = design_starts(trials // 2, accuracy=accuracy, cap=cap)
     made = []
     for i in range(trials):
-        skill, game = (i // block % 2 == 0) == skill_first, i // (2 * block) * block + i % block
+        skill = (i // block % 2 == 0) == skill_first
+        game = i // (2 * block) * block + i % block
         made.append(
             Round(
                 skill=skill,
@@ -92,7 +93,8 @@ def event_rows(
     played: Played, spans: Mapping[str, tuple[float, float]]
 ) -> list[tuple[object, ...]]:
     """Rows of EVENT_COLUMNS, from the start and end in seconds of those EVENTS that took place."""
-    prefix, (trial, _, *numbers) = "sk" if played.skill else "lk", played
+    prefix = "sk" if played.skill else "lk"
+    trial, _, *numbers = played
     return [
         (round(start, 3), round(end - start, 3), f"{prefix}_{name}", trial, *numbers)
         for name in EVENTS

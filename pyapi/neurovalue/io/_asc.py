@@ -111,12 +111,14 @@ class _Reader:
             self._take_words(line.strip(), words, at, indented=line[:1].isspace())
 
     def _take_words(self, line: bytes, words: list[bytes], at: int, *, indented: bool) -> None:
-        kind, follows_message = words[0].decode(), self._in_message
+        kind = words[0].decode()
+        follows_message = self._in_message
         self._in_message = False
         if kind == "MSG":
             if not (found := _MESSAGE.fullmatch(line)):
                 raise BadLine(at, "the message has no time")
-            stamp, offset = number(found[1], at), int(found[2] or 0)
+            stamp = number(found[1], at)
+            offset = int(found[2] or 0)
             self.messages.append([stamp - offset, found[3].decode(), stamp, offset, self._number()])
             self._in_message = True
         elif kind[0] == "E" and kind[1:] in _EVENTS:
@@ -166,7 +168,8 @@ class _Reader:
     def _event(self, kind: str, words: list[bytes], at: int) -> None:
         if b"".join(words[1:2]) not in _EYES:
             raise BadLine(at, "the event names no eye")
-        count, details = len(_EVENTS[kind]), words[5:]
+        count = len(_EVENTS[kind])
+        details = words[5:]
         if count and "RES" in self._block.events and len(details) >= count + 2:
             details = details[:-2]
         if count and "HREF" in self._block.events:  # these come first, and gaze follows
@@ -210,7 +213,8 @@ class _Reader:
 
 
 def _described(b: Block) -> list[object]:
-    eyes, coordinates = "both" if len(b.eyes) == 2 else "".join(b.eyes), b.samples or b.events
+    eyes = "both" if len(b.eyes) == 2 else "".join(b.eyes)
+    coordinates = b.samples or b.events
     return [b.number, b.start_ms, b.end_ms, eyes, b.rate_hz, "".join(coordinates[:1]), b.pupil]
 
 

@@ -107,7 +107,8 @@ def _alike(block: Block, rows: list[int]) -> pd.DataFrame:
 
 
 def _columns(block: Block, words: list[bytes], line: int) -> list[str]:
-    declared, eyes = block.samples, eyes_in(block.samples) or block.eyes
+    declared = block.samples
+    eyes = eyes_in(block.samples) or block.eyes
     if not eyes:
         raise BadLine(line, "its START line names no eye")
     names = ["time_ms", *(f"{eye}_{what}" for eye in eyes for what in ("x", "y", "pupil"))]
@@ -119,7 +120,8 @@ def _columns(block: Block, words: list[bytes], line: int) -> list[str]:
     # HTARGET may be declared and absent. Columns that nothing explains keep neutral names.
     fitting = [option for option in (extras + target, extras) if len(option) == further]
     names += fitting[0] if fitting else [f"unnamed_{k + 1}" for k in range(further)]
-    numbers, flags = iter(names), iter(["flags", "target_flags"])
+    numbers = iter(names)
+    flags = iter(["flags", "target_flags"])
     columns = [next(flags if _FLAGS.fullmatch(word) else numbers, "") for word in words]
     if "" in columns or "flags" in columns[: min(len(words), 4)]:
         raise BadLine(line, "it is not a sample as EDF2ASC writes them")

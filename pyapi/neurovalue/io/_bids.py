@@ -71,7 +71,8 @@ def root_of(image: Path) -> Path | None:
 
 def _inherited(image: Path, root: Path | None, ending: str) -> Iterator[Path]:
     """The files that an image inherits, the nearest and most specific first."""
-    own, home = entities(image), root_of(image)
+    own = entities(image)
+    home = root_of(image)
     inner = image.absolute().parent.relative_to(home) if home else Path()
     folders = [root / part for part in (inner, *inner.parents)] if root else [image.parent]
     for folder in folders:

@@ -54,7 +54,8 @@ def read_workbook(path: Path, data: bytes, tab: str | None, wanted: Wanted) -> S
         source = f"{path}#{sheet.title}"
         grid = _grid(source, sheet, layout)
     top = wanted.header(grid[:HEADER_WITHIN_LINES].tolist())
-    frame, rows = pd.DataFrame(grid[top:], dtype=object), np.arange(top, len(grid)) + 1
+    frame = pd.DataFrame(grid[top:], dtype=object)
+    rows = np.arange(top, len(grid)) + 1
     found = under_header(frame, grid[top].tolist(), source, rows)
     notes = []
     if hidden := len(layout.hidden.intersection(np.asarray(found.lines).tolist())):
@@ -125,7 +126,8 @@ class _Layout:
         """In a `stale` workbook, the writer left 0 for each formula's result."""
         from openpyxl.utils import coordinate_to_tuple
 
-        layout, parser = cls(), expat.ParserCreate(namespace_separator=" ")
+        layout = cls()
+        parser = expat.ParserCreate(namespace_separator=" ")
         row = column = 0
         cell: dict[str, str] = {}
         result: list[str] | None = None
@@ -134,13 +136,16 @@ class _Layout:
             nonlocal row, column, cell, result
             name = tag.rpartition(" ")[2]
             if name == "c":
-                cell, column = attributes, column + 1
+                cell = attributes
+                column = column + 1
             elif name == "v" and result is not None:
                 parser.CharacterDataHandler = result.append
             elif name == "f" and tag.endswith("/main f") and "microsoft" not in tag:
-                result, parser.EndElementHandler = [], end
+                result = []
+                parser.EndElementHandler = end
             elif name == "row":
-                row, column = int(float(attributes.get("r", row + 1))), 0
+                row = int(float(attributes.get("r", row + 1)))
+                column = 0
                 if attributes.get("hidden") in ("1", "true"):
                     layout.hidden.add(row)
             elif name == "mergeCell":
@@ -150,7 +155,9 @@ class _Layout:
             nonlocal result
             parser.CharacterDataHandler = None
             if tag.endswith(" c") and result is not None:
-                text, result, parser.EndElementHandler = "".join(result), None, None
+                text = "".join(result)
+                result = None
+                parser.EndElementHandler = None
                 if (not text and cell.get("t") != "str") or (stale and text == "0"):
                     place = coordinate_to_tuple(cell["r"]) if "r" in cell else (row, column)
                     layout.uncalculated.append(place)
@@ -170,12 +177,14 @@ def _grid(source: str, sheet: Any, layout: _Layout) -> np.ndarray[Any, np.dtype[
                 f"{_MOST_CELLS:,} cells. Delete any stray cells, or save it as CSV."
             )
 
-    rows, texts = {}, dict[str, str]()
+    rows = {}
+    texts = dict[str, str]()
     height = max((row for row, _ in layout.uncalculated), default=0)
     width = max((column for _, column in layout.uncalculated), default=0)
     for number, row in enumerate(_rows(sheet), 1):
         if row or number > _MOST_ROWS:
-            height, width = max(height, number), max(width, len(row))
+            height = max(height, number)
+            width = max(width, len(row))
             check(height, width)
             rows[number] = [texts.setdefault(text, text) for text in row]
     grid = np.full((height, width), "", object)

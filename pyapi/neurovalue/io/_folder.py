@@ -80,7 +80,8 @@ def publish(folder: Path, files: Mapping[str, str | bytes], ours: Collection[str
                 (staging / f"new-{i}").write_bytes(data)
                 (folder / name).parent.mkdir(exist_ok=True)
         for i, name in enumerate(names):
-            old, new = (folder / name, staging / f"old-{i}"), (staging / f"new-{i}", folder / name)
+            old = (folder / name, staging / f"old-{i}")
+            new = (staging / f"new-{i}", folder / name)
             for source, target in (old, new):
                 if source.is_file():
                     moves.append((source, target))

@@ -68,7 +68,8 @@ def under_header(
     keep = ~(_rows_like(frame, [""] * len(names)) | _rows_like(frame, names))
     rows = slice(1, None) if not keep[:1].any() and keep[1:].all() else np.flatnonzero(keep)
     frame = frame.iloc[rows]
-    frame.index, frame.columns = pd.RangeIndex(len(frame)), pd.Index([n.strip() for n in names])
+    frame.index = pd.RangeIndex(len(frame))
+    frame.columns = pd.Index([n.strip() for n in names])
     return Sheet(frame, source, lines[rows])
 
 

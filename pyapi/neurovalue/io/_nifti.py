@@ -92,8 +92,11 @@ class Image:
         """
         from isal import igzip, igzip_lib
 
-        proxy, voxels, blank = self.proxy, math.prod(self.grid.shape), None
-        step, scan_bytes = max(_BLOCK_BYTES // (4 * voxels), 1), voxels * proxy.dtype.itemsize
+        proxy = self.proxy
+        voxels = math.prod(self.grid.shape)
+        blank = None
+        step = max(_BLOCK_BYTES // (4 * voxels), 1)
+        scan_bytes = voxels * proxy.dtype.itemsize
         zipped = self.path.suffix.lower() == ".gz"
         try:
             with igzip.open(self.path) if zipped else self.path.open("rb") as file:

@@ -44,7 +44,8 @@ def _find_header(data: bytes, wanted: Wanted) -> tuple[int, str, list[str]]:
     for separator in _SEPARATORS:
         rows = [_split(line, separator) for line in lines]
         names = rows[above := wanted.header(rows)]
-        known, filled = wanted.known(names), sum(bool(name.strip()) for name in names)
+        known = wanted.known(names)
+        filled = sum(bool(name.strip()) for name in names)
         # A title can name roles too, so a table cut by spaces is the last resort.
         rank = (separator != " " and known > 1, known, separator != " ", filled, -above)
         candidates.append((rank, above, separator, names or [""]))
@@ -65,7 +66,8 @@ def _cells(
     """The cells of every record, the header's included, and the line on which each starts."""
     if separator != " " and _is_regular(body, separator, width):
         return _parse(body, separator, width), np.arange(skipped + 1, skipped + 1 + n_lines)
-    lines, widest = array.array("q"), width
+    lines = array.array("q")
+    widest = width
     for line, record in _records(path, body, separator, skipped):
         lines.append(line)
         if len(record) != width:
@@ -109,7 +111,8 @@ def _records(
         yield from text
         finished = True
 
-    reader, line = csv.reader(lines(), delimiter=separator, skipinitialspace=True), skipped + 1
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
+    line = skipped + 1
     try:
         for record in reader:
             if finished:

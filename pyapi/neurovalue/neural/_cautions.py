@@ -6,15 +6,15 @@ import numpy as np
 
 from neurovalue._wording import counted
 from neurovalue.neural._calibrated.hypotheses import Hypothesis
-from neurovalue.neural._design import Design
-from neurovalue.neural._recording import Recording
+from neurovalue.neural._design import TrialDesign
+from neurovalue.neural._recording import SpikeRecording
 from neurovalue.stats._outliers import outlying_values
 
 _SERIAL_CORRELATION = 0.2
 _LEAST_EFFECTIVE_TRIALS = 8
 
 
-def cautions(recording: Recording, design: Design, linear: Hypothesis) -> tuple[str, ...]:
+def cautions(recording: SpikeRecording, design: TrialDesign, linear: Hypothesis) -> tuple[str, ...]:
     """`linear` is the null of the nonlinearity test."""
     found = (
         outlying_values(recording.value)[1],
@@ -24,7 +24,7 @@ def cautions(recording: Recording, design: Design, linear: Hypothesis) -> tuple[
     return tuple(caution for caution in found if caution)
 
 
-def _blocks_of_rows(recording: Recording) -> str | None:
+def _blocks_of_rows(recording: SpikeRecording) -> str | None:
     """Without an order of trials, whether the rows look like blocks, and were not just sorted."""
     correlations = []
     for _, rows in recording:

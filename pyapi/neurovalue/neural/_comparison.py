@@ -16,8 +16,8 @@ from neurovalue.neural._calibrated.effect import (
 )
 from neurovalue.neural._calibrated.question import Question
 from neurovalue.neural._curvature import CurvatureResult, Tested, calibrated_tests
-from neurovalue.neural._design import Design
-from neurovalue.neural._recording import Recording
+from neurovalue.neural._design import TrialDesign
+from neurovalue.neural._recording import SpikeRecording
 from neurovalue.resampling import Resampler
 from neurovalue.stats._means import Estimate, mean_test, t_estimate
 from neurovalue.stats._pvalues import holm
@@ -28,7 +28,7 @@ _CLEAR_CODE = 2  # standard errors, over sessions, by which value-related varian
 
 
 @result
-class Group:
+class NeuronGroup:
     name: str
     sessions: int
     curvature: CurvatureResult
@@ -45,7 +45,7 @@ class Difference(Estimate):
 
 
 @result
-class Contrast:
+class GroupContrast:
     name: str
     reference: str
     nonlinearity: Difference
@@ -57,8 +57,8 @@ class Groups:
     column: str
     unit: str
     """sessions, or neurons where the table has no sessions."""
-    groups: tuple[Group, ...]
-    contrasts: tuple[Contrast, ...]
+    groups: tuple[NeuronGroup, ...]
+    contrasts: tuple[GroupContrast, ...]
     """Every pair, with the earlier name as the reference."""
 
 
@@ -68,8 +68,8 @@ class _Side(NamedTuple):
 
 
 def compare_groups(
-    recording: Recording,
-    design: Design,
+    recording: SpikeRecording,
+    design: TrialDesign,
     column: str,
     labels: Labels,
     resampler: Resampler,
@@ -88,7 +88,7 @@ def compare_groups(
         sessions = len(np.unique(tested.nonlinearity.hypothesis.session))
         sides.append(_Side(name, tested))
         curvature = replace(tested.result, excluded=excluded)
-        groups.append(Group(name=name, sessions=sessions, curvature=curvature))
+        groups.append(NeuronGroup(name=name, sessions=sessions, curvature=curvature))
 
     unit = "sessions" if design.has_sessions else "neurons"
     pairs = list(itertools.combinations(sides, 2))
@@ -97,7 +97,7 @@ def compare_groups(
         for test in ("nonlinearity", "bend")
     )
     contrasts = tuple(
-        Contrast(name=other.name, reference=reference.name, nonlinearity=first, bend=second)
+        GroupContrast(name=other.name, reference=reference.name, nonlinearity=first, bend=second)
         for (reference, other), first, second in zip(pairs, nonlinearity, bend, strict=True)
     )
     return Groups(column=column, unit=unit, groups=tuple(groups), contrasts=contrasts)
@@ -109,7 +109,7 @@ def _adjusted(differences: list[Difference]) -> list[Difference]:
 
 
 def _difference(
-    pair: tuple[_Side, _Side], test: str, recording: Recording, unit: str
+    pair: tuple[_Side, _Side], test: str, recording: SpikeRecording, unit: str
 ) -> Difference:
     jackknives = []
     for side in pair:
@@ -120,7 +120,7 @@ def _difference(
     return Difference(**vars(_welch(*jackknives)))
 
 
-def _jackknife(question: Question, recording: Recording, unit: str) -> Jackknife | str:
+def _jackknife(question: Question, recording: SpikeRecording, unit: str) -> Jackknife | str:
     """Or the reason why there is none."""
     if question.reason:
         return question.reason

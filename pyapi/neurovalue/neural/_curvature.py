@@ -16,8 +16,8 @@ from neurovalue.neural._calibrated.prepare import exclusions, prepare
 from neurovalue.neural._calibrated.question import NO_NEURON, Question
 from neurovalue.neural._calibrated.series import Series
 from neurovalue.neural._cautions import cautions
-from neurovalue.neural._design import Design, HeldEqual
-from neurovalue.neural._recording import Exclusion, Recording
+from neurovalue.neural._design import HeldEqual, TrialDesign
+from neurovalue.neural._recording import Exclusion, SpikeRecording
 from neurovalue.neural._spike_table import ROLES, arrange
 from neurovalue.resampling import (
     Checkpoint,
@@ -94,7 +94,7 @@ class Tested:
 
 
 def calibrated_tests(
-    recording: Recording, design: Design, resampler: Resampler, n_resamples: int
+    recording: SpikeRecording, design: TrialDesign, resampler: Resampler, n_resamples: int
 ) -> Tested:
     """Both tests, on a recording that has been screened for accidents."""
     n_resamples = check_resamples(n_resamples)
@@ -125,7 +125,7 @@ def _without_contrasts(
 
 
 def _answer(
-    question: Question, recording: Recording, resampler: Resampler, n_resamples: int
+    question: Question, recording: SpikeRecording, resampler: Resampler, n_resamples: int
 ) -> CalibratedTest:
     if question.reason:
         return CalibratedTest(reason=question.reason, interval_over="neurons")

@@ -32,14 +32,17 @@ def _explained(y: Floats, x: Floats) -> Floats:
 
 def summarise(errors: Floats, angle_deg: Floats | float, out: Floats) -> None:
     """Fill out (..., STATISTICS). All but the first are NaN with fewer than four bins."""
-    bias, squared = errors[..., 0, :, :], errors[..., 1, :, :]
+    bias = errors[..., 0, :, :]
+    squared = errors[..., 1, :, :]
     bins = errors.shape[-1]
     out[..., 0] = np.sqrt(squared[..., 0, :].mean(axis=-1))
     if bins < LEAST_BINS_FOR_HALVES:
         out[..., 1:] = np.nan
         return
-    index, (low, high) = np.arange(float(bins)), halves(bins)
-    residuals, sine = bias[..., 0, :] / (bins - 1), np.sin(np.pi * (index / (bins - 1) - 0.5))
+    index = np.arange(float(bins))
+    low, high = halves(bins)
+    residuals = bias[..., 0, :] / (bins - 1)
+    sine = np.sin(np.pi * (index / (bins - 1) - 0.5))
     out[..., 1] = _explained(residuals, sine) - _explained(residuals, index)
     out[..., 2] = angle_deg
     for decoder, inside, outside in ((1, low, high), (2, high, low)):

@@ -38,7 +38,8 @@ def decode(train: Floats, test: Floats | None, controls: Floats | None) -> Decod
     `controls` is (resamples, STATISTICS), or None where there are none.
     """
     bins, trials, neurons = train.shape
-    index, notes = np.arange(float(bins)), []
+    index = np.arange(float(bins))
+    notes = []
     decoders = [
         fit_decoder(train[part].reshape(-1, neurons), np.repeat(index[part], trials))
         for part in (slice(None), *halves(bins))

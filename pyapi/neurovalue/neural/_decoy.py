@@ -80,7 +80,8 @@ class ChoiceSets:
         return weights
 
     def score(self, weights: Floats, test: Floats) -> DecoyDecoding:
-        accuracy, origin = np.empty(len(weights)), test[self.best, 0]
+        accuracy = np.empty(len(weights))
+        origin = test[self.best, 0]
         second, best = (weights @ (test[b] - origin).T for b in (self.second, self.best))
         decoy.score(second, best, accuracy)
         return self._regress(accuracy)
@@ -88,7 +89,8 @@ class ChoiceSets:
     def ideal(self, rates: Floats) -> DecoyDecoding:
         """The limit of endless Poisson trials, with a normal law for the decoded difference."""
         pair = np.broadcast_to([self.best, self.second], (len(self.lower), 2))
-        members, accuracy = np.hstack([pair, self.lower]), []
+        members = np.hstack([pair, self.lower])
+        accuracy = []
         for batch in np.split(members, range(_IDEAL_BATCH, len(members), _IDEAL_BATCH)):
             weights = ideal_weights(rates, rates, batch)
             gap = weights @ (rates[self.best] - rates[self.second])
@@ -99,7 +101,8 @@ class ChoiceSets:
     def _regress(self, accuracy: Floats) -> DecoyDecoding:
         others = (self.lower >= 0).sum(axis=1)
         worst = self.lower[np.arange(len(others)), others - 1][self.drawn].astype(np.float64)
-        size, accuracy = others[self.drawn] + 2, accuracy[self.drawn]
+        size = others[self.drawn] + 2
+        accuracy = accuracy[self.drawn]
         typical = np.bincount(size, worst)[size] / np.bincount(size)[size]
         overall, within = (
             float(x @ (accuracy - accuracy[0]) / (x @ x)) * (self.bins - 1) if x.any() else math.nan
@@ -169,7 +172,8 @@ def decoy_decoding(
             f"train and test must have the same bins and neurons, but their shapes are "
             f"{fitted.shape} and {scored.shape}."
         )
-    ridge, sets = real_number("ridge", ridge, 0), _sets("train", len(fitted), pair, n_sets, rng)
+    ridge = real_number("ridge", ridge, 0)
+    sets = _sets("train", len(fitted), pair, n_sets, rng)
     with single_threaded_blas():
         return sets.score(sets.fit(fitted, ridge), scored)
 

@@ -79,7 +79,8 @@ class DecoyJob:
         return np.full((n, len(self.pairs), 2, SUMMARIES + self.binned.bins), np.nan)
 
     def fill(self, key: int, first: int, out: Floats) -> None:
-        bins, firing = self.binned.bins, self.binned.recording.firing
+        bins = self.binned.bins
+        firing = self.binned.recording.firing
         for replicate, rows in enumerate(out, first):
             rng = replicate_generator(key, replicate)
             sets = [ChoiceSets.draw(bins, pair, PAPER_SETS, rng) for pair in self.pairs]

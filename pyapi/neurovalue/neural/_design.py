@@ -29,7 +29,7 @@ _MOST_NAME_FORMS = 0.2  # of the distinct labels: with more, they are arbitrary 
 
 
 @dataclass(frozen=True)
-class Design:
+class TrialDesign:
     """Its arrays have an entry for each row of the table, which `Recording.origin` points to."""
 
     session: Labels
@@ -106,7 +106,7 @@ def drop_incomplete(table: Table, held: HeldEqual) -> Table:
     return table
 
 
-def design_of(table: Table, held: HeldEqual) -> Design:
+def design_of(table: Table, held: HeldEqual) -> TrialDesign:
     """For a table whose `look` has been given codes that the rows recorded together share."""
     session = table.labels.get("session", table.labels["neuron"])
     trials = table.labels.get("trial")
@@ -123,7 +123,7 @@ def design_of(table: Table, held: HeldEqual) -> Design:
     if trials and "look" not in table.positions[0] and _numbers_restart(table, time, turn, moment):
         time = combine(turn, moment)
         trial = combine(session.codes, time)
-    return Design(
+    return TrialDesign(
         session=session,
         has_sessions="session" in table.labels,
         clock=session.codes,

@@ -111,7 +111,8 @@ class ShuffleEveryNeuron:
         return np.empty((n, (len(self.tables) + 7) // 8), np.uint8)
 
     def fill(self, key: int, first: int, out: NDArray[np.uint8]) -> None:
-        null, reached = np.empty(len(out)), np.empty((len(self.tables), len(out)), np.bool_)
+        null = np.empty(len(out))
+        reached = np.empty((len(self.tables), len(out)), np.bool_)
         for row, table, observed in zip(reached, self.tables, self.observed, strict=True):
             table.fill(key, first, null)
             row[:] = as_extreme(null, observed)

@@ -59,7 +59,8 @@ class ControlJob:
 
     @property
     def cost_us(self) -> float:
-        rows, neurons = self.tables.bins * self.trials, self.tables.neurons
+        rows = self.tables.bins * self.trials
+        neurons = self.tables.neurons
         fitting = 1e-5 * rows * neurons * min(rows, neurons) if self.scoring else 0
         return 10 + 4e-4 * rows * neurons + fitting
 
@@ -67,7 +68,8 @@ class ControlJob:
         return np.empty((n, self.components + (len(STATISTICS) if self.scoring else 0)))
 
     def fill(self, key: int, first: int, out: Floats) -> None:
-        spectrum, angle = np.empty((len(out), self.components)), np.empty(len(out))
+        spectrum = np.empty((len(out), self.components))
+        angle = np.empty(len(out))
         errors = np.empty((len(out), 2, 3, self.tables.bins)) if self.scoring else None
         linear_null.fill(
             self.tables,

@@ -9,7 +9,7 @@ from neurovalue._results import Floats, result
 from neurovalue.neural._decoder_errors import halves
 from neurovalue.neural._decoy import LEAST_BINS, ideal_weights
 from neurovalue.neural._pseudopopulation import Binned, most_filled
-from neurovalue.neural._recording import Exclusion, Recording
+from neurovalue.neural._recording import Exclusion, SpikeRecording
 from neurovalue.stats._bins import bin_means
 from neurovalue.stats._means import Estimate, t_estimate
 
@@ -39,10 +39,11 @@ class Shift:
 
 
 def split_contexts(
-    recording: Recording, most_bins: int
+    recording: SpikeRecording, most_bins: int
 ) -> tuple[Contexts | str, tuple[Exclusion, ...]]:
     """The three sets of rows in common bins, or the reason why there are none."""
-    trial, is_first = recording.trial, recording.is_first
+    trial = recording.trial
+    is_first = recording.is_first
     if trial is None or is_first is None:
         return "it needs the columns trial and look, with looks counted from 0 or 1", ()
     first_offer = np.full(trial.max() + 1, np.nan)
@@ -58,7 +59,8 @@ def split_contexts(
         thin = np.any([Binned(part, edges).trials < _LEAST_TRIALS for part in parts], axis=0)
         return np.asarray(thin.sum(axis=0), np.intp)
 
-    pooled, usable = np.sort(recording.value), [not reason for reason in unusable]
+    pooled = np.sort(recording.value)
+    usable = [not reason for reason in unusable]
     edges = most_filled(pooled, LEAST_BINS["top"], most_bins, lambda e: thin_bins(e)[usable])
     kinds = "first looks, and looks after a low and after a high first offer"
     if edges is None:
@@ -77,7 +79,8 @@ def shift(contexts: Contexts) -> Shift:
     A shift is then a weighted sum of later looks' firing. Its standard error adds up each trial's
     residuals before squaring them, so that it allows for noise shared by neurons or by looks.
     """
-    first, sides = contexts.first, (contexts.low, contexts.high)
+    first = contexts.first
+    sides = (contexts.low, contexts.high)
     means = first.mean_firing()
     squares = (first.recording.firing - means.ravel()[first.cell]) ** 2
     variances = bin_means(first.cell, squares, means.size).reshape(means.shape)

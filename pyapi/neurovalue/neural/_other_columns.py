@@ -8,8 +8,8 @@ import numpy as np
 from neurovalue._results import Floats
 from neurovalue.neural._calibrated.series import Series
 from neurovalue.neural._calibrated.vectors import extend, off, span, squares
-from neurovalue.neural._design import MOST_COVARIATE_LEVELS, MOST_PATHS, Design
-from neurovalue.neural._recording import Recording
+from neurovalue.neural._design import MOST_COVARIATE_LEVELS, MOST_PATHS, TrialDesign
+from neurovalue.neural._recording import SpikeRecording
 from neurovalue.tables import Labels
 from neurovalue.tables._codes import Codes
 from neurovalue.tables._further import Further, is_missing
@@ -22,7 +22,7 @@ _MOST_SAMPLED = 24  # series, for questions that any few of them answer
 
 
 def why_not_allow_for(
-    column: Further, recording: Recording, design: Design, series: Sequence[Series]
+    column: Further, recording: SpikeRecording, design: TrialDesign, series: Sequence[Series]
 ) -> str | None:
     """`column` has an entry for each row of the table."""
     cells = np.where(is_missing(column), np.nan, _cells(column))[recording.origin]
@@ -69,7 +69,7 @@ def _explained(cells: Floats, terms: Floats) -> float:
     return 1 - left * (len(cells) - 1) / free
 
 
-def _curves(recording: Recording, design: Design, rows: Codes) -> Floats:
+def _curves(recording: SpikeRecording, design: TrialDesign, rows: Codes) -> Floats:
     """A polynomial of the fourth degree in value, for each path."""
     value = recording.value[rows]
     value = (value - value.mean()) / (np.ptp(value) or 1)
@@ -85,8 +85,8 @@ def _members(codes: Codes) -> Floats:
 
 
 def allowing_for(
-    column: Further, recording: Recording, design: Design, series: Sequence[Series]
-) -> tuple[Design, bool]:
+    column: Further, recording: SpikeRecording, design: TrialDesign, series: Sequence[Series]
+) -> tuple[TrialDesign, bool]:
     """The design with that column, and whether each of its levels has a path of its own.
 
     A kind gets its own paths if firing has a different slope in each. Otherwise it only shifts
@@ -116,7 +116,7 @@ def _as_kinds(column: Further) -> Labels | None:
 
 
 def _slopes_differ(
-    kinds: Labels, recording: Recording, design: Design, series: Sequence[Series]
+    kinds: Labels, recording: SpikeRecording, design: TrialDesign, series: Sequence[Series]
 ) -> bool:
     """An F test, pooled over neurons, of a slope for each kind beyond one curve for all."""
     gained = 0.0

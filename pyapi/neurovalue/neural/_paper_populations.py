@@ -4,7 +4,9 @@ import numpy as np
 
 from neurovalue._results import Floats
 
-BINS, TRIALS, NEURONS = 25, 50, 100
+BINS = 25
+TRIALS = 50
+NEURONS = 100
 
 
 def paper_rates(curved: bool, rng: np.random.Generator) -> Floats:

@@ -8,12 +8,12 @@ import numpy as np
 from neurovalue._errors import InputError
 from neurovalue._results import result
 from neurovalue.neural._accidents.screen import Screened
-from neurovalue.neural._calibrated.hypotheses import Fit, Hypothesis
+from neurovalue.neural._calibrated.hypotheses import Hypothesis, NullFit
 from neurovalue.neural._calibrated.series import Series
 from neurovalue.neural._calibrated.statistic import DEGREES, HANDICAP, ratio_job
 from neurovalue.neural._calibrated.vectors import off, squares
 from neurovalue.neural._curvature import calibrated_tests, with_screening
-from neurovalue.neural._recording import Exclusion, Recording
+from neurovalue.neural._recording import Exclusion, SpikeRecording
 from neurovalue.resampling import Resampler
 from neurovalue.stats._means import mean_test
 from neurovalue.stats._pvalues import ALPHA
@@ -86,7 +86,7 @@ def measure_pilot(screened: Screened, resampler: Resampler, n_resamples: int) ->
     )
 
 
-def _correlation(fits: Sequence[Fit]) -> float:
+def _correlation(fits: Sequence[NullFit]) -> float:
     """The root mean square. Leaving out each trial's product with itself frees it of chance."""
     products = 0.0
     terms = 0.0
@@ -114,7 +114,7 @@ def _signal(straight: Hypothesis) -> float:
     return float(signals.max()) if signals.max() > 0 else math.nan
 
 
-def _same_values(recording: Recording, series: Sequence[Series]) -> bool:
+def _same_values(recording: SpikeRecording, series: Sequence[Series]) -> bool:
     values = [recording.value[one.rows] for one in series]
     spread = np.array([value.std() for value in values])
     return bool(np.quantile(spread, 0.2) > 0.8 * np.concatenate(values).std())

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from neurovalue._results import Floats
 from neurovalue.neural._linearized import LEAST_BINS
-from neurovalue.neural._recording import Exclusion, Recording
+from neurovalue.neural._recording import Exclusion, SpikeRecording
 from neurovalue.stats._bins import bin_index, bin_means, quantile_edges, value_edges
 from neurovalue_core import split
 
@@ -22,7 +22,7 @@ _SHARE_FILLING = 0.8
 class Binned:
     """The neurons that have a trial in every value bin."""
 
-    recording: Recording
+    recording: SpikeRecording
     edges: Floats
     """(bins - 1,): the upper edge of each bin but the last."""
     is_by_quantile: bool = True
@@ -85,7 +85,7 @@ class Binned:
 
 
 def bin_population(
-    recording: Recording, most_bins: int, given: Floats | None = None
+    recording: SpikeRecording, most_bins: int, given: Floats | None = None
 ) -> tuple[Binned | None, tuple[Exclusion, ...]]:
     """The most quantile bins, up to `most_bins`, that 80% of the usable neurons fill.
 

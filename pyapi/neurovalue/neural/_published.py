@@ -43,7 +43,8 @@ class PublishedTest:
 
 def drawn_controls(population: Floats, zscore: bool, key: int, n: int) -> Floats:
     """The first two shares of variance (n, 2) of controls, as one step of a larger job."""
-    tables, controls = poisson.Tables(linearize(population.mean(axis=1))), np.empty((n, 2))
+    tables = poisson.Tables(linearize(population.mean(axis=1)))
+    controls = np.empty((n, 2))
     ControlJob(tables, population.shape[1], 2, None, zscore).fill(key, 0, controls)
     return controls
 

@@ -21,7 +21,7 @@ class Exclusion:
 
 
 @dataclass(frozen=True)
-class Recording:
+class SpikeRecording:
     """Rows sorted by neuron and then by look. Neurons of one group are neighbours."""
 
     names: tuple[str, ...]

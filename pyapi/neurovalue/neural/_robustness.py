@@ -10,11 +10,11 @@ import numpy as np
 from neurovalue._errors import InputError
 from neurovalue._results import Floats, result
 from neurovalue._wording import counted, number
-from neurovalue.neural._calibrated.prepare import Population, prepare
+from neurovalue.neural._calibrated.prepare import PreparedPopulation, prepare
 from neurovalue.neural._calibrated.question import Question
-from neurovalue.neural._design import Design
+from neurovalue.neural._design import TrialDesign
 from neurovalue.neural._other_columns import allowing_for, why_not_allow_for
-from neurovalue.neural._recording import Recording
+from neurovalue.neural._recording import SpikeRecording
 from neurovalue.resampling import Resampler
 from neurovalue.stats._pvalues import sampling_error
 from neurovalue.tables._codes import Codes
@@ -60,12 +60,12 @@ class Robustness:
 @dataclass(frozen=True)
 class _Checker:
     question: Question
-    recording: Recording
-    design: Design
+    recording: SpikeRecording
+    design: TrialDesign
     resampler: Resampler
     resamples: int
 
-    def check(self, kind: str, subject: str, change: str, population: Population) -> Check:
+    def check(self, kind: str, subject: str, change: str, population: PreparedPopulation) -> Check:
         question = Question.of(self.question.test, population)
         if question.reason:
             return Check(kind=kind, subject=subject, change=change, reason=question.reason)
@@ -85,8 +85,8 @@ class _Checker:
 
 def robustness(
     question: Question,
-    recording: Recording,
-    design: Design,
+    recording: SpikeRecording,
+    design: TrialDesign,
     columns: Columns,
     resampler: Resampler,
     n_resamples: int,

@@ -39,7 +39,8 @@ def mandel_test(x: ArrayLike, y: ArrayLike) -> MandelResult:
     The answer depends on the scale of x: bin ranks and raw values can disagree. Points exactly on
     a line give NaN, and points exactly on a parabola give an infinite statistic.
     """
-    xs, ys = finite_array("x", x, ("n",)), finite_array("y", y, ("n",))
+    xs = finite_array("x", x, ("n",))
+    ys = finite_array("y", y, ("n",))
     same_length(x=xs, y=ys)
     if len(xs) < LEAST_BINS_FOR_MANDEL or not has_three_values(xs):
         raise InputError(
@@ -84,8 +85,10 @@ def fit_piecewise(means: Floats) -> PiecewiseFit:
     knots, designs, inverses = _broken_sticks(len(means))
     fits = inverses @ means
     residuals = means - np.einsum("kbt,kt->kb", designs, fits)
-    best, df = int((residuals**2).sum(axis=1).argmin()), len(means) - 4
-    error, slopes = squared_error(residuals[best], means), fits[best, 1:]
+    best = int((residuals**2).sum(axis=1).argmin())
+    df = len(means) - 4
+    error = squared_error(residuals[best], means)
+    slopes = fits[best, 1:]
     variance = max(error / df, 1e-24 * float(means @ means), 1e-300)
     errors = np.sqrt(variance * (inverses[best, 1:] ** 2).sum(axis=1))
     pvalues = 2 * special.stdtr(df, -np.abs(slopes) / errors)

@@ -7,8 +7,8 @@ import pandas as pd
 
 from neurovalue._errors import InputError
 from neurovalue._results import Floats
-from neurovalue.neural._design import Design, HeldEqual, design_of, drop_incomplete
-from neurovalue.neural._recording import Recording
+from neurovalue.neural._design import HeldEqual, TrialDesign, design_of, drop_incomplete
+from neurovalue.neural._recording import SpikeRecording
 from neurovalue.tables import Labels, Role, Table
 from neurovalue.tables._cells import as_number
 from neurovalue.tables._codes import Codes, combine, distinct, first_rows, occurrence
@@ -31,10 +31,10 @@ _ROUNDING_IN_SPIKES = 0.03  # a rate saved with one decimal is this close, in a 
 
 @dataclass(frozen=True)
 class Arranged:
-    recording: Recording
+    recording: SpikeRecording
     table: Table
     """With all that was dropped counted, and all that was assumed noted."""
-    design: Design
+    design: TrialDesign
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -63,7 +63,8 @@ def arrange(
     table = _mark_first_looks(table.drop_missing("session", "trial", "look"))
     table = _number_looks(table, firing_role).drop_missing("value", firing_role)
     table = drop_incomplete(table, held)
-    value, firing = table.numbers["value"], table.numbers[firing_role]
+    value = table.numbers["value"]
+    firing = table.numbers[firing_role]
     if value.min() == value.max():
         raise InputError(
             f"{table.source}: every row has the value {value[0]:g}, so there is no code for value "
@@ -77,9 +78,10 @@ def arrange(
     neuron = np.argsort(by_group)[neurons.codes]
     look = combine(group[neurons.codes], table.labels["look"].codes)
     rows = np.argsort(neuron * (look.max() + 1) + look, kind="stable")
-    accepted, is_first = table.numbers.get("accepted"), table.numbers.get("is_first")
+    accepted = table.numbers.get("accepted")
+    is_first = table.numbers.get("is_first")
     trial = None if is_first is None else combine(_sessions(table), table.labels["trial"].codes)
-    recording = Recording(
+    recording = SpikeRecording(
         names=tuple(neurons.names[i] for i in by_group),
         group=group[by_group],
         neuron=neuron[rows],
@@ -115,7 +117,8 @@ def _mark_first_looks(table: Table) -> Table:
 
 def _with_neuron_names(table: Table, tracked: bool) -> Table:
     """Tell apart the neurons of different sessions that share a label."""
-    neurons, sessions = table.labels["neuron"], table.labels.get("session")
+    neurons = table.labels["neuron"]
+    sessions = table.labels.get("session")
     if sessions is None:
         if distinct(combine(neurons.codes, table.sheet)) > distinct(neurons.codes):
             table = table.noted("Rows with one neuron label in several files are one neuron.")
@@ -123,7 +126,8 @@ def _with_neuron_names(table: Table, tracked: bool) -> Table:
             "There is no session column, so the neurons count as recorded apart. If any were "
             "recorded together, add session and trial: shared noise can make p-values too small.",
         )
-    known, pairs = sessions.codes >= 0, combine(sessions.codes + 1, neurons.codes)
+    known = sessions.codes >= 0
+    pairs = combine(sessions.codes + 1, neurons.codes)
     if tracked or distinct(pairs[known]) == distinct(neurons.codes[known]):
         return table
     session_names = (*sessions.names, "(no session)")
@@ -139,7 +143,8 @@ def _with_neuron_names(table: Table, tracked: bool) -> Table:
 
 def _number_looks(table: Table, firing_role: str) -> Table:
     """Give `look` a code that the rows recorded together share, and no two of one neuron."""
-    neuron, session = table.labels["neuron"].codes, _sessions(table)
+    neuron = table.labels["neuron"].codes
+    session = _sessions(table)
     if "trial" not in table.labels:
         copies = table.copies()
         return _match_by_value(table, session).note_copies(copies, "trial")
@@ -148,11 +153,9 @@ def _number_looks(table: Table, firing_role: str) -> Table:
     own = combine(neuron, look)
     if distinct(own) == len(own):
         return _with_looks(table, look)
-    original, value, firing = (
-        first_rows(own)[own],
-        table.numbers["value"],
-        table.numbers[firing_role],
-    )
+    original = first_rows(own)[own]
+    value = table.numbers["value"]
+    firing = table.numbers[firing_role]
     repeated = original != np.arange(len(own))
     rounding = _COPY_TOLERANCE * (np.fmax.reduce(value) - np.fmin.reduce(value))
     differs = ~np.isclose(value, value[original], 0, rounding, equal_nan=True)
@@ -199,7 +202,8 @@ def _with_looks(table: Table, look: Codes) -> Table:
 
 def _groups(table: Table) -> Codes:
     """A number for each neuron, which those linked by a session share."""
-    neurons, sessions = table.labels["neuron"], table.labels.get("session")
+    neurons = table.labels["neuron"]
+    sessions = table.labels.get("session")
     n = len(neurons.names)
     if sessions is None:
         return np.arange(n)

@@ -9,9 +9,9 @@ from scipy import special
 
 from neurovalue._results import Count, Floats, result
 from neurovalue.neural._calibrated.tuning_test import tuning_tests
-from neurovalue.neural._design import Design
+from neurovalue.neural._design import TrialDesign
 from neurovalue.neural._information import ShuffleEveryNeuron, joint_table, own_edges
-from neurovalue.neural._recording import Exclusion, Recording
+from neurovalue.neural._recording import Exclusion, SpikeRecording
 from neurovalue.neural._shape import (
     LEAST_BINS_FOR_MANDEL,
     LEAST_BINS_FOR_PIECEWISE,
@@ -100,8 +100,10 @@ class Tuning:
 
 def _curve(value: Floats, firing: Floats, wanted: Bins) -> TuningCurve:
     edges = value_edges(np.sort(value), wanted.most, wanted.edges)
-    index, bins = bin_index(value, edges), len(edges) + 1
-    mean, trials = bin_means(index, firing, bins), np.bincount(index).astype(np.float64)
+    index = bin_index(value, edges)
+    bins = len(edges) + 1
+    mean = bin_means(index, firing, bins)
+    trials = np.bincount(index).astype(np.float64)
     variance = bin_means(index, (firing - mean[index]) ** 2, bins)
     sem = np.sqrt(variance / np.where(trials > 1, trials - 1, np.nan))
     return TuningCurve(value=bin_means(index, value, bins), mean=mean, sem=sem, trials=trials)
@@ -142,7 +144,11 @@ def _describe(name: str, curve: TuningCurve, tests: _Tests, n_resamples: int) ->
 
 
 def tuning(
-    recording: Recording, design: Design, bins: Bins, resampler: Resampler, n_resamples: int
+    recording: SpikeRecording,
+    design: TrialDesign,
+    bins: Bins,
+    resampler: Resampler,
+    n_resamples: int,
 ) -> tuple[Tuning, tuple[Exclusion, ...]]:
     driver = resampler.given(design.identity)
     pvalues, excluded = tuning_tests(recording, design, bins.edges, driver, n_resamples)
@@ -170,7 +176,7 @@ def tuning(
 
 
 def _information(
-    recording: Recording, given: Floats | None, resampler: Resampler, n_resamples: int
+    recording: SpikeRecording, given: Floats | None, resampler: Resampler, n_resamples: int
 ) -> dict[int, tuple[float, float]]:
     """The bits and the published p-value of each neuron that fires and saw two bins of value."""
     tables = {}

@@ -21,7 +21,9 @@ def _draw_and_send(drawings: Drawings, names: Sequence[str], sender: Connection)
 
 def draw_all(drawings: Drawings, processes: int) -> dict[str, str]:
     """Each figure's SVG. Whatever a forked helper fails to draw is drawn here."""
-    names, drawn, helpers = list(drawings), dict[str, str](), []
+    names = list(drawings)
+    drawn = dict[str, str]()
+    helpers = []
     n = max(min(processes, len(names) // _FIGURES_FOR_A_PROCESS), 1)
     if sys.platform != "linux" or threading.active_count() > 1:
         n = 1

@@ -19,7 +19,11 @@ from neurovalue.presentation._canvas import Canvas, Drawing
 from neurovalue.stats._pvalues import Comparison, Histogram
 from neurovalue.stats._regression import LineOrParabola
 
-INK, GREY, CONTROL, LOW, HIGH = "#1b1f24", "#9aa3ad", "#8d6cc3", "#0072b2", "#d55e00"
+INK = "#1b1f24"
+GREY = "#9aa3ad"
+CONTROL = "#8d6cc3"
+LOW = "#0072b2"
+HIGH = "#d55e00"
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _STYLE = {

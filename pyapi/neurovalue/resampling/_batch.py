@@ -14,7 +14,7 @@ from neurovalue.resampling._threads import CHUNK_US, on_threads
 from neurovalue_core import simd
 
 if TYPE_CHECKING:
-    from neurovalue.resampling._cluster import Cluster
+    from neurovalue.resampling._cluster import DaskCluster
 
 
 class Batch:
@@ -64,7 +64,8 @@ class Batch:
         """Fill `out`, and give each run of rows once it is there and saved."""
         if not self._is_open:
             raise RuntimeError("With a scheduler or a checkpoint, run jobs in Resampler.opened.")
-        gaps, label = [range(len(out))], 0
+        gaps = [range(len(out))]
+        label = 0
         if self._saved:
             label, restored = self._saved.restore(job, key, out, inputs)
             gaps = _gaps([rows for rows, _ in restored], len(out))
@@ -94,21 +95,22 @@ class Batch:
             yield from ((chunk, level) for chunk in chunks)
 
 
-def _cluster(scheduler: object) -> "Cluster":
+def _cluster(scheduler: object) -> "DaskCluster":
     if isinstance(scheduler, str) and not scheduler.strip():
         raise InputError("The scheduler's address is empty. Give one such as tcp://host:8786.")
     try:
         import distributed  # noqa: F401
     except ImportError:
         raise MissingExtra("cluster") from None
-    from neurovalue.resampling._cluster import Cluster
+    from neurovalue.resampling._cluster import DaskCluster
 
-    return Cluster(scheduler)
+    return DaskCluster(scheduler)
 
 
 def _gaps(held: Sequence[range], n: int) -> list[range]:
     """The runs of 0 to n that none of `held` covers."""
-    gaps, reached = [], 0
+    gaps = []
+    reached = 0
     for rows in (*sorted(held, key=lambda rows: rows.start), range(n, n)):
         if rows.start > reached:
             gaps.append(range(reached, rows.start))

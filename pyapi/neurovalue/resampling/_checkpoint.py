@@ -22,9 +22,12 @@ from neurovalue.resampling._identity import FORMAT_VERSION, Identity
 from neurovalue.resampling._job import Job, stream_key
 from neurovalue.resampling._journal import Journal
 
-IDENTITY, CHUNKS, _DRAFT = "checkpoint.json", "chunks.bin", ".checkpoint.json.new"
+IDENTITY = "checkpoint.json"
+CHUNKS = "chunks.bin"
+_DRAFT = ".checkpoint.json.new"
 _SYNC_S = 2.0
-_PROBE_US, _MOST_PROBED = 1000, 16
+_PROBE_US = 1000
+_MOST_PROBED = 16
 _ROUNDING = 1e-3  # as a share: far more than another processor changes, far less than other draws
 _START_ANEW = "To start anew, choose another folder for the checkpoint, or remove this one."
 
@@ -57,7 +60,8 @@ class Folder:
     def _parse(self, text: bytes) -> Identity:
         try:
             fields = json.loads(text)
-            release, is_later = fields["neurovalue"], fields["format_version"] > FORMAT_VERSION
+            release = fields["neurovalue"]
+            is_later = fields["format_version"] > FORMAT_VERSION
             if not is_later:
                 if not (isinstance(fields["seed"], int) and isinstance(fields["options"], dict)):
                     raise TypeError
@@ -138,10 +142,14 @@ class Claim:
     """
 
     def __init__(self, folder: Folder, identity: Identity, file: io.FileIO, is_new: bool) -> None:
-        self._folder, self._identity, self._file, self._is_new = folder, identity, file, is_new
+        self._folder = folder
+        self._identity = identity
+        self._file = file
+        self._is_new = is_new
         self._journal = Journal(file)
         self._runs: collections.Counter[int] = collections.Counter()
-        self._is_dirty, self._stopped = False, threading.Event()
+        self._is_dirty = False
+        self._stopped = threading.Event()
         self._failure: OSError | None = None
         self._flusher = threading.Thread(target=self._flush, name="neurovalue-save", daemon=True)
         self._flusher.start()

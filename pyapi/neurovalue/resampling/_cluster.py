@@ -21,7 +21,7 @@ _NEXT_WORKER_S = 1800.0  # once all are lost: a queue may take a while to start 
 _POLL_S = 0.5
 
 
-class Cluster:
+class DaskCluster:
     def __init__(self, scheduler: object) -> None:
         if isinstance(scheduler, distributed.Client):
             if scheduler.asynchronous or scheduler.status != "running":
@@ -37,7 +37,8 @@ class Cluster:
             )
         self._client: Any = None if isinstance(scheduler, str) else scheduler
         self._is_ours = self._client is None
-        self.most_threads, self.has_worked = 0, False
+        self.most_threads = 0
+        self.has_worked = False
 
     @contextlib.contextmanager
     def connected(self) -> Iterator[None]:
@@ -103,10 +104,12 @@ class Cluster:
         """Fill the gaps of `out`. Gives each chunk as it arrives, with its level."""
         dispatch = Dispatch(self._client, job, key, out, gaps)
         try:
-            staffed, polled = time.monotonic(), -_POLL_S
+            staffed = time.monotonic()
+            polled = -_POLL_S
             while dispatch.unfinished:
                 if (now := time.monotonic()) >= polled + _POLL_S:
-                    workers, polled = self._workers(), now
+                    workers = self._workers()
+                    polled = now
                     dispatch.update(workers)
                     staffed = now if workers else staffed
                     if now > staffed + _NEXT_WORKER_S:
@@ -132,7 +135,8 @@ def _close_if_late(client: Future[Any]) -> None:
 def _close(client: Any) -> None:
     """Quietly: a client that has lost its scheduler logs a traceback as it closes."""
     log = logging.getLogger("distributed.client")
-    was_disabled, log.disabled = log.disabled, True
+    was_disabled = log.disabled
+    log.disabled = True
     try:
         client.close()
     finally:

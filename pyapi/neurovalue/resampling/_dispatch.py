@@ -47,14 +47,18 @@ class Dispatch:
     def __init__(
         self, client: Any, job: Job, key: int, out: NDArray[Any], gaps: Sequence[range]
     ) -> None:
-        self._client, self._out, self._parcel = client, out, Parcel(job, key)
+        self._client = client
+        self._out = out
+        self._parcel = Parcel(job, key)
         self._inputs: Any = None
-        self._gaps, self._unsent = collections.deque(gaps), sum(map(len, gaps))
+        self._gaps = collections.deque(gaps)
+        self._unsent = sum(map(len, gaps))
         self._workers: dict[str, _Worker] = {}
         self._arrivals: queue.SimpleQueue[tuple[_Worker, range, Future[Filled]]]
         self._arrivals = queue.SimpleQueue()
         self._losses: collections.Counter[int] = collections.Counter()
-        self._replicate_s, self._longest_s = job.cost_us / 1e6, LONGEST_CHUNK_S / 4
+        self._replicate_s = job.cost_us / 1e6
+        self._longest_s = LONGEST_CHUNK_S / 4
         self._most_rows = max(_MOST_CHUNK_BYTES // max(out[:1].nbytes, 1), 1)
         self.unfinished = self._unsent
 
@@ -140,7 +144,8 @@ class Dispatch:
 
     def _cancel(self, worker: _Worker) -> None:
         tasks = [*worker.flying.values()]
-        worker.flying, worker.filler = {}, None
+        worker.flying = {}
+        worker.filler = None
         if tasks and self._client.status == "running":
             with contextlib.suppress(OSError, distributed.client.ClosedClientError):
                 self._client.cancel(tasks)

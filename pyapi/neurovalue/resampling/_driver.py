@@ -126,7 +126,9 @@ class Resampler:
     def run(self, job: Job, n_resamples: int, purpose: str) -> NDArray[Any]:
         """All of the job's replicates, in order along the first axis."""
         n = check_resamples(n_resamples)
-        key, out, done = self.key(purpose), job.allocate(n), 0
+        key = self.key(purpose)
+        out = job.allocate(n)
+        done = 0
         if self.batch is None:
             chunks = on_threads(job, key, out, [range(n)], self.workers)
         else:

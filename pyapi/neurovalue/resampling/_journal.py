@@ -61,7 +61,8 @@ class Journal:
 
     def _scan(self) -> Iterator[tuple[int, Record]]:
         """Every record with a sound header. Its rows are checked when they are wanted."""
-        at, end = 0, os.fstat(self._file.fileno()).st_size
+        at = 0
+        end = os.fstat(self._file.fileno()).st_size
         while at < end:
             if found := self._header(at):
                 yield found

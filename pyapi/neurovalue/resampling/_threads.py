@@ -22,7 +22,8 @@ def on_threads(
     job: Job, key: int, out: NDArray[Any], gaps: Sequence[range], threads: int
 ) -> Generator[range, None, None]:
     """Fill the rows of `out` that `gaps` name, and give each chunk as it is finished."""
-    n, cost_us = sum(map(len, gaps)), job.cost_us
+    n = sum(map(len, gaps))
+    cost_us = job.cost_us
     threads = threads if n * cost_us > _LEAST_US_FOR_THREADS else 1
     size = math.ceil(CHUNK_US / cost_us)
     if threads > 1:

@@ -53,7 +53,8 @@ def unpack(wanted: dict[str, str], inputs: bytes) -> Callable[[int, int], Filled
 
 
 def _fill(job: Job, key: int, first: int, n: int) -> Filled:
-    began, out = time.perf_counter(), job.allocate(n)
+    began = time.perf_counter()
+    out = job.allocate(n)
     with _BLAS.held() if job.uses_blas else contextlib.nullcontext(), blas_limit(job):
         job.fill(key, first, out)
     return out, simd.level(), time.perf_counter() - began
@@ -63,7 +64,9 @@ class _SharedLimit:
     """The limit on BLAS may be the process's, so only the last thread to finish may lift it."""
 
     def __init__(self) -> None:
-        self._lock, self._users, self._limit = threading.Lock(), 0, contextlib.ExitStack()
+        self._lock = threading.Lock()
+        self._users = 0
+        self._limit = contextlib.ExitStack()
 
     @contextlib.contextmanager
     def held(self) -> Iterator[None]:

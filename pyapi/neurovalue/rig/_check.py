@@ -82,11 +82,13 @@ def _tracker(rig: Rig) -> _Told:
         devices.tracker.record()
         devices.loop.set_paused(False)
         time.sleep(_LISTEN_S)
-        paused, records = Reason(devices.loop.paused), unpack(devices.loop.drain())
+        paused = Reason(devices.loop.paused)
+        records = unpack(devices.loop.drain())
     gaze = records["a"][records["kind"] == Kind.SAMPLE]
     if paused or not len(gaze):
         raise DeviceError(f"It began to record, but then {WHY[paused or Reason.TRACKER_SILENT]}.")
-    lost, seen = devices.counts()["lost_samples"], np.isfinite(gaze).mean()
+    lost = devices.counts()["lost_samples"]
+    seen = np.isfinite(gaze).mean()
     text = f"{len(gaze):,} samples at {options.rate_hz:,} Hz, with an eye in {seen:.0%} of them."
     return text, [f"{lost:,} samples were lost. Check the cable."] * bool(lost)
 

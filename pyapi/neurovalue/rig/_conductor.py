@@ -30,7 +30,10 @@ class Conductor:
         tell: Callable[[str], None],
     ) -> None:
         """`labels` are the subject, the session and the source of gaze."""
-        self.devices, self.script, self.log, self.tell = devices, script, log, tell
+        self.devices = devices
+        self.script = script
+        self.log = log
+        self.tell = tell
         self._labels = labels
         self.current: Ready | None = None
         self.state = ""
@@ -39,7 +42,9 @@ class Conductor:
         """The trial that asked for `screen`, until somebody has shown it."""
         self.on_onset: Callable[[Ready, str], None] = lambda *_: None
         self.ends: Counter[str] = Counter()
-        self.rows, self.withheld_ul, self.unsent_messages = 0, 0.0, 0
+        self.rows = 0
+        self.withheld_ul = 0.0
+        self.unsent_messages = 0
         self.closing = False
         self._recent = b""
         self._visits: list[Visit] = []
@@ -84,10 +89,14 @@ class Conductor:
     def _follow(self, time_us: int, kind: int, code: int, a: float, b: float) -> None:
         time_ms = time_us / 1000
         if kind == Kind.BEGIN:
-            self.current, self._next, self._visits, self._in_trial = self._next, None, [], True
+            self.current = self._next
+            self._next = None
+            self._visits = []
+            self._in_trial = True
             self._message(f"TRIALID {code}", time_us)
         elif kind == Kind.PAUSED:
-            self.screen, self.awaits_flip = (), None
+            self.screen = ()
+            self.awaits_flip = None
             self.tell(f"Paused: {WHY[Reason(code)]}.")
         elif kind == Kind.WITHHELD:
             self.withheld_ul += a
@@ -97,7 +106,8 @@ class Conductor:
         elif self.current is None:
             pass
         elif kind == Kind.STATE:
-            self.state, cause_ms = self.current.tables.state_names[code], round(time_ms - b, 3)
+            self.state = self.current.tables.state_names[code]
+            cause_ms = round(time_ms - b, 3)
             visit = Visit(
                 state=self.state, cause_ms=cause_ms, entered_ms=time_ms, onset_ms=math.nan
             )
@@ -117,7 +127,8 @@ class Conductor:
                 self._outcome = Outcome(end=end, visits=tuple(self._visits), states=names)
             self._message(f"!V TRIAL_VAR end {end}")
         elif kind == Kind.IDLE:
-            self._in_trial, self.state = False, ""
+            self._in_trial = False
+            self.state = ""
             self._message("TRIAL_RESULT 0", time_us)
 
     def _prepare(self, outcome: Outcome | None) -> None:

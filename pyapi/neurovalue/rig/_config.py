@@ -85,7 +85,8 @@ class Screen:
 
     @property
     def tangent_per_px(self) -> tuple[float, float]:
-        across, up = self.width_cm / self.width_px, self.height_cm / self.height_px
+        across = self.width_cm / self.width_px
+        up = self.height_cm / self.height_px
         return across / self.distance_cm, up / self.distance_cm
 
     @property
@@ -101,12 +102,13 @@ class Screen:
 
     def degrees(self, x_px: float, y_px: float) -> tuple[float, float]:
         across, up = self.tangent_per_px
-        x, y = (x_px - self.width_px / 2) * across, (self.height_px / 2 - y_px) * up
+        x = (x_px - self.width_px / 2) * across
+        y = (self.height_px / 2 - y_px) * up
         return math.degrees(math.atan(x)), math.degrees(math.atan(y))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tracker:
+class TrackerConfig:
     address: str = _key(_address)
     rate_hz: int = _key(_among(250, 500, 1000, 2000), 1000)
     eye: str = _key(_among("either", "left", "right"), "either")
@@ -127,7 +129,7 @@ class Valve:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Timing:
+class TimingConfig:
     rate_hz: int = _key(_among(1000, 2000), 1000)
     spin_us: int = _key(_whole(0, 400), 200)
     priority: int = _key(_whole(0, 99), 0)
@@ -147,12 +149,17 @@ class Rig:
         distance_cm=57,
         fullscreen=False,
     )
-    tracker: Tracker | None = None
+    tracker: TrackerConfig | None = None
     valve: Valve | None = None
-    loop: Timing = Timing()
+    loop: TimingConfig = TimingConfig()
 
 
-_SECTIONS: dict[str, type] = {"screen": Screen, "tracker": Tracker, "valve": Valve, "loop": Timing}
+_SECTIONS: dict[str, type] = {
+    "screen": Screen,
+    "tracker": TrackerConfig,
+    "valve": Valve,
+    "loop": TimingConfig,
+}
 
 
 def read_rig(path: str | os.PathLike[str] | None) -> Rig:

@@ -12,7 +12,7 @@ from neurovalue._errors import InputError
 from neurovalue.rig._calibration import Calibration
 from neurovalue.rig._conductor import Conductor
 from neurovalue.rig._config import Rig, Screen
-from neurovalue.rig._draw import Canvas, contrasting
+from neurovalue.rig._draw import Painter, contrasting
 from neurovalue.rig._operator import SIZE_PX, Operator
 from neurovalue.rig._script import check_pulse
 from neurovalue.statemachine._compiled import key_code
@@ -24,7 +24,8 @@ from neurovalue_hw.tracker_graphics import graphics
 
 _OPERATOR_KEYS = ("f1", "f2", "f3", "f4", "escape")
 _OPERATOR_EVERY_S = 0.03
-_RECENTRE_MS, _MOST_RECENTRING_DEG = 100, 5
+_RECENTRE_MS = 100
+_MOST_RECENTRING_DEG = 5
 
 
 def open_display(screen: Screen) -> contextlib.closing[Display]:
@@ -69,11 +70,18 @@ class Console:
         stopped: Callable[[], bool],
         notices: list[str],
     ) -> None:
-        self._conductor, self._devices, self._rig = conductor, conductor.devices, rig
-        self._display, self._window = display, display.operator
-        self._calibration, self._background, self._mouse = calibration, background, mouse
-        self._stop, self._stopped, self._notices = stop, stopped, notices
-        self._canvas = Canvas(self._display.surface, rig.screen)
+        self._conductor = conductor
+        self._devices = conductor.devices
+        self._rig = rig
+        self._display = display
+        self._window = display.operator
+        self._calibration = calibration
+        self._background = background
+        self._mouse = mouse
+        self._stop = stop
+        self._stopped = stopped
+        self._notices = notices
+        self._canvas = Painter(self._display.surface, rig.screen)
         self._operator = Operator(self._window.get_surface(), rig, title, background)
         self._shown: tuple[Shape, ...] | None = None
         self._operator_drawn = -math.inf
@@ -81,13 +89,15 @@ class Console:
         pygame.mouse.set_visible(mouse or not display.operator_hidden)
 
     def frame(self) -> None:
-        conductor, loop = self._conductor, self._devices.loop
+        conductor = self._conductor
+        loop = self._devices.loop
         while self._display.may_wait():
             self._listen()
             time.sleep(0.001)
         self._listen()
         conductor.attend()
-        asker, conductor.awaits_flip = conductor.awaits_flip, None
+        asker = conductor.awaits_flip
+        conductor.awaits_flip = None
         if conductor.screen is not self._shown:
             self._shown = conductor.screen
             self._canvas.paint(self._background, self._shown)

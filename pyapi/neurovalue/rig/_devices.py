@@ -50,7 +50,8 @@ def running(
 ) -> Iterator[Devices]:
     """A paused loop. However the block ends, the valve is closed first, and then the devices."""
     with contextlib.ExitStack() as stack:
-        board, tracker = _board(rig, calibration or _SIMULATED, stack), _tracker(rig, stack)
+        board = _board(rig, calibration or _SIMULATED, stack)
+        tracker = _tracker(rig, stack)
         period_us = 10**6 // rig.loop.rate_hz
         pointer = Pointer(sample_us or period_us)
         loop = Loop(

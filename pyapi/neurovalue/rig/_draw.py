@@ -13,9 +13,10 @@ def contrasting(background: str) -> str:
     return "black" if pygame.Color(background).grayscale().r > 127 else "white"
 
 
-class Canvas:
+class Painter:
     def __init__(self, surface: pygame.Surface, screen: Screen) -> None:
-        self.surface, self._screen = surface, screen
+        self.surface = surface
+        self._screen = screen
         self._scale = surface.width / screen.width_px
 
     def point(self, x_deg: float, y_deg: float) -> tuple[float, float]:
@@ -36,7 +37,10 @@ class Canvas:
         return max(self.box(shape.x_deg, shape.y_deg, 0, deg).height, 1)
 
     def _draw(self, shape: Shape) -> None:
-        surface, colour, x, y = self.surface, shape.colour, shape.x_deg, shape.y_deg
+        surface = self.surface
+        colour = shape.colour
+        x = shape.x_deg
+        y = shape.y_deg
         match shape:
             case Disc(radius_deg=radius):
                 pygame.draw.ellipse(surface, colour, self.box(x, y, 2 * radius, 2 * radius))
@@ -52,11 +56,13 @@ class Canvas:
                 )
                 pygame.draw.polygon(surface, colour, [self.point(*corner) for corner in corners])
             case Cross(size_deg=size, line_deg=line):
-                whole, thick = self.box(x, y, size, size), self._thickness(shape, line)
+                whole = self.box(x, y, size, size)
+                thick = self._thickness(shape, line)
                 pygame.draw.rect(surface, colour, whole.inflate(thick - whole.width, 0))
                 pygame.draw.rect(surface, colour, whole.inflate(0, thick - whole.height))
             case Text(text=text, height_deg=height):
-                pitch, lines = self._thickness(shape, height), text.split("\n")
+                pitch = self._thickness(shape, height)
+                lines = text.split("\n")
                 across, down = self.point(x, y)
                 for k, words in enumerate(lines):
                     picture = font(round(1.2 * pitch)).render(words, True, colour)

@@ -17,7 +17,11 @@ from neurovalue.tasks._task import Cell
 
 FORMAT_VERSION = 1
 NAME = "session.nvlog"
-HEADER, TRIAL, RECORDS, ROWS, SUMMARY = b"H", b"T", b"R", b"W", b"S"
+HEADER = b"H"
+TRIAL = b"T"
+RECORDS = b"R"
+ROWS = b"W"
+SUMMARY = b"S"
 
 _OPENING = b"neurovalue rig log "
 _MARKER = b"\xf5nv"
@@ -65,7 +69,8 @@ class Writer:
     """Appends on a thread of its own, so that a slow disk delays no frame."""
 
     def __init__(self, folder: Path, table: str, header: Mapping[str, object]) -> None:
-        self.path, self.table = folder / NAME, folder / table
+        self.path = folder / NAME
+        self.table = folder / table
         try:
             folder.mkdir(parents=True, exist_ok=True)
             self._file = self.path.open("xb")
@@ -100,7 +105,9 @@ class Writer:
         """Hand over all that was added, as one write: a trial's end and its rows stay together."""
         if self._batch:
             self._queue.put((b"".join(self._batch), self._new_rows, self._to_disk))
-            self._batch, self._new_rows, self._to_disk = [], [], False
+            self._batch = []
+            self._new_rows = []
+            self._to_disk = False
 
     def check(self) -> None:
         if self._failure:
@@ -155,7 +162,9 @@ def entries(file: Path) -> Iterator[tuple[bytes | None, memoryview, int]]:
         raise InputError(f"{file} is not a neurovalue rig log.")
     if int(version) > FORMAT_VERSION:
         raise InputError(f"{file} is in format {int(version)}, of a later release. Upgrade.")
-    view, at, whole_until = memoryview(data), len(first_line) + 1, len(first_line) + 1
+    view = memoryview(data)
+    at = len(first_line) + 1
+    whole_until = len(first_line) + 1
     while 0 <= at <= len(data) - _HEAD.size:
         marker, kind, size, crc = _HEAD.unpack_from(data, at)
         body = view[at + _HEAD.size : at + _HEAD.size + size]

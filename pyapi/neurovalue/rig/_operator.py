@@ -5,7 +5,7 @@ import pygame
 
 from neurovalue.rig._conductor import Conductor
 from neurovalue.rig._config import Rig
-from neurovalue.rig._draw import Canvas
+from neurovalue.rig._draw import Painter
 from neurovalue.statemachine._builder import INTERRUPTED
 from neurovalue.statemachine._compiled import ON_WINDOWS
 from neurovalue_hw.display import font
@@ -13,17 +13,24 @@ from neurovalue_hw.records import WHY, Reason
 
 SIZE_PX = (880, 500)
 _PICTURE = pygame.Rect(10, 50, 548, 411)
-_PAPER, _INK, _QUIET = "#20252b", "#f0f3f6", "#9aa3ad"
-_GOOD, _BAD, _GAZE = "#1f9d55", "#ffb020", "#ff2fa0"
+_PAPER = "#20252b"
+_INK = "#f0f3f6"
+_QUIET = "#9aa3ad"
+_GOOD = "#1f9d55"
+_BAD = "#ffb020"
+_GAZE = "#ff2fa0"
 _KEYS = "F1 pause or resume     F2 reward     F3 recentre     F4 tracker set-up     Esc stop"
 _TRAIL_MS = 200
 
 
 class Operator:
     def __init__(self, surface: pygame.Surface, rig: Rig, title: str, background: str) -> None:
-        self._surface, self._rig, self._title, self._background = surface, rig, title, background
+        self._surface = surface
+        self._rig = rig
+        self._title = title
+        self._background = background
         frame = pygame.Rect((0, 0), rig.screen.size_px).fit(_PICTURE)
-        self._canvas = Canvas(surface.subsurface(frame), rig.screen)
+        self._canvas = Painter(surface.subsurface(frame), rig.screen)
 
     def draw(self, conductor: Conductor, late_frames: int, notices: list[str], banner: str) -> None:
         self._surface.fill(_PAPER)
@@ -72,7 +79,9 @@ class Operator:
     def _lines(
         self, conductor: Conductor, late_frames: int, notices: list[str]
     ) -> list[tuple[str, str]]:
-        board, counts, valve = conductor.devices.board, conductor.devices.counts(), self._rig.valve
+        board = conductor.devices.board
+        counts = conductor.devices.counts()
+        valve = self._rig.valve
         interrupted = conductor.ends[INTERRUPTED]
         limit = f"of {valve.limit_ml:g} mL" if valve else "mL (simulated)"
         troubles = {

@@ -111,7 +111,9 @@ def read_log(path: str | os.PathLike[str]) -> Log:
 
 def _as_log(contents: _Contents, records: Records) -> Log:
     is_sample = records["kind"] == Kind.SAMPLE
-    gaze, rows, trial = records[is_sample], [], 0
+    gaze = records[is_sample]
+    rows = []
+    trial = 0
     for time_us, kind, code, a, b in records[~is_sample].tolist():
         trial = code if kind == Kind.BEGIN else trial
         event = Kind(kind).name.lower().replace("_", " ") if kind in _KINDS else "unknown"
@@ -157,9 +159,11 @@ def replay(path: str | os.PathLike[str]) -> Replay:
     contents, records = _read(path)
     fed = records[records["kind"] < FIRST_OF_THE_LOOP]
     trials = np.split(fed, np.flatnonzero(fed["kind"] == Kind.BEGIN))[1:]
-    differences, events = [], 0
+    differences = []
+    events = 0
     for trial in trials:
-        number, is_input = int(trial["code"][0]), trial["kind"] < FIRST_OUTPUT
+        number = int(trial["code"][0])
+        is_input = trial["kind"] < FIRST_OUTPUT
         try:
             machine = stepper(contents.trials[number])
         except (KeyError, ValueError, OverflowError):

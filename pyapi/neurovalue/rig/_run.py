@@ -48,7 +48,8 @@ def run(
         raise InputError(f"run takes a Task, not {type(task).__name__}. Call the task's function.")
     if (mouse and simulate) or (real_time and not simulate):
         raise InputError("Choose the mouse, a simulation, or a simulation in real time.")
-    wiring, virtual = read_rig(rig), simulate and not real_time
+    wiring = read_rig(rig)
+    virtual = simulate and not real_time
     if mouse or simulate:
         wiring = replace(wiring, tracker=None, valve=None if virtual else wiring.valve)
     gaze = "simulated" if simulate else "tracker" if wiring.tracker else "mouse"
@@ -66,7 +67,8 @@ def run(
     if minutes is not None or virtual:
         given = _MOST_SIMULATED_MINUTES if minutes is None else minutes
         minutes = real_number("minutes", given, 0, strict=True)
-    seed, calibration = Resampler.create(rng, 1).seed, calibration_of(wiring)
+    seed = Resampler.create(rng, 1).seed
+    calibration = calibration_of(wiring)
     plan = Plan(
         task=task,
         rig=wiring,

@@ -16,7 +16,8 @@ from neurovalue.statemachine._compiled import Tables, compile_trial
 from neurovalue.statemachine._route import Route
 from neurovalue.tasks._task import Cell, Outcome, Session, Task, Visit
 
-_REHEARSED_TRIALS, _REHEARSAL_S = 2000, 5
+_REHEARSED_TRIALS = 2000
+_REHEARSAL_S = 5
 _INTERRUPT_EVERY = 10
 
 
@@ -31,7 +32,9 @@ class Script:
     def __init__(
         self, task: Task, rig: Rig, calibration: Calibration | None, seed: int, *, rehearsal: bool
     ) -> None:
-        self._rig, self._calibration, self._number = rig, calibration, 0
+        self._rig = rig
+        self._calibration = calibration
+        self._number = 0
         self._name = f"the rehearsal of {task.name}" if rehearsal else task.name
         width, height = rig.screen.size_deg
         rng = Resampler(seed, 1).generator("task")
@@ -54,11 +57,13 @@ class Script:
         return Ready(self._number, trial, tables)
 
     def take_rows(self) -> list[dict[str, Cell]]:
-        rows, self.session._rows = self.session._rows, []
+        rows = self.session._rows
+        self.session._rows = []
         return rows
 
     def _check_fit(self, trial: Trial) -> None:
-        width, height = self.session.width_deg, self.session.height_deg
+        width = self.session.width_deg
+        height = self.session.height_deg
         places = [(f"The window {name!r}", w.x_deg, w.y_deg) for name, w in trial._windows.items()]
         for name, state in trial._states.items():
             places += [(f"A shape in {name!r}", s.x_deg, s.y_deg) for s in state._show or ()]
@@ -96,8 +101,11 @@ class Rehearsal:
 def rehearse(task: Task, rig: Rig, calibration: Calibration | None, seed: int) -> Rehearsal:
     """Walk through the trials without devices or a clock, so that a mistake shows beforehand."""
     script = Script(task, rig, calibration, seed, rehearsal=True)
-    rng, give_up = np.random.default_rng(0), time.monotonic() + _REHEARSAL_S
-    keys, gives_juice, done = set[str](), False, 0
+    rng = np.random.default_rng(0)
+    give_up = time.monotonic() + _REHEARSAL_S
+    keys = set[str]()
+    gives_juice = False
+    done = 0
     if (ready := script.next(None)) is None:
         raise InputError(f"The task {task.name} yields no trial.")
     while ready and done < _REHEARSED_TRIALS and time.monotonic() < give_up:
@@ -114,7 +122,9 @@ def rehearse(task: Task, rig: Rig, calibration: Calibration | None, seed: int) -
 
 
 def _walk(trial: Trial, rng: np.random.Generator, *, interrupt: bool) -> Outcome:
-    route, name, now = Route(trial, rng), next(iter(trial._states)), 0.0
+    route = Route(trial, rng)
+    name = next(iter(trial._states))
+    now = 0.0
     visits: list[Visit] = []
     while True:
         guard = route.choose(name)
@@ -123,4 +133,5 @@ def _walk(trial: Trial, rng: np.random.Generator, *, interrupt: bool) -> Outcome
         if guard is None or interrupt:
             end = INTERRUPTED if guard else name
             return Outcome(end=end, visits=tuple(visits), states=tuple(trial._states))
-        name, now = guard.target, now + guard.wait_ms + 200
+        name = guard.target
+        now = now + guard.wait_ms + 200

@@ -21,7 +21,7 @@ from neurovalue.rig._conductor import Conductor
 from neurovalue.rig._config import Rig
 from neurovalue.rig._devices import Devices, running
 from neurovalue.rig._script import Rehearsal, Script
-from neurovalue.rig._subject import Subject
+from neurovalue.rig._subject import SimulatedSubject
 from neurovalue.statemachine._builder import INTERRUPTED
 from neurovalue.tasks import Task
 from neurovalue_hw.errors import DeviceError, need
@@ -72,7 +72,8 @@ class Plan:
 
 class Sitting:
     def __init__(self, plan: Plan, tell: Callable[[str], None] | None) -> None:
-        self._plan, self._listener = plan, tell
+        self._plan = plan
+        self._listener = tell
         self._notices: list[str] = []
         self._ended = ""
         self._display: Display | None = None
@@ -139,13 +140,15 @@ class Sitting:
             restore()
 
     def _conduct(self, conductor: Conductor) -> None:
-        plan, devices, subject = self._plan, self._devices, None
+        plan = self._plan
+        devices = self._devices
+        subject = None
         for notice in (*(self._display.notices if self._display else ()), *devices.notices):
             self._tell(notice)
         if plan.rehearsal.gives_juice and not plan.rig.valve and not plan.virtual:
             self._tell("The rig has no valve, so the juice is simulated.")
         if plan.labels[2] == "simulated":
-            subject = Subject(devices, Resampler(plan.seed, 1).generator("subject"))
+            subject = SimulatedSubject(devices, Resampler(plan.seed, 1).generator("subject"))
             conductor.on_onset = subject.see
         if self._display:
             advance = self._live(conductor, self._display)
@@ -190,7 +193,8 @@ class Sitting:
 
     def _leap(self, conductor: Conductor, due_us: float) -> None:
         """On the virtual clock, to whatever happens next. A screen appears at the next frame."""
-        loop, screen = self._devices.loop, self._plan.rig.screen
+        loop = self._devices.loop
+        screen = self._plan.rig.screen
         loop.advance(math.ceil(min(due_us, loop.now_us() + _LONGEST_VIRTUAL_LEAP_US)))
         conductor.attend()
         if conductor.awaits_flip is not None:
@@ -210,7 +214,8 @@ class Sitting:
         devices = self._devices
         self._stop("error")
         devices.loop.stop()
-        seconds, conductor.closing = self._seconds(), True
+        seconds = self._seconds()
+        conductor.closing = True
         try:
             conductor.attend()
             conductor.hear_task()

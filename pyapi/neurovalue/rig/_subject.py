@@ -16,11 +16,12 @@ _REACTION_MS = (150, 280)
 _DIRECTIONS = [(math.cos(k * math.pi / 4), math.sin(k * math.pi / 4)) for k in range(8)]
 
 
-class Subject:
+class SimulatedSubject:
     """Its saccades take no time, and it neither drifts nor blinks."""
 
     def __init__(self, devices: Devices, rng: np.random.Generator) -> None:
-        self._devices, self._rng = devices, rng
+        self._devices = devices
+        self._rng = rng
         self._trial: Ready | None = None
         self._deed: Callable[[], None] = lambda: None
         self.due_us = math.inf
@@ -33,7 +34,8 @@ class Subject:
         self.due_us = math.inf
         if (wanted := self._route.choose(state)) is None:
             return
-        windows, guards = ready.trial._windows, ready.trial._states[state]._guards
+        windows = ready.trial._windows
+        guards = ready.trial._states[state]._guards
         rivals = [guard for guard in guards if guard is not wanted]
         hurry_ms = min((g.wait_ms for g in rivals if g.wait_ms > wanted.wait_ms), default=math.inf)
         spare_ms = hurry_ms - wanted.wait_ms - ready.trial._stray_ms * (wanted.kind == "leave")
@@ -66,7 +68,8 @@ class Subject:
     def _look_away(self, windows: Collection[Window]) -> None:
         for distance in range(400):
             for dx, dy in _DIRECTIONS:
-                x, y = self._place[0] + distance * dx, self._place[1] + distance * dy
+                x = self._place[0] + distance * dx
+                y = self._place[1] + distance * dy
                 if all(
                     abs(x - w.x_deg) > w.half_width_deg + 0.1
                     or abs(y - w.y_deg) > w.half_height_deg + 0.1

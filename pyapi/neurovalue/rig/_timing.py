@@ -50,7 +50,8 @@ def _batches(devices: Devices, trial: Trial) -> Iterator[Records]:
 
 def native_latencies(rig: Rig, samples: int) -> tuple[Floats, list[str]]:
     """In microseconds, from each sample's due time to its action; and the loop's notices."""
-    found, n = [], 0
+    found = []
+    n = 0
     with running(rig) as devices:
         for records in _batches(devices, _seesaw()):
             found.append(records["a"][records["kind"] == Kind.MARK_SENT])
@@ -61,9 +62,12 @@ def native_latencies(rig: Rig, samples: int) -> tuple[Floats, list[str]]:
 
 def python_latencies(rig: Rig, samples: int) -> Floats:
     """The same deadlines, spin and compiled step function, but called from Python."""
-    machine, clock = stepper(compile_trial(_seesaw())), time.monotonic_ns
-    period, spin = 10**9 // rig.loop.rate_hz, 1000 * rig.loop.spin_us
-    found, due = [], clock() + period
+    machine = stepper(compile_trial(_seesaw()))
+    clock = time.monotonic_ns
+    period = 10**9 // rig.loop.rate_hz
+    spin = 1000 * rig.loop.spin_us
+    found = []
+    due = clock() + period
     machine.start(due / 1e6)
     for i in range(1, samples + 1):
         due += period
@@ -102,10 +106,14 @@ def step_costs_ns(steps: int = 100_000, repeats: int = 5) -> tuple[float, float]
     assert ready is not None
     offers = np.array([window[:2] for window in ready.tables.windows[1:]])
     samples = np.zeros(steps, RECORD)
-    samples["kind"], samples["time_us"] = Kind.SAMPLE, 1000 * (100 + np.arange(steps))
+    samples["kind"] = Kind.SAMPLE
+    samples["time_us"] = 1000 * (100 + np.arange(steps))
     samples["a"], samples["b"] = offers[np.arange(steps) // 300 % 7].T  # too briefly to reveal
-    packed, rows = samples.tobytes(), [(t / 1000, x, y) for t, _, _, x, y in samples.tolist()]
-    native, python, machine = [], [], Machine(ready.trial)
+    packed = samples.tobytes()
+    rows = [(t / 1000, x, y) for t, _, _, x, y in samples.tolist()]
+    native = []
+    python = []
+    machine = Machine(ready.trial)
     step = machine.step
     for _ in range(repeats):
         _reach_the_menu(machine)
@@ -141,7 +149,10 @@ def endure(rig: Rig, samples: int, sample_us: int) -> Endured:
     trial.window("elsewhere", radius_deg=1)
     trial.state("waiting").dwell("elsewhere", 400, to="end")
     trial.end("end")
-    taken, first_us, last_us, settled = 0, 0, 0, None
+    taken = 0
+    first_us = 0
+    last_us = 0
+    settled = None
     with (
         tempfile.TemporaryDirectory() as folder,
         contextlib.closing(_log.Writer(Path(folder), "none.csv", {})) as log,
@@ -152,7 +163,8 @@ def endure(rig: Rig, samples: int, sample_us: int) -> Endured:
             log.send()
             log.check()
             if len(times := records["time_us"][records["kind"] == Kind.SAMPLE]):
-                first_us, last_us = first_us if taken else int(times[0]), int(times[-1])
+                first_us = first_us if taken else int(times[0])
+                last_us = int(times[-1])
                 taken += len(times)
             if settled is None and taken >= samples / 10:
                 settled = resident_bytes()

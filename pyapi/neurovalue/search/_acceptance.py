@@ -39,15 +39,18 @@ def logistic_curve(
 
 
 def fit_acceptance(value: Floats, accepted: Mask) -> Acceptance:
-    y, (levels, level) = accepted.astype(np.float64), np.unique(value, return_inverse=True)
+    y = accepted.astype(np.float64)
+    levels, level = np.unique(value, return_inverse=True)
     edges = levels[:-1] if len(levels) <= _POINTS else quantile_edges(np.sort(value), _POINTS)
     values, shares = (bin_means(bin_index(value, edges), z, len(edges) + 1) for z in (value, y))
     if len(levels) < _PARAMETERS or len(y) <= _PARAMETERS or accepted.all():
         cause = "every look was accepted" if accepted.all() else "there are too few values"
         flag = f"The acceptance curve was not fitted: {cause}."
         return Acceptance(looks=len(y), flags=(flag,), values=values, accepted=shares)
-    low, span = float(levels[0]), float(np.ptp(levels))
-    x, share = (levels - low) / span, bin_means(level, y, len(levels))
+    low = float(levels[0])
+    span = float(np.ptp(levels))
+    x = (levels - low) / span
+    share = bin_means(level, y, len(levels))
     slope, intercept, scale, offset = _least_squares(x, share, np.bincount(level) / len(y))
     fitted = logistic_curve(x, slope, intercept, scale, offset)
     unexplained = ((y - fitted[level]) ** 2).sum() / (len(y) - _PARAMETERS) / y.var(ddof=1)

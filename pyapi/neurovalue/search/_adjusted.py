@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from neurovalue._results import Floats, result
-from neurovalue.search._trials import Mask, Trials
+from neurovalue.search._trials import Mask, SearchTrials
 from neurovalue.stats._means import Estimate, group_means, t_estimate
 from neurovalue.tables._codes import Codes
 
@@ -37,17 +37,18 @@ def _ranks(x: Floats) -> Floats:
     return np.asarray((2 * np.cumsum(counts) - counts)[level] / len(x) - 1, np.float64)
 
 
-def _confounds(trials: Trials, used: Mask) -> Floats:
+def _confounds(trials: SearchTrials, used: Mask) -> Floats:
     low, high = trials.value_range
     best, second = (2 * (x[used] - low) / (high - low) - 1 for x in (trials.best, trials.second))
-    size, gap = np.minimum(trials.n_offers[used], _LARGEST_SIZE), _ranks(np.round(best - second, 9))
+    size = np.minimum(trials.n_offers[used], _LARGEST_SIZE)
+    gap = _ranks(np.round(best - second, 9))
     columns = [best**i * second**k for i in range(4) for k in range(4 - i) if i + k]
     columns += [gap, gap**2, gap**3]
     columns += [(size == n) * second**k for n in np.unique(size)[1:] for k in range(3)]
     return np.column_stack(columns)
 
 
-def _units(trials: Trials, used: Mask) -> tuple[str, Codes]:
+def _units(trials: SearchTrials, used: Mask) -> tuple[str, Codes]:
     for name, codes in (("subject", trials.subject), ("session", trials.session)):
         found, unit = np.unique(codes[used], return_inverse=True)
         if len(found) >= LEAST_UNITS:
@@ -55,9 +56,11 @@ def _units(trials: Trials, used: Mask) -> tuple[str, Codes]:
     return "trial", np.arange(used.sum())
 
 
-def adjusted_effect(trials: Trials, outcome: Mask) -> Adjusted:
+def adjusted_effect(trials: SearchTrials, outcome: Mask) -> Adjusted:
     used = trials.untied & (trials.chosen >= trials.second)
-    n, session, y = int(used.sum()), trials.session[used], outcome[used]
+    n = int(used.sum())
+    session = trials.session[used]
+    y = outcome[used]
     if n < LEAST_TRIALS:
         reason = (
             f"it needs {LEAST_TRIALS} trials with 3 or more offers, no tie for best or second, and "
@@ -73,7 +76,8 @@ def adjusted_effect(trials: Trials, outcome: Mask) -> Adjusted:
     worst, y = (columns[:, :2] - columns[:, 2:] @ weights).T
     free = n - rank - len(np.unique(session)) - 1
     name, unit = _units(trials, used)
-    spread, product = np.bincount(unit, worst * worst), np.bincount(unit, worst * y)
+    spread = np.bincount(unit, worst * worst)
+    product = np.bincount(unit, worst * y)
     if free < n / 4:
         return Adjusted(trials=n, reason="the sessions have too few usable trials each")
     if math.sqrt(spread.sum() / n) < 1e-6 * trials.usual_span:

@@ -33,6 +33,7 @@ def quantile_curve(x: Floats, y: Floats, session: Codes, bins: int) -> Curve:
     if not len(x):
         return Curve()
     edges = quantile_edges(np.sort(x), bins)
-    index, n = bin_index(x, edges), len(edges) + 1
+    index = bin_index(x, edges)
+    n = len(edges) + 1
     means = [group_means(y[index == b], session[index == b]) for b in range(n)]
     return curve_of(bin_means(index, x, n), means)

@@ -6,7 +6,7 @@ import numpy as np
 
 from neurovalue._results import Floats, result
 from neurovalue.search._curves import Curve, quantile_curve
-from neurovalue.search._trials import LEAST_SESSION_TRIALS, Mask, Trials
+from neurovalue.search._trials import LEAST_SESSION_TRIALS, Mask, SearchTrials
 from neurovalue.stats._logistic import PAPER_RIDGE, LogisticFit
 from neurovalue.stats._means import Estimate, mean_test
 from neurovalue.stats._regression import slope
@@ -52,12 +52,13 @@ def _slopes(x: Floats, other: Floats, y: Floats) -> tuple[float, float]:
     return float(fit.coef[1]), float(slope(y - slope(y, other) * other if varies else y, x))
 
 
-def difficulty(trials: Trials) -> Difficulty | None:
+def difficulty(trials: SearchTrials) -> Difficulty | None:
     """None if no trial has two offers."""
     least = min(int(trials.n_offers.max()), 3)
     if least < 2:
         return None
-    used, gap = trials.n_offers >= least, trials.gap
+    used = trials.n_offers >= least
+    gap = trials.gap
     sessions = trials.by_session(used)
 
     def dependence(x: Floats, other: Floats, y: Floats) -> Dependence:

@@ -9,7 +9,7 @@ from neurovalue._results import Floats, result
 from neurovalue.resampling import Resampler
 from neurovalue.search._adjusted import Adjusted, adjusted_effect
 from neurovalue.search._curves import Curve, quantile_curve
-from neurovalue.search._trials import LEAST_SESSION_TRIALS, Mask, Trials
+from neurovalue.search._trials import LEAST_SESSION_TRIALS, Mask, SearchTrials
 from neurovalue.stats._bins import bin_index, quantile_edges
 from neurovalue.stats._logistic import PAPER_RIDGE, LogisticFit
 from neurovalue.stats._means import Estimate, mean_test
@@ -23,7 +23,7 @@ _LEVELS = 3
 
 
 @result
-class Fit:
+class ChoiceFit:
     """One set of trials. The arrays follow `terms`, and are NaN where there is no fit."""
 
     trials: int
@@ -35,13 +35,13 @@ class Fit:
 
 
 @result
-class SessionFit(Fit):
+class SessionFit(ChoiceFit):
     subject: str | None
     session: str
 
 
 @result
-class Model(Fit):
+class ChoiceModel(ChoiceFit):
     """A fit to several sessions together, and the tests of their own fits."""
 
     terms: tuple[str, ...]
@@ -50,12 +50,12 @@ class Model(Fit):
 
 
 @result
-class DecoyModel(Model):
+class DecoyModel(ChoiceModel):
     adjusted: Adjusted
     """The calibrated test."""
     sessions: tuple[SessionFit, ...]
-    subjects: Mapping[str, Model]
-    controls: Mapping[str, Model]
+    subjects: Mapping[str, ChoiceModel]
+    controls: Mapping[str, ChoiceModel]
     curve: Curve
     """The outcome by the decoy's value."""
     by_best: tuple[Curve, ...]
@@ -77,7 +77,7 @@ class DecoyModels:
 
 @dataclass(frozen=True)
 class _Fitter:
-    trials: Trials
+    trials: SearchTrials
     terms: tuple[str, ...]
     x: Floats
     y: Floats
@@ -91,24 +91,26 @@ class _Fitter:
     def find(self, rows: Codes, ridge: float = PAPER_RIDGE) -> LogisticFit | None:
         return LogisticFit.find(self.x[rows], self.y[rows], ridge) if len(rows) else None
 
-    def fit(self, rows: Codes, purpose: str) -> Fit:
-        n, unknown, flags = len(rows), np.full((len(self.terms), 2), np.nan), []
+    def fit(self, rows: Codes, purpose: str) -> ChoiceFit:
+        n = len(rows)
+        unknown = np.full((len(self.terms), 2), np.nan)
+        flags = []
         if n < LEAST_SESSION_TRIALS:
             flags.append(f"thin: fewer than {LEAST_SESSION_TRIALS} trials")
         if (found := self.find(rows)) is None:
             if n:
                 same = np.ptp(self.y[rows]) == 0
                 flags.append(f"no fit: {'the outcome never varies' if same else 'no convergence'}")
-            return Fit(trials=n, pooled=unknown[:, 0], interval=unknown, flags=tuple(flags))
+            return ChoiceFit(trials=n, pooled=unknown[:, 0], interval=unknown, flags=tuple(flags))
         if self.find(rows, 0) is None:
             flags.append("separated or collinear: only the penalty settles the coefficients")
         interval = found.bootstrap(self.resampler, self.n_resamples, purpose).interval
         if np.isnan(interval).any():
             flags.append("no interval: too many resamples have one outcome, or no stable fit")
-        return Fit(trials=n, pooled=found.coef, interval=interval, flags=tuple(flags))
+        return ChoiceFit(trials=n, pooled=found.coef, interval=interval, flags=tuple(flags))
 
-    def model(self, used: Mask, purpose: str) -> Model:
-        return Model(
+    def model(self, used: Mask, purpose: str) -> ChoiceModel:
+        return ChoiceModel(
             **vars(self.fit(np.flatnonzero(used), purpose)),
             terms=self.terms,
             across_sessions=across_sessions(self.x, self.y, self.trials.by_session(used)),
@@ -123,21 +125,25 @@ def across_sessions(x: Floats, y: Floats, sessions: list[Codes]) -> tuple[Estima
     return tuple(map(mean_test, coefficients.T))
 
 
-def usable(trials: Trials) -> Mask:
+def usable(trials: SearchTrials) -> Mask:
     return (trials.n_offers >= 3) & (trials.chosen > trials.worst)
 
 
-def design(trials: Trials) -> Floats:
+def design(trials: SearchTrials) -> Floats:
     """(trials, 5): the TERMS but the intercept."""
-    best, gap, decoy = trials.best, trials.gap, trials.worst
+    best = trials.best
+    gap = trials.gap
+    decoy = trials.worst
     return np.column_stack([best, gap, decoy, best * decoy, gap * decoy])
 
 
 def _decoy_model(
-    trials: Trials, outcome: str, resampler: Resampler, n_resamples: int
+    trials: SearchTrials, outcome: str, resampler: Resampler, n_resamples: int
 ) -> DecoyModel:
     happened: Mask = getattr(trials, outcome)
-    used, y, step = usable(trials), happened.astype(np.float64), outcome.replace("_", " ")
+    used = usable(trials)
+    y = happened.astype(np.float64)
+    step = outcome.replace("_", " ")
     quiet = replace(resampler, progress=None).within(step)
     base = _Fitter(trials, TERMS, design(trials), y, quiet, n_resamples)
     close = trials.gap <= (CLOSE_SHARE + 1e-9) * trials.usual_span
@@ -182,7 +188,7 @@ def _decoy_model(
     )
 
 
-def decoy_models(trials: Trials, resampler: Resampler, n_resamples: int) -> DecoyModels:
+def decoy_models(trials: SearchTrials, resampler: Resampler, n_resamples: int) -> DecoyModels:
     eligible = trials.n_offers >= 3
     return DecoyModels(
         eligible=int(eligible.sum()),

@@ -66,7 +66,8 @@ def offer_codes(table: Table) -> Codes:
 
 def _with_subjects(table: Table) -> Table:
     """Give a row without a subject its session's, where the session's other rows agree on one."""
-    subjects, session = table.labels["subject"], table.labels["session"].codes + 1
+    subjects = table.labels["subject"]
+    session = table.labels["session"].codes + 1
     if not (missing := subjects.codes < 0).any():
         return table
     highest = np.full(session.max() + 1, -1)
@@ -158,7 +159,8 @@ def _by_row(table: Table) -> Table:
 
 def _one_value(table: Table) -> Table:
     """An offer keeps the value of its first look. A few slips are noted, and many are refused."""
-    offer, value = offer_codes(table), table.numbers["value"]
+    offer = offer_codes(table)
+    value = table.numbers["value"]
     first = first_rows(offer)[offer]
     changed = np.abs(value - value[first]) > _VALUE_TOLERANCE * np.ptp(value)
     if (slips := int(changed.sum())) > max(_MOST_SLIPS * (len(offer) - distinct(offer)), 1):
@@ -179,7 +181,9 @@ def _one_value(table: Table) -> Table:
 
 def _one_accepted(table: Table) -> Table:
     """Where every look at the chosen offer is marked, the last one is the accepted look."""
-    trial, offer, accepted = trial_codes(table), offer_codes(table), table.numbers["accepted"] > 0
+    trial = trial_codes(table)
+    offer = offer_codes(table)
+    accepted = table.numbers["accepted"] > 0
     rows = np.flatnonzero(accepted)
     if not len(rows) or distinct(trial[rows]) == len(rows):
         return table
@@ -201,7 +205,8 @@ def _one_accepted(table: Table) -> Table:
 
 
 def _check_menus(table: Table) -> None:
-    trial, size = trial_codes(table), table.numbers["menu_size"]
+    trial = trial_codes(table)
+    size = table.numbers["menu_size"]
     first = first_rows(trial)[trial]
     changes = (size != size[first]) & ~np.isnan(size + size[first])
     _refuse(table, changes, first, "had another menu_size before ({}). Give a trial one size.")

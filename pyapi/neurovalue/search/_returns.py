@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from neurovalue._results import Floats, result
 from neurovalue.search._curves import Curve, curve_of
-from neurovalue.search._trials import Mask, Trials
+from neurovalue.search._trials import Mask, SearchTrials
 from neurovalue.stats._means import Estimate, group_means, mean_test, t_estimate
 
 MOST_RETURNS = 5
@@ -16,7 +16,7 @@ FARTHEST_POSITION = 6
 
 
 @result
-class Contrast:
+class ReturnContrast:
     """Two means in each session, and the test of their difference across sessions."""
 
     first: Floats
@@ -32,9 +32,9 @@ class Contrast:
 class Returns:
     rate: Estimate
     """The share of trials with a return, across sessions."""
-    trial_value: Contrast
+    trial_value: ReturnContrast
     """The mean offer seen in trials with a return, and in those without."""
-    offer_value: Contrast
+    offer_value: ReturnContrast
     """In trials with a return, the offers returned to, and those seen once."""
     number: Curve
     """The share of trials with 0, 1, ... returns, among those with 3 or more offers. The last
@@ -47,18 +47,23 @@ class Returns:
     """The share to each other offer less that to the worst, in trials with 4 or more offers."""
 
 
-def _contrast(first: Floats, second: Floats) -> Contrast:
+def _contrast(first: Floats, second: Floats) -> ReturnContrast:
     a, b = (x[~np.isnan(x)] for x in (first, second))
-    pvalue, df = math.nan, len(a) + len(b) - 2
+    pvalue = math.nan
+    df = len(a) + len(b) - 2
     if len(a) and len(b) and df > 0:
         variance = (a.var() * len(a) + b.var() * len(b)) / df * (1 / len(a) + 1 / len(b))
         pvalue = t_estimate(float(a.mean() - b.mean()), math.sqrt(variance), df + 2, df).pvalue
     difference = mean_test(first - second)
-    return Contrast(first=first, second=second, difference=difference, published_pvalue=pvalue)
+    return ReturnContrast(
+        first=first, second=second, difference=difference, published_pvalue=pvalue
+    )
 
 
-def returns(trials: Trials) -> Returns:
-    looks, sessions, returned = trials.looks, len(trials.sessions), trials.returned
+def returns(trials: SearchTrials) -> Returns:
+    looks = trials.looks
+    sessions = len(trials.sessions)
+    returned = trials.returned
     several = trials.n_offers >= 3
 
     def of_trials(numbers: ArrayLike, among: Mask) -> Floats:

@@ -48,8 +48,10 @@ def geometric_law(threshold: float, most: int) -> Floats:
 
 def fit_geometric(viewed: Codes, values: Floats) -> Geometric:
     """`viewed` has a count for each trial, and `values` an entry for each offer seen."""
-    stops, passes = len(viewed), int(viewed.sum()) - len(viewed)
-    threshold, shares = passes / (stops + passes), np.bincount(viewed)[1:] / stops
+    stops = len(viewed)
+    passes = int(viewed.sum()) - len(viewed)
+    threshold = passes / (stops + passes)
+    shares = np.bincount(viewed)[1:] / stops
     low = float(special.betaincinv(passes, stops, 0.025)) if passes else 0.0
     return Geometric(
         threshold=threshold,
@@ -66,7 +68,8 @@ def optimum(values: Floats, look_ms: float, overhead_ms: float) -> Optimum:
     cost = look_ms / overhead_ms
     uniform = 1 / (1 + cost + math.sqrt(cost * (cost + 2)))
     # Taking the best k offers of n earns their sum in k overheads and n looks.
-    falling, taken = np.sort(values)[::-1], np.arange(1, len(values) + 1)
+    falling = np.sort(values)[::-1]
+    taken = np.arange(1, len(values) + 1)
     here = float((np.cumsum(falling) / (taken + cost * len(values))).max())
     return Optimum(
         threshold=uniform,

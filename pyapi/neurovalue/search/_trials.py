@@ -36,7 +36,7 @@ class Looks:
 
 
 @dataclass(frozen=True)
-class Trials:
+class SearchTrials:
     """An entry for each trial. Values are of the offers seen, and NaN where there are too few."""
 
     looks: Looks
@@ -93,13 +93,18 @@ class Trials:
         return np.split(rows, np.searchsorted(self.session[rows], range(1, len(self.sessions))))
 
 
-def describe(table: Table) -> Trials:
+def describe(table: Table) -> SearchTrials:
     """For a table from `check_looks`, whose rows are sorted by subject, session and trial."""
-    trial, offer, index = trial_codes(table), offer_codes(table), np.arange(len(table))
-    start, first_look = first_rows(trial), first_rows(offer)[offer]
-    value, accepted = table.numbers["value"], table.numbers["accepted"] > 0
+    trial = trial_codes(table)
+    offer = offer_codes(table)
+    index = np.arange(len(table))
+    start = first_rows(trial)
+    first_look = first_rows(offer)[offer]
+    value = table.numbers["value"]
+    accepted = table.numbers["accepted"] > 0
     new = first_look == index
-    n_looks, n_offers = np.bincount(trial), np.bincount(trial[new])
+    n_looks = np.bincount(trial)
+    n_offers = np.bincount(trial[new])
     ranked = value[new][np.lexsort((-value[new], trial[new]))]
     top = np.cumsum(n_offers) - n_offers
     best, second, third = (
@@ -109,18 +114,20 @@ def describe(table: Table) -> Trials:
     at_worst = value == worst[trial]
     first_worst = np.minimum.reduceat(np.where(at_worst, index, len(index)), start)
     last_worst = np.maximum.reduceat(np.where(at_worst, index, -1), start)
-    session, (usual_span, outliers) = session_codes(table), outlying_values(value)
+    session = session_codes(table)
+    usual_span, outliers = outlying_values(value)
 
     def label(role: str, rows: Codes) -> list[str]:
         return [table.labels[role].names[code] for code in table.labels[role].codes[rows]]
 
     owners: list[str | None] = [None] * (session.max() + 1)
-    subject, subjects = np.zeros(len(start), np.intp), []
+    subject = np.zeros(len(start), np.intp)
+    subjects = []
     if "subject" in table.labels:
         owners[:] = label("subject", first_rows(session))
         subject = np.unique(table.labels["subject"].codes[start], return_inverse=True)[1]
         subjects = label("subject", start[first_rows(subject)])
-    return Trials(
+    return SearchTrials(
         looks=Looks(
             trial=trial,
             value=value,

@@ -11,7 +11,7 @@ from neurovalue.games._design import USUAL_ACCURACY, design_starts
 from neurovalue.games._nim import check_cap
 from neurovalue.games._protocol import SEATS, SECONDS, rounds
 from neurovalue.serve._bots import let_bots_play
-from neurovalue.serve._state import Experiment, Seat, Settings
+from neurovalue.serve._state import Experiment, ExperimentSettings, Seat
 
 _NAMED_KEYS = r"Space|Enter|Tab|Page(Up|Down)|Arrow(Left|Right|Up|Down)|F([1-9]|1[0-2])"
 
@@ -65,7 +65,8 @@ def new_experiment(o: Options) -> Experiment:
     session = o.session.strip() or f"{datetime.datetime.now():%Y%m%d-%H%M%S}"
     subjects = o.subjects or ",".join(f"{session.replace(',', '')}-{n}" for n in SEATS[:people])
     names = [*_names("--subjects", subjects, people), *[""] * o.bots]
-    buttons, (trigger,) = _names("--buttons", o.buttons, 3), _names("--trigger", o.trigger, 1)
+    buttons = _names("--buttons", o.buttons, 3)
+    (trigger,) = _names("--trigger", o.trigger, 1)
     for key in (*buttons, trigger):
         if len(key) > 1 and not re.fullmatch(_NAMED_KEYS, key, re.IGNORECASE):
             raise InputError(
@@ -75,7 +76,7 @@ def new_experiment(o: Options) -> Experiment:
         raise InputError(f"The trigger {trigger!r} is also a button, so every scan would press it.")
     speed = real_number("--speed", o.speed, 0.1, 1000)
     fees = real_number("--fee", o.fee, 0), real_number("--scanner-fee", o.scanner_fee, 0)
-    settings = Settings(
+    settings = ExperimentSettings(
         session=session,
         rounds=rounds(
             o.trials, o.block, skill_first=not o.luck_first, accuracy=o.accuracy, cap=o.cap

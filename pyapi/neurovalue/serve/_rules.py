@@ -9,7 +9,7 @@ from neurovalue.games._dial import DIAL
 from neurovalue.games._nim import Cell, legal_moves, win_score
 from neurovalue.games._protocol import MOST_RATING, SUBTRACTION_CHANCE
 from neurovalue.resampling import Resampler
-from neurovalue.serve._state import Experiment, Seat, Timing, Trial, Turn
+from neurovalue.serve._state import Experiment, ExperimentTrial, ScreenTiming, Seat, Turn
 
 RATINGS = ("disappointed", "unlucky", "likely")
 _FOLLOWING = {
@@ -41,7 +41,7 @@ def take(
     experiment: Experiment,
     seat: Seat,
     answer: Sequence[int],
-    timing: Timing | None = None,
+    timing: ScreenTiming | None = None,
 ) -> None:
     """Apply the answer to the seat's present screen, and go on to the next."""
     if experiment.is_waiting(seat) or seat.screen == "payment":
@@ -68,7 +68,8 @@ def take(
 
 
 def _apply(experiment: Experiment, seat: Seat, answer: Sequence[int]) -> str:
-    screen, rng = seat.screen, draws(experiment, seat, "server")
+    screen = seat.screen
+    rng = draws(experiment, seat, "server")
     if screen == "welcome" and seat.scanned:
         return "trigger"
     if screen in ("welcome", "break", "long break"):
@@ -85,7 +86,8 @@ def _apply(experiment: Experiment, seat: Seat, answer: Sequence[int]) -> str:
     if screen == "computer":
         return _move(experiment, trial, pick(computer_moves(trial.path[-1]), rng), by_subject=False)
     if screen == "dial":
-        trial.guess, trial.draw = _within(answer[0], 1, DIAL), int(rng.integers(1, DIAL + 1))
+        trial.guess = _within(answer[0], 1, DIAL)
+        trial.draw = int(rng.integers(1, DIAL + 1))
         trial.score = int(dial_score(trial.guess, trial.draw))
         return "spin"
     if screen == "subtract":
@@ -107,7 +109,7 @@ def _within(number: int, least: int, most: int) -> int:
 def _next_trial(experiment: Experiment, seat: Seat) -> str:
     if len(seat.trials) == len(experiment.settings.rounds):
         return "payment"
-    seat.trials = (*seat.trials, Trial())
+    seat.trials = (*seat.trials, ExperimentTrial())
     if seat.scanned and experiment.round_of(seat).visual:
         return "visual"
     return _first_move(experiment, seat)
@@ -121,7 +123,7 @@ def _first_move(experiment: Experiment, seat: Seat) -> str:
     return "move" if this.subject_first else "computer"
 
 
-def _move(experiment: Experiment, trial: Trial, cell: Cell, *, by_subject: bool) -> str:
+def _move(experiment: Experiment, trial: ExperimentTrial, cell: Cell, *, by_subject: bool) -> str:
     trial.path = (*trial.path, cell)
     if cell != (0, 0):
         return "computer" if by_subject else "move"

@@ -64,7 +64,7 @@ def serve(
     try:
         import uvicorn
 
-        from neurovalue.serve._web import Site
+        from neurovalue.serve._web import Website
     except ImportError:
         raise MissingExtra("social") from None
     fresh = new_experiment(Options(**given))
@@ -82,7 +82,7 @@ def serve(
             if given:
                 ignored = ", ".join(f"--{name.replace('_', '-')}" for name in given)
                 tell(f"It keeps the settings that it began with, whatever {ignored} may say.")
-        site = Site(store, tell)
+        site = Website(store, tell)
         site.export()
         for line in _links(store.load(), listener):
             tell(line)

@@ -9,7 +9,7 @@ from neurovalue.games._protocol import Round
 
 
 @result
-class Settings:
+class ExperimentSettings:
     session: str
     rounds: tuple[Round, ...]
     cap: int | None
@@ -25,7 +25,7 @@ class Settings:
 
 
 @dataclass
-class Trial:
+class ExperimentTrial:
     """One seat's trial. What has not happened yet is None."""
 
     path: tuple[Cell, ...] = ()
@@ -59,11 +59,11 @@ class Seat:
     screen: str = "welcome"
     turn: int = 0
     """How many answers it has given. An answer names its turn, and so can count only once."""
-    trials: tuple[Trial, ...] = ()
+    trials: tuple[ExperimentTrial, ...] = ()
 
 
 @result
-class Timing:
+class ScreenTiming:
     """What a page measured, by its own clock, in ms since 1970."""
 
     shown_ms: float
@@ -82,12 +82,12 @@ class Turn:
     trial: int
     screen: str
     answer: tuple[int, ...]
-    timing: Timing | None
+    timing: ScreenTiming | None
 
 
 @dataclass
 class Experiment:
-    settings: Settings
+    settings: ExperimentSettings
     seats: tuple[Seat, ...]
     new_turns: list[Turn] = field(default_factory=list)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from neurovalue._errors import InputError
 from neurovalue._results import from_json, to_json
-from neurovalue.serve._state import Experiment, Seat, Settings, Turn
+from neurovalue.serve._state import Experiment, ExperimentSettings, Seat, Turn
 
 FORMAT_VERSION = 1
 NAME = "experiment.sqlite"
@@ -93,7 +93,7 @@ class Store:
         (settings,) = self._db.execute("SELECT json FROM settings").fetchone()
         seats = self._db.execute("SELECT json FROM seats ORDER BY seat")
         return Experiment(
-            from_json(Settings, json.loads(settings)),
+            from_json(ExperimentSettings, json.loads(settings)),
             tuple(from_json(Seat, json.loads(seat)) for (seat,) in seats),
         )
 

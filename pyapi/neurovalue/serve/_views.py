@@ -12,7 +12,8 @@ View = dict[str, object]
 
 
 def seat_view(experiment: Experiment, seat: Seat) -> View:
-    settings, screen = experiment.settings, seat.screen
+    settings = experiment.settings
+    screen = seat.screen
     if seat.bot:
         screen = "bot"
     elif experiment.is_waiting(seat):

@@ -20,7 +20,7 @@ from neurovalue.io._folder import publish
 from neurovalue.serve import _exports as exports
 from neurovalue.serve import _rules as rules
 from neurovalue.serve._bots import let_bots_play
-from neurovalue.serve._state import Experiment, Seat, Timing
+from neurovalue.serve._state import Experiment, ScreenTiming, Seat
 from neurovalue.serve._store import Store
 from neurovalue.serve._views import monitor_view, seat_view
 
@@ -61,11 +61,11 @@ async def _body(request: Request) -> dict[str, object]:
     return body
 
 
-def _answer(body: dict[str, object]) -> tuple[int, list[int], Timing]:
+def _answer(body: dict[str, object]) -> tuple[int, list[int], ScreenTiming]:
     match body:
         case {"turn": int(turn), "answer": list(answer), "timing": dict(measured)}:
             with contextlib.suppress(TypeError, OverflowError):
-                t: Timing = from_json(Timing, measured)
+                t: ScreenTiming = from_json(ScreenTiming, measured)
                 times = t.shown_ms, t.ended_ms, *t.pulses_ms
                 whole = all(type(n) is int for n in (turn, *answer))
                 if whole and t.shown_ms <= t.ended_ms and all(0 <= ms < 1e15 for ms in times):
@@ -73,9 +73,11 @@ def _answer(body: dict[str, object]) -> tuple[int, list[int], Timing]:
     raise HTTPException(400, "An answer has a turn, whole numbers, and its times in order.")
 
 
-class Site:
+class Website:
     def __init__(self, store: Store, tell: Callable[[str], None]) -> None:
-        self._store, self._tell, self._problem = store, tell, ""
+        self._store = store
+        self._tell = tell
+        self._problem = ""
         self._experiment = store.load()
         self._heard: dict[int, float] = {}
         self._warning = ""
@@ -115,7 +117,8 @@ class Site:
         return _file("monitor.html")
 
     async def _seat_state(self, request: Request) -> Response:
-        number, refusal = self._seat(request).number, {}
+        number = self._seat(request).number
+        refusal = {}
         self._heard[number] = time.monotonic()
         if request.method == "POST":
             turn, answer, timing = _answer(await _body(request))
@@ -144,7 +147,8 @@ class Site:
 
     async def _download(self, request: Request) -> Response:
         self._check_monitor(request)
-        name, files = request.path_params["name"], exports.files(self._store, self._experiment)
+        name = request.path_params["name"]
+        files = exports.files(self._store, self._experiment)
         if name not in files:
             raise HTTPException(404)
         saving = {"Content-Disposition": f'attachment; filename="{name}"'}
@@ -160,7 +164,8 @@ class Site:
         except sqlite3.Error as cause:
             self._report(f"An answer cannot be stored: {cause}. Its page will keep trying.")
             raise HTTPException(503) from None
-        was_finished, self._experiment = self._experiment.finished, changed
+        was_finished = self._experiment.finished
+        self._experiment = changed
         self._problem = "" if "stored" in self._problem else self._problem
         if changed.finished or any(turn.screen == "likely" for turn in changed.new_turns):
             self.export()

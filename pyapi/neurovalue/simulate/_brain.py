@@ -15,22 +15,26 @@ from neurovalue.fmri._models import GAMES, HIGH_WIN_POINTS, expected_best_other,
 from neurovalue.fmri._smoothness import FWHM_PER_SIGMA, taps
 from neurovalue.fmri._volume import Mask
 
-SPACE, TR_S = "MNI152NLin2009aSym", 2.0
+SPACE = "MNI152NLin2009aSym"
+TR_S = 2.0
 SITES = {
     "ofc": [(14, 39, -16)],
     "striatum": [(-15, 4, -4), (15, 4, -4)],
     "caudate": [(13, 8, 10)],
     "visual": [(0, -85, 0)],
 }
-_BLOB_FWHM_MM, _NOISE_FWHM_MM = 16.0, 5.0
-_NOISE_PERCENT, _AUTOCORRELATION = 1.5, 0.3
+_BLOB_FWHM_MM = 16.0
+_NOISE_FWHM_MM = 5.0
+_NOISE_PERCENT = 1.5
+_AUTOCORRELATION = 0.3
 
 
 def planted(
     events: pd.DataFrame, effect: float, keenness: float, rng: np.random.Generator
 ) -> pd.DataFrame:
     """The height in percent of each event's response (events, sites). `keenness` is a z-score."""
-    kind, relative = events["trial_type"], events["relative_score"]
+    kind = events["trial_type"]
+    relative = events["relative_score"]
     ofc, striatum, wins, errors = effect * (
         1 + 0.4 * rng.normal(size=4) + [0.5, 0.5, 0, 0] * np.array(keenness)
     )
@@ -70,7 +74,8 @@ class Brain:
         from scipy import ndimage
 
         template = load_mni152_template()
-        corner, size = np.array([-78, -112, -72]), np.array([156, 190, 156])
+        corner = np.array([-78, -112, -72])
+        size = np.array([156, 190, 156])
         affine = np.vstack([np.column_stack([voxel_mm * np.eye(3), corner]), [0, 0, 0, 1]])
         grid = Grid(tuple(np.ceil(size / voxel_mm).astype(int).tolist()), affine, 4)
         inverse = np.linalg.inv(template.affine) @ affine
@@ -78,7 +83,8 @@ class Brain:
             template.dataobj, inverse, output_shape=grid.shape, order=1
         )
         mask = anatomy > 0.2
-        places, sigma = grid.places_mm(mask), _BLOB_FWHM_MM / FWHM_PER_SIGMA
+        places = grid.places_mm(mask)
+        sigma = _BLOB_FWHM_MM / FWHM_PER_SIGMA
         blobs = [
             sum(
                 np.exp(-0.5 * ((places - centre) ** 2).sum(axis=1) / sigma**2) for centre in centres

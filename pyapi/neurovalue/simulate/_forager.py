@@ -20,8 +20,10 @@ class Forager:
 
     def play(self, sessions: int, trials: int, rng: np.random.Generator) -> pd.DataFrame:
         """A table for `search`."""
-        n, most = sessions * trials, max(MENU_SIZES)
-        every, place = np.arange(n), np.arange(most)
+        n = sessions * trials
+        most = max(MENU_SIZES)
+        every = np.arange(n)
+        place = np.arange(most)
         menu = rng.choice(MENU_SIZES, n)
         value = rng.integers(0, VALUE_STEPS + 1, (n, most)) / VALUE_STEPS
         doubt = np.exp(-self.decoy * np.minimum.accumulate(value, axis=1) * (place >= 2))
@@ -40,7 +42,9 @@ class Forager:
 
         offer = np.column_stack([np.broadcast_to(place, (n, most)), runner_up, winner])
         made = np.column_stack([place <= last[:, None], rechecks, goes_back])
-        trial, offer, look = np.nonzero(made)[0], offer[made], np.cumsum(made, axis=1)[made]
+        trial = np.nonzero(made)[0]
+        offer = offer[made]
+        look = np.cumsum(made, axis=1)[made]
         return pd.DataFrame(
             {
                 "session": trial // trials + 1,

@@ -82,7 +82,8 @@ def skill_luck_images(
         raise MissingExtra("fmri")
     if not isinstance(study, SkillLuck):
         raise InputError(f"study must come from skill_luck, not be a {type(study).__name__}.")
-    effect, resampler = real_number("effect", effect, -10, 10), Resampler.create(rng, 1, progress)
+    effect = real_number("effect", effect, -10, 10)
+    resampler = Resampler.create(rng, 1, progress)
     _check_replaceable(folder := Path(folder))
     brain = Brain.create(real_number("voxel_mm", voxel_mm, 2, 16))
     people = [

@@ -53,7 +53,8 @@ def menu_search(
     `shared_gain` and `drift` are the spreads of a session's log gains, by look and slowly.
     """
     resampler = Resampler.create(rng, 1)
-    sessions, trials = whole_number("sessions", sessions, 1), whole_number("trials", trials, 1)
+    sessions = whole_number("sessions", sessions, 1)
+    trials = whole_number("trials", trials, 1)
     forager = Forager(
         threshold=real_number("threshold", threshold, 0, 1),
         noise=real_number("noise", noise, 0, 10, strict=True),

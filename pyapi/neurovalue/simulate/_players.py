@@ -29,7 +29,9 @@ RATINGS = {
 }
 """Smaller than the paper's, so that ratings seldom meet the scale's ends, which would bias them."""
 LIKELY = {"Intercept": -2.0, "score": 0.55, "skill": -0.8, "rscore": 0.25}
-_RATING_SD, _RATING_PERSON_SD, _LIKELY_PERSON_SD = 1.0, 0.6, 1.2
+_RATING_SD = 1.0
+_RATING_PERSON_SD = 0.6
+_LIKELY_PERSON_SD = 1.2
 TRAITS = 6
 
 

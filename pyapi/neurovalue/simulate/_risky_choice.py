@@ -10,7 +10,7 @@ from neurovalue._checks import real_number, whole_number
 from neurovalue._errors import InputError
 from neurovalue._results import Floats, result
 from neurovalue.choice._choice_table import DESIGN_ROLES, PAIR, check_pairs
-from neurovalue.choice._observers import SHOWINGS, Population
+from neurovalue.choice._observers import SHOWINGS, ObserverPopulation
 from neurovalue.choice._pairs import better, ev_ratio, swapped, trade_offs
 from neurovalue.choice._value import PARAMETERS, as_row, log_odds, normal_fixed, normal_weighting
 from neurovalue.resampling import Resampler, Rng
@@ -42,10 +42,10 @@ def risky_choice(
     observer: str = "probit",
     lapse: float = 0.0,
     patient_factor: float = 1.0,
-    bias: float = Population.bias,
-    bias_sd: float = Population.bias_sd,
-    threshold: float = Population.threshold,
-    threshold_sd: float = Population.threshold_sd,
+    bias: float = ObserverPopulation.bias,
+    bias_sd: float = ObserverPopulation.bias_sd,
+    threshold: float = ObserverPopulation.threshold,
+    threshold_sd: float = ObserverPopulation.threshold_sd,
     patient_shift: float = 0.0,
     version_shift: float = 0.0,
     weighting: str = "prelec",
@@ -68,18 +68,18 @@ def risky_choice(
     `spread`. The patients' sensitivity is divided by `patient_factor`.
     """
     resampler = Resampler.create(rng, 1)
-    people, patients = whole_number("people", people, 1), whole_number("patients", patients, 0)
-    blocks, versions = whole_number("blocks", blocks, 1), whole_number("versions", versions, 1, 2)
+    people = whole_number("people", people, 1)
+    patients = whole_number("patients", patients, 0)
+    blocks = whole_number("blocks", blocks, 1)
+    versions = whole_number("versions", versions, 1, 2)
     design = np.array([*EXPERIMENTAL, *CONTROLS], np.float64)
     if pairs is not None:
         design = check_pairs(bind([Sheet.of(pairs)], DESIGN_ROLES))
     if (people + patients) * blocks * SHOWINGS * len(design) > _MOST_TRIALS:
         raise InputError(f"There can be at most {_MOST_TRIALS:,} trials in all. Ask for fewer.")
-    population = Population.checked(bias, bias_sd, threshold, threshold_sd, lapse)
-    weighting, factor = (
-        normal_weighting(weighting),
-        real_number("patient_factor", patient_factor, 0.01, 100),
-    )
+    population = ObserverPopulation.checked(bias, bias_sd, threshold, threshold_sd, lapse)
+    weighting = normal_weighting(weighting)
+    factor = real_number("patient_factor", patient_factor, 0.01, 100)
     shifts = {"patient_shift": patient_shift, "version_shift": version_shift}
     shifts = {name: real_number(name, shift, -4, 4) for name, shift in shifts.items()}
     values = normal_fixed("prelec", sensitivity=sensitivity, exponent=exponent, gamma=gamma)
@@ -102,7 +102,8 @@ def risky_choice(
     if versions == 1:
         _refuse_changes({"version_shift": version_shift}, "needs --versions 2")
 
-    n, draws = people + patients, resampler.generator("observers")
+    n = people + patients
+    draws = resampler.generator("observers")
     patient = np.arange(n) >= people
     version = 1 + np.r_[np.arange(people), np.arange(patients)] % versions
     observers = pd.DataFrame({"subject": [f"sim{k:0{len(str(n))}}" for k in range(1, n + 1)]})
@@ -144,12 +145,15 @@ def _play(
     design: Floats, likelier: Floats, lapse: float, blocks: int, rng: np.random.Generator
 ) -> pd.DataFrame:
     """Everyone's trials, from their chances of the likelier prospect (people, trade-offs)."""
-    plain, n, shown = better(design), len(likelier), SHOWINGS * len(design)
+    plain = better(design)
+    n = len(likelier)
+    shown = SHOWINGS * len(design)
     trade = np.isnan(plain)
     first = np.tile(0.5 + plain * (1 - lapse) / 2, (n, 1))
     first[:, trade] = np.where((design[:, 0] > design[:, 2])[trade], likelier, 1 - likelier)
     order = rng.permuted(np.tile(np.arange(shown), (n * blocks, 1)), axis=1).ravel()
-    pair, mirrored = order // SHOWINGS, order % SHOWINGS == 1
+    pair = order // SHOWINGS
+    mirrored = order % SHOWINGS == 1
     person, trial = np.divmod(np.arange(len(order)), blocks * shown)
     chose_first = rng.random(len(order)) < first[person, pair]
     columns = dict(zip(PAIR, swapped(design[pair], mirrored).T, strict=True))

@@ -48,7 +48,8 @@ def skill_luck(
     `person_sd` is the spread of people's intercepts, and `spread` that of their merit effects.
     Their signalling effects spread a quarter as much. Their `accuracy` at Nim varies a little.
     """
-    resampler, triads = Resampler.create(rng, 1), whole_number("triads", triads, 1, 100_000)
+    resampler = Resampler.create(rng, 1)
+    triads = whole_number("triads", triads, 1, 100_000)
     players = Players(
         merit=real_number("merit", merit, -50, 50),
         signalling=real_number("signalling", signalling, -50, 50),
@@ -56,7 +57,8 @@ def skill_luck(
         spread=real_number("spread", spread, 0, 50),
     )
     plan = rounds(trials, 3, skill_first=True, accuracy=accuracy, cap=cap)
-    draws, people = resampler.generator("people"), 3 * triads
+    draws = resampler.generator("people")
+    people = 3 * triads
     score = _scores(plan, draws.normal(accuracy, _ACCURACY_SD, people), cap, draws)
     by_triad = score.reshape(triads, 3, trials)
     other1, other2 = (by_triad[:, seats].ravel() for seats in ([1, 0, 0], [2, 2, 1]))
@@ -115,7 +117,8 @@ def _events(scanned: pd.DataFrame, plan: Sequence[Round], rng: np.random.Generat
     for (subject, trial, *numbers), pace in zip(
         zip(*columns, strict=True), paces.tolist(), strict=True
     ):
-        each, spans = plan[trial - 1], {}
+        each = plan[trial - 1]
+        spans = {}
         plays, *answering = zip(_MEDIAN_S, pace, strict=True)
         now = SECONDS["break"] if trial == 1 else now
         for name, seconds in (

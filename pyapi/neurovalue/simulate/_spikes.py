@@ -42,7 +42,9 @@ class SpikeModel:
 
     def simulate(self, rng: np.random.Generator) -> pd.DataFrame:
         """A table for `geometry`. Its column `expected` is the true mean count."""
-        terms, value, session = self._terms(rng), self._values(rng), self._session
+        terms = self._terms(rng)
+        value = self._values(rng)
+        session = self._session
         expected, mean = self._means(terms, value, rng)
         accepted = rng.logistic(0.52, 1 / 14.46, value.shape) < value  # the paper's Figure 1d
         trial: NDArray[np.intp] = np.cumsum(accepted, axis=1) - accepted
@@ -64,7 +66,8 @@ class SpikeModel:
 
     def record(self, looks: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
         """The same, for a forager's looks in place of this model's own."""
-        session, turn = looks.session.to_numpy() - 1, looks.groupby("session").cumcount().to_numpy()
+        session = looks.session.to_numpy() - 1
+        turn = looks.groupby("session").cumcount().to_numpy()
         row = np.full((self.sessions, turn.max() + 1), -1)
         row[session, turn] = np.arange(len(looks))
         expected, mean = self._means(self._terms(rng), looks.value.to_numpy()[row], rng)
@@ -114,7 +117,8 @@ class SpikeModel:
         slow = np.sin(cycles + phases).sum(axis=1) * np.sqrt(2 / _DRIFT_CYCLES)
         fast = rng.standard_normal((self.sessions, looks))
         shared, drift = rng.uniform(0.5, 1.5, (2, self.neurons, 1))
-        shared, drift = shared * self.shared_gain, drift * self.drift
+        shared = shared * self.shared_gain
+        drift = drift * self.drift
         log_gain: Floats = shared * fast[self._session] + drift * slow[self._session]
         log_gain -= (shared**2 + drift**2) / 2
         return np.exp(log_gain)
@@ -125,7 +129,8 @@ def true_sizes(table: pd.DataFrame) -> tuple[float, float]:
     value, expected, count = (table[name].to_numpy() for name in ("value", "expected", "count"))
     if len(np.unique(value)) < 3:
         return math.nan, math.nan
-    basis, terms = quadratic_basis(value).T * math.sqrt(len(value)), [np.zeros(2)]
+    basis = quadratic_basis(value).T * math.sqrt(len(value))
+    terms = [np.zeros(2)]
     for rows in table.groupby("neuron").indices.values():
         if spread := count[rows].std():
             terms.append(np.linalg.lstsq(basis[rows], expected[rows])[0][1:] / spread)

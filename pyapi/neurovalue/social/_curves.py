@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from neurovalue._results import Floats, result
-from neurovalue.social._trials import Trials
+from neurovalue.social._trials import SocialTrials
 from neurovalue.stats._bins import bin_index, quantile_edges
 from neurovalue.stats._means import Estimate, mean_test, t_estimate
 from neurovalue.tables._codes import Codes
@@ -24,7 +24,7 @@ class Points:
 
 
 @result
-class Curve:
+class GameCurve:
     bins: tuple[tuple[float, float], ...]
     """The least and the greatest value in each. They are cut on both games together."""
     skill: Points
@@ -43,7 +43,8 @@ class Description:
 def mean_over_people(numbers: Floats, person: Codes) -> Estimate:
     """The mean of the trials, with the jackknife's error over the people."""
     counts = np.bincount(person)
-    sums, counts = np.bincount(person, numbers)[counts > 0], counts[counts > 0]
+    sums = np.bincount(person, numbers)[counts > 0]
+    counts = counts[counts > 0]
     if (people := len(counts)) < 2:
         return Estimate(mean=float(numbers.mean()) if people else math.nan, n=people)
     without = (sums.sum() - sums) / (counts.sum() - counts)
@@ -51,7 +52,7 @@ def mean_over_people(numbers: Floats, person: Codes) -> Estimate:
     return t_estimate(float(numbers.mean()), error, people, people - 1)
 
 
-def describe(trials: Trials, outcome: str) -> Description:
+def describe(trials: SocialTrials, outcome: str) -> Description:
     known = trials.known(outcome)
     numbers = trials[outcome][known]
     return Description(
@@ -59,8 +60,10 @@ def describe(trials: Trials, outcome: str) -> Description:
     )
 
 
-def curve(trials: Trials, outcome: str, by: str, bins: int) -> Curve:
-    x, y, known = trials[by], trials[outcome], trials.known(outcome)
+def curve(trials: SocialTrials, outcome: str, by: str, bins: int) -> GameCurve:
+    x = trials[by]
+    y = trials[outcome]
+    known = trials.known(outcome)
     index = bin_index(x, quantile_edges(np.sort(x), bins))
     members = [index == k for k in range(index.max() + 1)]
 
@@ -73,4 +76,4 @@ def curve(trials: Trials, outcome: str, by: str, bins: int) -> Curve:
         )
 
     ends = tuple((float(x[rows].min()), float(x[rows].max())) for rows in members)
-    return Curve(bins=ends, **{name: points(game) for name, game in GAMES.items()})
+    return GameCurve(bins=ends, **{name: points(game) for name, game in GAMES.items()})

@@ -8,8 +8,8 @@ import pandas as pd
 
 from neurovalue._results import Floats, result
 from neurovalue.social._curves import GAMES
-from neurovalue.social._models import Model
-from neurovalue.social._trials import Trials
+from neurovalue.social._models import SocialModel
+from neurovalue.social._trials import SocialTrials
 from neurovalue.stats._logistic import percentile_limits
 from neurovalue.stats._panel import INTERCEPT
 from neurovalue.stats._random_logit import chance
@@ -48,7 +48,7 @@ def _log_odds(coef: Mapping[str, float], score: Floats, best: Floats, skill: int
     return common + skill * extra
 
 
-def effects(trials: Trials, model: Model, draws: pd.DataFrame) -> Effects:
+def effects(trials: SocialTrials, model: SocialModel, draws: pd.DataFrame) -> Effects:
     possible = trials.known("subtracts") & (trials["maxother"] > 0)
     scores = np.column_stack([trials["score"], trials["maxother"]])[possible]
     cells, counts = np.unique(scores, axis=0, return_counts=True)
@@ -56,7 +56,8 @@ def effects(trials: Trials, model: Model, draws: pd.DataFrame) -> Effects:
         ordered = np.repeat(cells, counts, axis=0)
         cells = ordered[np.linspace(0, len(ordered) - 1, _MOST_CELLS).astype(int)]
         counts = np.ones(_MOST_CELLS, np.intp)
-    (score, best), shares = cells.T, counts / counts.sum()
+    score, best = cells.T
+    shares = counts / counts.sum()
 
     def sizes(coef: Mapping[str, float]) -> list[float]:
         if math.isnan(coef["sigma_u"]):
@@ -73,7 +74,8 @@ def effects(trials: Trials, model: Model, draws: pd.DataFrame) -> Effects:
         Effect(size=size, interval=percentile_limits(column))
         for size, column in zip(sizes(coef), spread.T, strict=True)
     )
-    grid, fitted = np.linspace(best.min(), best.max(), _POINTS), {}
+    grid = np.linspace(best.min(), best.max(), _POINTS)
+    fitted = {}
     for name, game in GAMES.items():
         own = trials["score"][possible & (trials["skill"] == game)]
         own = np.quantile(own, (np.arange(100) + 0.5) / 100, method="inverted_cdf")

@@ -12,13 +12,14 @@ from neurovalue._results import result
 from neurovalue._wording import counted
 from neurovalue.resampling import Resampler
 from neurovalue.social._shape import shape_terms
-from neurovalue.social._trials import RATINGS, Trials
+from neurovalue.social._trials import RATINGS, SocialTrials
 from neurovalue.stats._gls import fit_gls
 from neurovalue.stats._means import Estimate, t_estimate
-from neurovalue.stats._panel import INTERCEPT, ChiSquare, Panel, RandomEffectsFit
+from neurovalue.stats._panel import INTERCEPT, ChiSquare, PanelData, RandomEffectsFit
 from neurovalue.stats._random_logit import RandomEffectsLogit, bootstrap, fit_logit
 
-MERIT, SIGNALLING = "skill", "maxother:skill"
+MERIT = "skill"
+SIGNALLING = "maxother:skill"
 _COLUMN_OF = {"expects": "likely", "belief": "likely"}
 
 
@@ -36,11 +37,16 @@ class Specification:
         return self.outcome in ("subtracts", "expects")
 
 
-_OWN, _RELATIVE = ("score", "score:skill"), ("rscore", "rscore:skill")
-_BEST, _WORST = ("maxother", SIGNALLING), ("minother", "minother:skill")
+_OWN = ("score", "score:skill")
+_RELATIVE = ("rscore", "rscore:skill")
+_BEST = ("maxother", SIGNALLING)
+_WORST = ("minother", "minother:skill")
 _EXPERIENCE = ("score", "skill_games:skill", "skill_games:skill:maxother")
 _DECISION = (*_OWN, MERIT, *_BEST)
-MAIN, FLEXIBLE, PUBLISHED, SHAPE = "adjusted", "flexible", "table7_m2", "shape"
+MAIN = "adjusted"
+FLEXIBLE = "flexible"
+PUBLISHED = "table7_m2"
+SHAPE = "shape"
 SPECIFICATIONS = {
     MAIN: Specification("subtracts", _DECISION, (MERIT, SIGNALLING), only_where_possible=True),
     FLEXIBLE: Specification("subtracts", _DECISION, only_where_possible=True, any_shape=True),
@@ -81,7 +87,7 @@ class Term:
 
 
 @result
-class Model:
+class SocialModel:
     kind: str
     """gls or logit."""
     outcome: str
@@ -102,12 +108,13 @@ class Unfit(Exception):
     """Why a model is skipped."""
 
 
-def panel_of(trials: Trials, spec: Specification) -> Panel:
+def panel_of(trials: SocialTrials, spec: Specification) -> PanelData:
     if absent := trials.lacking(spec.outcome, *spec.terms):
         raise Unfit(f"the table has no column {_COLUMN_OF.get(absent[0], absent[0])}")
     known = trials.known(spec.outcome, *spec.terms)
     rows = known & (trials["maxother"] > 0) if spec.only_where_possible else known
-    y, person = trials[spec.outcome][rows], trials.person[rows]
+    y = trials[spec.outcome][rows]
+    person = trials.person[rows]
     columns = {INTERCEPT: np.ones(len(y)), **{term: trials[term][rows] for term in spec.terms}}
     if spec.any_shape:
         columns |= shape_terms(
@@ -116,24 +123,27 @@ def panel_of(trials: Trials, spec: Specification) -> Panel:
     left_out = f"{counted(int((~known).sum()), 'trial')} without an answer left out."
     x = np.column_stack(list(columns.values()))
     try:
-        return Panel.of(list(columns), x, y, person, *[left_out] * (not known.all()))
+        return PanelData.of(list(columns), x, y, person, *[left_out] * (not known.all()))
     except InputError as cause:
         if spec.any_shape and "follows from" in str(cause):
             raise Unfit("the two games have too few scores in common") from None
         raise
 
 
-def _without(panel: Panel, terms: Collection[str]) -> RandomEffectsLogit:
+def _without(panel: PanelData, terms: Collection[str]) -> RandomEffectsLogit:
     kept = [k for k, term in enumerate(panel.terms) if term not in terms]
     names = tuple(panel.terms[k] for k in kept)
     return fit_logit(replace(panel, terms=names, x=panel.x[:, kept]), robust=False)
 
 
 def fit_model(
-    trials: Trials, name: str, resampler: Resampler, n_resamples: int
-) -> tuple[Model, pd.DataFrame | None]:
+    trials: SocialTrials, name: str, resampler: Resampler, n_resamples: int
+) -> tuple[SocialModel, pd.DataFrame | None]:
     """The model, and a logit's bootstrap draws."""
-    spec, draws, ratios, extras = SPECIFICATIONS[name], None, {}, {}
+    spec = SPECIFICATIONS[name]
+    draws = None
+    ratios = {}
+    extras = {}
     try:
         panel = panel_of(trials, spec)
         fit: RandomEffectsFit = fit_logit(panel) if spec.is_logit else fit_gls(panel)
@@ -145,7 +155,8 @@ def fit_model(
     flags = [_of_people(flag) for flag in fit.flags]
     if isinstance(fit, RandomEffectsLogit) and not math.isnan(fit.loglik):
         boot = bootstrap(fit, resampler, n_resamples, name)
-        draws, effects = boot.distribution, fit.marginal_effects.reindex(fit.coef.index)
+        draws = boot.distribution
+        effects = fit.marginal_effects.reindex(fit.coef.index)
         if failed := int(draws[INTERCEPT].isna().sum()):
             flags.append(
                 f"{failed:,} of {n_resamples:,} resamples of the people had no finite fit."
@@ -162,7 +173,7 @@ def fit_model(
         if shape := set(panel.terms) - {INTERCEPT, *spec.terms}:
             ratios[SHAPE] = fit.likelihood_ratio(_without(panel, shape))
     columns = (fit.coef, fit.se, fit.pvalues, fit.robust_se)
-    model = Model(
+    model = SocialModel(
         kind="logit" if spec.is_logit else "gls",
         outcome=spec.outcome,
         terms={

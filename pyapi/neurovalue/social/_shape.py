@@ -30,10 +30,12 @@ def shape_terms(
 
     levels = np.unique(best)
     edges = levels[:-1] if len(levels) <= _MOST_LEVELS else quantile_edges(np.sort(best), 8)
-    candidates, below = {}, -np.inf
+    candidates = {}
+    below = -np.inf
     for edge in edges.tolist():
         if informative((best > below) & (best <= edge)) and informative(best > edge):
-            candidates[f"maxother > {edge:g}"], below = best > edge, edge
+            candidates[f"maxother > {edge:g}"] = best > edge
+            below = edge
     for name, rows in (("behind", score < best), ("score = 0", score == 0)):
         if informative(rows) and informative(~rows):
             candidates[name] = rows

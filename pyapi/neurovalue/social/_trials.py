@@ -29,7 +29,7 @@ _MOST_POINTS = 1e9
 
 
 @dataclass(frozen=True)
-class Trials:
+class SocialTrials:
     """Each variable (rows,) by the name that the models use, with NaN for a missing answer."""
 
     variables: Mapping[str, Floats]
@@ -58,7 +58,8 @@ def check_trials(table: Table, *, everyone: bool) -> Table:
     """The rows to analyse, with each one's number of skill games so far."""
     table = table.drop_missing("subject", "session", "trial", "skill")
     table = table.drop(table.copies(), "duplicates an earlier row")
-    n, person = table.numbers, _person(table)
+    n = table.numbers
+    person = _person(table)
     for role in ("score", "other1", "other2", "subtracted"):
         bad = (n[role] < 0) | (n[role] > _MOST_POINTS)
         table.refuse(bad, role, ". Points cannot be negative. Leave a missing value empty.")
@@ -69,7 +70,8 @@ def check_trials(table: Table, *, everyone: bool) -> Table:
         table.refuse(bad, role, f". Ratings run from 0 to {MOST_RATING}. Rescale other scales.")
     key = combine(person, np.unique(n["trial"], return_inverse=True)[1])
     if (again := first_rows(key)[key] != np.arange(len(key))).any():
-        row, labels = int(again.argmax()), table.labels["subject"]
+        row = int(again.argmax())
+        labels = table.labels["subject"]
         raise InputError(
             f"{table.place(row)}: subject {quoted(labels.names[labels.codes[row]])} has trial "
             f"{n['trial'][row]:g} twice, with other entries. If these are two people, tell them "
@@ -98,7 +100,8 @@ def check_trials(table: Table, *, everyone: bool) -> Table:
 
 
 def _scanned_only(table: Table) -> Table:
-    scanned, person = table.numbers["scanned"], _person(table)
+    scanned = table.numbers["scanned"]
+    person = _person(table)
     changes = scanned != scanned[first_rows(person)[person]]
     table.refuse(changes, "scanned", ". The same person's earlier rows say otherwise.")
     if not scanned.any():
@@ -106,17 +109,20 @@ def _scanned_only(table: Table) -> Table:
     return table.drop(scanned == 0, "the person was not scanned (--everyone keeps them)")
 
 
-def derive(table: Table, likely_above: float) -> Trials:
-    n, person = table.numbers, _person(table)
-    best, worst = np.maximum(n["other1"], n["other2"]), np.minimum(n["other1"], n["other2"])
+def derive(table: Table, likely_above: float) -> SocialTrials:
+    n = table.numbers
+    person = _person(table)
+    best = np.maximum(n["other1"], n["other2"])
+    worst = np.minimum(n["other1"], n["other2"])
     variables = {**n, "maxother": best, "minother": worst, "rscore": n["score"] - best}
     variables |= {"top": 1.0 * (n["score"] > best), "subtracts": np.sign(n["subtracted"])}
     if "likely" in n:
         variables["expects"] = np.where(np.isnan(n["likely"]), np.nan, n["likely"] > likely_above)
         variables["belief"] = n["likely"] / MOST_RATING
-    subject, session = table.labels["subject"], table.labels.get("session")
+    subject = table.labels["subject"]
+    session = table.labels.get("session")
     names = tuple(
         (subject.names[subject.codes[row]], session.names[session.codes[row]] if session else None)
         for row in first_rows(person)
     )
-    return Trials(variables, person, names)
+    return SocialTrials(variables, person, names)

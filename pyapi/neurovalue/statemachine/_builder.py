@@ -46,7 +46,10 @@ class State:
     def __init__(
         self, name: str, show: tuple[Shape, ...] | None, pulse_ul: float, mark: int
     ) -> None:
-        self._name, self._show, self._pulse_ul, self._mark = name, show, pulse_ul, mark
+        self._name = name
+        self._show = show
+        self._pulse_ul = pulse_ul
+        self._mark = mark
         self._guards: list[Guard] = []
         self._wait_ms: float | None = None  # of an end
 

@@ -125,7 +125,8 @@ def _known(sentence: str, name: str, names: Collection[str]) -> None:
 
 
 def _reached(starts: Iterable[str], steps: Mapping[str, list[str]]) -> set[str]:
-    found, waiting = set(), list(starts)
+    found = set()
+    waiting = list(starts)
     while waiting:
         if (name := waiting.pop()) not in found:
             found.add(name)

@@ -13,7 +13,8 @@ class Route:
     """To each state of the trial's plan, then at random, and at last straight to an end."""
 
     def __init__(self, trial: Trial, rng: np.random.Generator) -> None:
-        self._states, self._rng = trial._states, rng
+        self._states = trial._states
+        self._rng = rng
         self._plan = deque(trial._plan)
         self._steps_left = _MOST_STEPS + len(trial._plan)
 

@@ -11,7 +11,7 @@ from neurovalue.stats._regression import f_test, squared_error
 
 
 @result
-class Effect:
+class AnovaEffect:
     statistic: float
     """F. NaN where there is no error to compare with."""
     df: tuple[int, int]
@@ -25,25 +25,29 @@ class Anova:
     n: int
     epsilon: float
     """Greenhouse and Geisser's: 1 if all differences between levels vary alike."""
-    within: Effect
-    between: Effect | None
-    interaction: Effect | None
+    within: AnovaEffect
+    between: AnovaEffect | None
+    interaction: AnovaEffect | None
 
 
 def mixed_anova(scores: Floats, group: NDArray[np.intp]) -> Anova | None:
     """Type III tests of scores (units, levels), or None if there are too few of either."""
-    (n, levels), (_, group) = scores.shape, np.unique(group, return_inverse=True)
+    n, levels = scores.shape
+    _, group = np.unique(group, return_inverse=True)
     sizes = np.bincount(group)
     if levels < 2 or n <= (groups := len(sizes)):
         return None
     means = np.array([scores[group == g].mean(axis=0) for g in range(groups)])
-    spread, residuals = means - scores.mean(axis=0), scores - means[group]
+    spread = means - scores.mean(axis=0)
+    residuals = scores - means[group]
 
     def across(rows: Floats) -> Floats:
         return np.asarray(rows - rows.mean(axis=-1, keepdims=True))
 
-    inner, flat = across(residuals), scores.ravel()
-    error, products = squared_error(inner.ravel(), flat), inner.T @ inner
+    inner = across(residuals)
+    flat = scores.ravel()
+    error = squared_error(inner.ravel(), flat)
+    products = inner.T @ inner
     epsilon = error**2 / ((levels - 1) * float((products**2).sum())) if error else math.nan
     df = (n - groups) * (levels - 1)
     within = float((across(means.mean(axis=0)) ** 2).sum() * groups**2 / (1 / sizes).sum())
@@ -62,7 +66,9 @@ def mixed_anova(scores: Floats, group: NDArray[np.intp]) -> Anova | None:
     )
 
 
-def _effect(squares: float, error: float, df: int, error_df: int, epsilon: float) -> Effect:
+def _effect(squares: float, error: float, df: int, error_df: int, epsilon: float) -> AnovaEffect:
     statistic, pvalue = f_test(squares + error, error, df, error_df) if error else (math.nan,) * 2
     corrected = float(special.fdtrc(epsilon * df, epsilon * error_df, statistic))
-    return Effect(statistic=statistic, df=(df, error_df), pvalue=pvalue, corrected_pvalue=corrected)
+    return AnovaEffect(
+        statistic=statistic, df=(df, error_df), pvalue=pvalue, corrected_pvalue=corrected
+    )

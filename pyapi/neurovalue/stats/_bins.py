@@ -8,7 +8,8 @@ from neurovalue._results import Floats
 
 def quantile_edges(ordered: Floats, bins: int) -> Floats:
     """The upper edge of each bin but the last, for sorted numbers (n,). Ties give fewer bins."""
-    last, top = len(ordered) - 1, ordered.item(-1)
+    last = len(ordered) - 1
+    top = ordered.item(-1)
     edges = {ordered.item(k * last // bins) for k in range(1, bins)}
     return np.array(sorted(edges - {top}), np.float64)
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from neurovalue._errors import InputError, MissingExtra
 from neurovalue._results import Floats
-from neurovalue.stats._panel import ZERO_VARIANCE, Panel, RandomEffectsFit, jackknife_se
+from neurovalue.stats._panel import ZERO_VARIANCE, PanelData, RandomEffectsFit, jackknife_se
 
 _UNEQUAL = (
     "The groups differ much in size, which makes the variance between them unreliable, and the "
@@ -21,15 +21,17 @@ def random_effects_gls(formula: str, table: pd.DataFrame, *, group: str) -> Rand
     The variances are Swamy and Arora's, in linearmodels' variant, which for groups of unequal size
     uses the harmonic mean of their sizes. Rows with a missing value are left out, with a flag.
     """
-    return fit_gls(Panel.from_formula(formula, table, group))
+    return fit_gls(PanelData.from_formula(formula, table, group))
 
 
-def fit_gls(panel: Panel) -> RandomEffectsFit:
+def fit_gls(panel: PanelData) -> RandomEffectsFit:
     try:
         from linearmodels.panel import RandomEffects
     except ImportError:
         raise MissingExtra("social") from None
-    group, terms, n = panel.group, list(panel.terms), len(panel.y)
+    group = panel.group
+    terms = list(panel.terms)
+    n = len(panel.y)
     if panel.groups <= len(terms) or n - panel.groups < len(terms):
         raise InputError(
             f"To estimate both variances, {len(terms)} terms need more than {len(terms)} groups, "
@@ -62,7 +64,7 @@ def fit_gls(panel: Panel) -> RandomEffectsFit:
     )
 
 
-def _robust_se(panel: Panel, x: Floats, y: Floats) -> Floats:
+def _robust_se(panel: PanelData, x: Floats, y: Floats) -> Floats:
     """The jackknife over groups, with the variances held."""
     q, upper = np.linalg.qr(x)
     scores = np.add.reduceat(q * (y - q @ (q.T @ y))[:, None], panel.starts[:-1])

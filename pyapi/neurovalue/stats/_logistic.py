@@ -54,22 +54,22 @@ class LogisticFit:
     @classmethod
     def find(cls, x: Floats, y: Floats, ridge: float) -> Self | None:
         """Fit y (n,) on x (n, columns) and a constant. None if there is no single finite fit."""
-        (n, columns), centre = x.shape, x[0] + (x - x[0]).mean(axis=0)
+        n, columns = x.shape
+        centre = x[0] + (x - x[0]).mean(axis=0)
         if y.min() == y.max():
             return None
         design = np.zeros((n + columns, 1 + columns), order="F")
-        design[:n, 0], design[:n, 1:], design[n:, 1:] = (
-            1,
-            x - centre,
-            np.sqrt(ridge) * np.eye(columns),
-        )
+        design[:n, 0] = 1
+        design[:n, 1:] = x - centre
+        design[n:, 1:] = np.sqrt(ridge) * np.eye(columns)
         upper = np.asarray(np.linalg.qr(design, "r"), np.float64)
         lengths = np.linalg.norm(upper, axis=0)
         if (np.abs(upper.diagonal()) <= (0 if ridge else _RANK_TOLERANCE) * lengths).any():
             return None
         to_coef = np.linalg.inv(upper / lengths) / lengths[:, None]
         rows = design[:n] @ to_coef * (1 - 2 * y)[:, None]
-        tiles, penalty = logistic.tiled(rows), ridge * to_coef[1:].T @ to_coef[1:]
+        tiles = logistic.tiled(rows)
+        penalty = ridge * to_coef[1:].T @ to_coef[1:]
         optimum = logistic.fit(tiles, n, penalty)
         to_coef[0] -= centre @ to_coef[1:]
         return None if optimum is None else cls(n, tiles, penalty, to_coef, optimum)
@@ -86,7 +86,8 @@ class LogisticFit:
         leverage = np.einsum("ij,ij->i", weighted @ inverse, weighted)
         tiles, columns, width = self.tiles.shape
         near = aligned_empty(tiles * (columns + 1) * width, np.float32).reshape(tiles, -1, width)
-        near[:, :-1], near[:, -1] = self.tiles, chances
+        near[:, :-1] = self.tiles
+        near[:, -1] = chances
         job = _RefitJob(self, inverse if leverage.max() < _MOST_LEVERAGE else None, near)
         distribution = resampler.run(job, n_resamples, purpose)
         interval = np.array([percentile_limits(column) for column in distribution.T])
@@ -125,7 +126,8 @@ class _RefitJob:
 
 def percentile_limits(draws: Floats) -> tuple[float, float]:
     """A failed resample could lie anywhere, so it counts as beyond both ends."""
-    ordered, n = np.sort(draws), len(draws)
+    ordered = np.sort(draws)
+    n = len(draws)
     failed = int(np.isnan(draws).sum())
     beyond = max(int(0.025 * (n + 1)) - 1, 0) - failed
     return (ordered[beyond], ordered[n - failed - 1 - beyond]) if beyond >= 0 else (np.nan, np.nan)

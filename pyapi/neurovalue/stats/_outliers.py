@@ -14,10 +14,13 @@ def outlying_values(value: Floats) -> tuple[float, str | None]:
 
     Gives the span of the others, and a caution if there are any.
     """
-    ordered, ends, caution = np.sort(value), [], None
+    ordered = np.sort(value)
+    ends = []
+    caution = None
     few = int(_OUTLYING_SHARE * len(ordered))
     core = ordered[len(ordered) - 1 - few] - ordered[few]
-    above, below = ordered[len(ordered) - 1 - few :], ordered[few::-1]
+    above = ordered[len(ordered) - 1 - few :]
+    below = ordered[few::-1]
     for tail, other_end in ((above, ordered[few]), (below, above[0])):
         wide = np.abs(np.diff(tail)) > _OUTLYING_GAP * np.abs(tail[:-1] - other_end)
         gap = int(wide.argmax()) if core and wide.any() else few

@@ -24,7 +24,7 @@ _VARIABLE = re.compile(r"`([^`]+)`|(?<![\w.])([^\W\d]\w*)(?![\w(.])")
 
 
 @dataclass(frozen=True)
-class Panel:
+class PanelData:
     """Rows sorted by group, with linearly independent columns."""
 
     terms: tuple[str, ...]
@@ -38,7 +38,8 @@ class Panel:
     def of(
         cls, terms: Sequence[str], x: Floats, y: Floats, group: NDArray[np.intp], *flags: str
     ) -> Self:
-        order, sizes = np.argsort(group, kind="stable"), np.bincount(group)
+        order = np.argsort(group, kind="stable")
+        sizes = np.bincount(group)
         sizes = sizes[sizes > 0]
         if len(sizes) < 2 or sizes.max() < 2:
             raise InputError(
@@ -69,7 +70,8 @@ class Panel:
             used = {group, *map("".join, _VARIABLE.findall(formula))}
             known = table.dropna(subset=list(used & set(table.columns))).reset_index(drop=True)
             outcome, design = formulaic.model_matrix(formula, known, context={})
-            x, y = np.asarray(design, np.float64), np.asarray(outcome, np.float64)
+            x = np.asarray(design, np.float64)
+            y = np.asarray(outcome, np.float64)
         except (formulaic.errors.FormulaicError, ValueError, TypeError) as cause:
             reason = str(cause).splitlines()[0] if "~" in formula else "it has no ~"
             raise InputError(f"The formula {formula!r} cannot be used: {reason}") from None
@@ -142,10 +144,12 @@ class RandomEffectsFit(Result):
         names = [t for t in self.coef.index if t != INTERCEPT] if terms is None else list(terms)
         if not names or set(names) - set(self.coef.index):
             raise InputError(f"Give a list of some of the terms {', '.join(self.coef.index)}.")
-        coef, cov = self.coef[names].to_numpy(), self.cov.loc[names, names].to_numpy()
+        coef = self.coef[names].to_numpy()
+        cov = self.cov.loc[names, names].to_numpy()
         if np.isnan(cov).any():
             return ChiSquare(df=len(names))
-        z, scale = coef / np.sqrt(cov.diagonal()), np.sqrt(cov.diagonal())
+        z = coef / np.sqrt(cov.diagonal())
+        scale = np.sqrt(cov.diagonal())
         return chi_square(float(z @ linalg.solve(cov / np.outer(scale, scale), z)), len(names))
 
 

@@ -38,7 +38,8 @@ def benjamini_hochberg(pvalues: Floats) -> Floats:
 def holm(pvalues: Floats) -> Floats:
     """P-values adjusted for the chance of any false positive among those that are not NaN."""
     order = np.argsort(pvalues)
-    adjusted, left = np.empty_like(pvalues), np.isfinite(pvalues).sum() - np.arange(len(pvalues))
+    adjusted = np.empty_like(pvalues)
+    left = np.isfinite(pvalues).sum() - np.arange(len(pvalues))
     adjusted[order] = np.maximum.accumulate(pvalues[order] * left).clip(0, 1)
     return adjusted
 
@@ -52,7 +53,8 @@ class Histogram:
 
 
 def histogram(null: Floats, bins: int = 30) -> Histogram:
-    low, high = float(null.min()), float(null.max())
+    low = float(null.min())
+    high = float(null.max())
     margin = max(1e-6 * max(abs(low), abs(high)), 1e-12)
     counts, edges = np.histogram(null, bins, (low - margin, high + margin))
     return Histogram(edges=edges, shares=counts / len(null))

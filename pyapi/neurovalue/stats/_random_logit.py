@@ -20,7 +20,7 @@ from neurovalue.stats._panel import (
     INTERCEPT,
     ZERO_VARIANCE,
     ChiSquare,
-    Panel,
+    PanelData,
     RandomEffectsFit,
     chi_square,
     jackknife_se,
@@ -127,7 +127,8 @@ def bootstrap(
 ) -> GroupBootstrap:
     if fit._refit is None:
         raise InputError(f"There is no fit to bootstrap. {fit.flags[-1]}")
-    draws, names = resampler.run(fit._refit, n_resamples, purpose), [*fit.coef.index, "sigma_u"]
+    draws = resampler.run(fit._refit, n_resamples, purpose)
+    names = [*fit.coef.index, "sigma_u"]
     return GroupBootstrap(
         interval=pd.DataFrame(map(percentile_limits, draws.T), names, ["low", "high"]),
         distribution=pd.DataFrame(draws, columns=names),
@@ -141,13 +142,14 @@ def random_effects_logit(formula: str, table: pd.DataFrame, *, group: str) -> Ra
     no estimate moves by 0.001 standard errors. Rows with a missing value are left out, with a flag.
     """
     with single_threaded_blas():
-        return fit_logit(Panel.from_formula(formula, table, group))
+        return fit_logit(PanelData.from_formula(formula, table, group))
 
 
-def fit_logit(panel: Panel, *, robust: bool = True) -> RandomEffectsLogit:
+def fit_logit(panel: PanelData, *, robust: bool = True) -> RandomEffectsLogit:
     if (odd := (panel.y != 0) & (panel.y != 1)).any():
         raise InputError(f"Every outcome must be 0 or 1, not {panel.y[odd][0]:g}.")
-    (n, p), flags = panel.x.shape, list(panel.flags)
+    n, p = panel.x.shape
+    flags = list(panel.flags)
     shares = np.add.reduceat(panel.y, panel.starts[:-1]) / np.diff(panel.starts)
     if panel.y.min() == panel.y.max():
         return _without_fit(panel, f"Every outcome is {panel.y[0]:g}, so nothing can be estimated.")
@@ -163,7 +165,8 @@ def fit_logit(panel: Panel, *, robust: bool = True) -> RandomEffectsLogit:
         return _without_fit(panel, _why_not(panel))
     loglik, _, information = refit.likelihood().at(refit.theta)
     cov = (to_coef @ np.linalg.inv(information) @ to_coef.T)[:p, :p]
-    coef, sigma = (to_coef @ refit.theta)[:p], float(refit.theta[-1])
+    coef = (to_coef @ refit.theta)[:p]
+    sigma = float(refit.theta[-1])
     if (never := int((shares == 0).sum())) + (always := int((shares == 1).sum())):
         flags.append(
             f"Of {counted(panel.groups, 'group')}, {never:,} had only the outcome 0, and "
@@ -219,7 +222,8 @@ def _robust_se(refit: Refit, groups: int) -> Floats:
         dataclasses.replace(refit, jackknife=True).fill(0, 0, out)
         return jackknife_se(out)
     # With this many groups, one Newton step from the full fit is as good as a refit.
-    likelihood, shifts = refit.likelihood(), []
+    likelihood = refit.likelihood()
+    shifts = []
     information = likelihood.at(refit.theta)[2]
     for first, last in zip(refit.starts, refit.starts[1:], strict=False):
         own = {"x": refit.x[first:last], "y": refit.y[first:last]}
@@ -242,7 +246,7 @@ def _effects(sigma: float) -> tuple[Floats, Floats]:
     return sigma * z, weights / weights.sum()
 
 
-def _marginal_effects(panel: Panel, coef: Floats, sigma: float) -> pd.DataFrame:
+def _marginal_effects(panel: PanelData, coef: Floats, sigma: float) -> pd.DataFrame:
     eta = panel.x @ coef
 
     def mean_slope(effect: float) -> float:
@@ -254,7 +258,7 @@ def _marginal_effects(panel: Panel, coef: Floats, sigma: float) -> pd.DataFrame:
     return effects.drop(INTERCEPT, errors="ignore")
 
 
-def _why_not(panel: Panel) -> str:
+def _why_not(panel: PanelData) -> str:
     """A direction in which no row gets less likely, and some get more, shows separation."""
     from scipy import optimize  # slow to import, and seldom needed
 
@@ -268,8 +272,9 @@ def _why_not(panel: Panel) -> str:
     return f"Separation: some outcomes are predicted perfectly by {named}, so no fit is finite."
 
 
-def _without_fit(panel: Panel, why: str) -> RandomEffectsLogit:
-    unknown, terms = np.full(len(panel.terms), np.nan), list(panel.terms)
+def _without_fit(panel: PanelData, why: str) -> RandomEffectsLogit:
+    unknown = np.full(len(panel.terms), np.nan)
+    terms = list(panel.terms)
     return RandomEffectsLogit(
         coef=panel.series(unknown),
         se=panel.series(unknown),

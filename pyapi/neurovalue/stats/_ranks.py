@@ -74,7 +74,8 @@ def shift_pvalues(sums: Floats) -> Floats:
     """
     n, m, wins, ours, theirs, cubes = np.moveaxis(sums, -1, 0)
     with np.errstate(divide="ignore", invalid="ignore"):
-        excess, both = np.abs(wins - n * m / 2), n + m
+        excess = np.abs(wins - n * m / 2)
+        both = n + m
         pooled = n * m * (both**3 - cubes) / (12 * both * (both - 1))
         pvalue = 2 * special.ndtr(-(excess - 0.5) / np.sqrt(pooled))
         a = (n * ours - wins**2).clip(0) / (n - 1)
@@ -86,7 +87,8 @@ def shift_pvalues(sums: Floats) -> Floats:
 
 def rank_sums(first: Floats, second: Floats) -> Floats:
     """(6,), for `known` numbers: see `planning.rank_sums`."""
-    ours, theirs = _placements(first, second), _placements(second, first)
+    ours = _placements(first, second)
+    theirs = _placements(second, first)
     ties = np.unique(np.concatenate([first, second]), return_counts=True)[1].astype(np.float64)
     sums = [len(first), len(second), ours.sum(), ours @ ours, theirs @ theirs, (ties**3).sum()]
     return np.array(sums)
@@ -106,7 +108,8 @@ def shift_pvalue(first: Floats, second: Floats) -> float:
 
 def shift_test(first: Floats, second: Floats) -> Ranked:
     """The median difference between one of `first` and one of `second` (Hodges and Lehmann)."""
-    first, second = known(first), known(second)
+    first = known(first)
+    second = known(second)
     n = len(first) + len(second)
     if not (len(first) and len(second)):
         return Ranked(n=n)
@@ -114,7 +117,8 @@ def shift_test(first: Floats, second: Floats) -> Ranked:
     measurable = all(np.mean(np.abs(side) < _FAR) > 0.5 for side in (first, second))
     every = math.ceil(math.sqrt(len(first) * len(second) / _MOST_DIFFERENCES))
     differences = np.subtract.outer(first[every // 2 :: every], second[every // 2 :: every])
-    middle, steps = float(np.median(differences)), np.unique(differences)
+    middle = float(np.median(differences))
+    steps = np.unique(differences)
 
     def end(outward: Floats, nudge: float) -> float:
         def rejected(shift: float) -> bool:

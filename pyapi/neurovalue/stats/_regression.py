@@ -74,23 +74,28 @@ def quadratic_basis(x: Floats) -> Floats:
 
 def polynomial_errors(x: Floats, y: Floats) -> tuple[float, float]:
     """The squared errors of the best line and of the best parabola."""
-    basis, centred = quadratic_basis(x), y - y.mean()
+    basis = quadratic_basis(x)
+    centred = y - y.mean()
     line, parabola = (squared_error(centred - (b @ centred) @ b, y) for b in (basis[:2], basis))
     return line, parabola
 
 
 def has_three_values(x: Floats) -> bool:
     """Whether x has a value between its extremes, by more than a rounding error."""
-    low, high = x.min(), x.max()
+    low = x.min()
+    high = x.max()
     return bool(np.minimum(x - low, high - x).max() > 1e-6 * (high - low))
 
 
 def fit_polynomial(x: Floats, y: Floats, degree: int) -> Polynomial:
     """The criteria use the Gaussian likelihood, and count the variance as a parameter."""
-    n, k, df = len(x), degree + 2, len(x) - degree - 1
+    n = len(x)
+    k = degree + 2
+    df = len(x) - degree - 1
     unit = float(np.abs(x).max()) or 1.0
     design = np.vander(x / unit, degree + 1, increasing=True)
-    weights, units = np.linalg.pinv(design), unit ** np.arange(degree + 1)
+    weights = np.linalg.pinv(design)
+    units = unit ** np.arange(degree + 1)
     error = squared_error(y - design @ (weights @ y), y)
     total = squared_error(y - y.mean(), y)
     variance = error / df if error and df > 0 else math.nan
@@ -112,7 +117,8 @@ def fit_polynomial(x: Floats, y: Floats, degree: int) -> Polynomial:
 
 
 def line_or_parabola(x: Floats, y: Floats) -> LineOrParabola:
-    linear, quadratic = fit_polynomial(x, y, 1), fit_polynomial(x, y, 2)
+    linear = fit_polynomial(x, y, 1)
+    quadratic = fit_polynomial(x, y, 2)
     return LineOrParabola(
         x=x,
         y=y,

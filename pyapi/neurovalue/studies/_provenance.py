@@ -31,9 +31,12 @@ class Run:
     def provenance(
         self, inputs: Mapping[str, str], resampler: Resampler | None = None
     ) -> Provenance:
-        workers, reused, levels = resampler.workers if resampler else 1, 0, {self._level}
+        workers = resampler.workers if resampler else 1
+        reused = 0
+        levels = {self._level}
         if resampler and (batch := resampler.batch):
-            workers, reused = batch.cluster_threads or workers, batch.reused
+            workers = batch.cluster_threads or workers
+            reused = batch.reused
             levels |= batch.levels
         libraries = {name: metadata.version(name) for name in ("numpy", "scipy", "pandas", "numba")}
         own = {"neurovalue": __version__, "python": platform.python_version()}

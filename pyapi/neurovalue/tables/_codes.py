@@ -33,7 +33,8 @@ def first_rows(codes: Codes) -> Codes:
 
 def occurrence(codes: Codes) -> Codes:
     """How many earlier rows have each row's code."""
-    order, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
+    order = np.argsort(codes, kind="stable")
+    sizes = np.bincount(codes)
     occurrence = np.empty_like(codes)
     occurrence[order] = np.arange(len(codes)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     return occurrence

@@ -25,7 +25,8 @@ def with_file_names(sheets: Sequence[Sheet], names: Iterable[str]) -> Sequence[S
         asked = _ASKED.fullmatch(name.strip())
         if not asked or all(sheet.find(name) is not None for sheet in sheets):
             continue
-        kind, pattern = asked[1].lower(), asked[2]
+        kind = asked[1].lower()
+        pattern = asked[2]
         labels = [_label(sheet, kind, pattern) for sheet in sheets]
         if kind == "file" and pattern is None:
             _refuse_namesakes(sheets, labels)

@@ -26,7 +26,8 @@ def probabilities(columns: Mapping[str, Column]) -> dict[str, Floats]:
             parts[column].refuse(row, cause)
 
     refuse_any((numbers < 0) | (numbers > 100), f"is not a probability. {_REMEDY}")
-    large, small = ~marked & (numbers > 1), ~marked & (numbers > 0) & (numbers <= 1)
+    large = ~marked & (numbers > 1)
+    small = ~marked & (numbers > 0) & (numbers <= 1)
     if small.sum() > large.sum():
         refuse_any(large, f"is above 1, while most probabilities here are not. {_REMEDY}")
     if large.any() or (marked.any() and (numbers[small] == 1).all()):

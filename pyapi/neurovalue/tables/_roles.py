@@ -60,7 +60,9 @@ def bind(
             )
     rows = _filter(sheets, found, normal_where(where))
     filtered = sum(len(sheet.frame) - len(kept) for sheet, kept in zip(sheets, rows, strict=True))
-    labels, numbers, unselected = {}, {}, {}
+    labels = {}
+    numbers = {}
+    unselected = {}
     notes = list(dict.fromkeys(note for sheet in sheets for note in sheet.notes))
     roles = [role for role in roles if role.name in found[0]]
     for name, position in found[0].items():
@@ -220,7 +222,8 @@ def in_one_case(labels: Labels) -> tuple[Labels, str]:
     folded = list(map(str.casefold, labels.names))
     if len(set(folded)) == len(folded):
         return labels, ""
-    counts, usual = np.bincount(labels.codes + 1, minlength=len(folded) + 1)[1:], dict[str, str]()
+    counts = np.bincount(labels.codes + 1, minlength=len(folded) + 1)[1:]
+    usual = dict[str, str]()
     for k in np.argsort(-counts, kind="stable").tolist():
         usual.setdefault(folded[k], labels.names[k])
     index = {name: k for k, name in enumerate(sorted(usual.values(), key=natural))}

@@ -39,7 +39,7 @@ def menu_search(
     counts, and the stimuli scale with it. It writes looks.csv, for `search`.
     """
     sizes = list(menu_sizes) if isinstance(menu_sizes, Sequence) else [menu_sizes]
-    design = _Design(
+    design = _MenuSearchDesign(
         trials=whole_number("trials", trials, 1),
         menu_sizes=[whole_number("A menu's size", size, 1, 20) for size in sizes or [0]],
         most_ul=real_number("most_ul", most_ul, 0),
@@ -55,7 +55,7 @@ def menu_search(
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Design:
+class _MenuSearchDesign:
     trials: int
     menu_sizes: list[int]
     most_ul: float
@@ -68,7 +68,10 @@ class _Design:
     stray_ms: float
 
     def run(self, session: Session) -> Trials:
-        rng, done, looks, gained = session.rng, 0, 0, 0.0
+        rng = session.rng
+        done = 0
+        looks = 0
+        gained = 0.0
         while done < self.trials:
             places = self.scatter(session, int(rng.choice(self.menu_sizes)))
             values = (rng.integers(0, _STEPS + 1, len(places)) / _STEPS).tolist()
@@ -94,7 +97,8 @@ class _Design:
         fixate.dwell("centre", self.fixate_ms, to="menu")
         menu = trial.state("menu", show=masks, mark=_MENU)
         for k, ((x, y), value) in enumerate(zip(places, values, strict=True), 1):
-            offer, accepted = f"offer {k}", f"accepted {k}"
+            offer = f"offer {k}"
+            accepted = f"accepted {k}"
             trial.window(offer, x_deg=x, y_deg=y, radius_deg=radius)
             # After a rejection, gaze reaches the next mask before the last one is back.
             menu.dwell(offer, self.reveal_ms, to=offer, from_arrival=True)
@@ -108,7 +112,8 @@ class _Design:
     def scatter(self, session: Session, count: int) -> list[Place]:
         """Places whose windows keep clear of each other, of the centre's, and of the edge."""
         room = np.array([session.width_deg, session.height_deg]) / 2 - self.window_deg - _GAP_DEG
-        reach, apart = np.minimum(room, _FIELD_DEG), 2 * self.window_deg + _GAP_DEG
+        reach = np.minimum(room, _FIELD_DEG)
+        apart = 2 * self.window_deg + _GAP_DEG
         for _ in range(200 * (reach.min() > 0)):
             places = [(0.0, 0.0)]
             for x, y in session.rng.uniform(-reach, reach, (10 * count, 2)).round(2).tolist():
@@ -126,7 +131,8 @@ class _Design:
     ) -> int:
         looks = [visit for visit in went.visits if visit.state.startswith("offer")]
         for look, visit in enumerate(looks, 1):
-            k, accepted = int(visit.state.split()[1]) - 1, look == len(looks)
+            k = int(visit.state.split()[1]) - 1
+            accepted = look == len(looks)
             session.record(
                 trial=trial,
                 look=look,
@@ -144,8 +150,10 @@ class _Design:
 
 def _bar(x: float, y: float, height: float, value: float) -> list[Shape]:
     """An orange frame, filled from below."""
-    width, line = height / 3, height / 40
-    filled, floor = value * (height - 2 * line), y - height / 2 + line
+    width = height / 3
+    line = height / 40
+    filled = value * (height - 2 * line)
+    floor = y - height / 2 + line
     return [
         Rectangle(
             x_deg=x, y_deg=y, width_deg=width, height_deg=height, line_deg=line, colour="orange"

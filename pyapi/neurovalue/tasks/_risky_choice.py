@@ -15,7 +15,8 @@ from neurovalue.tasks._pairs import CONTROLS, EXPERIMENTAL, Pair
 from neurovalue.tasks._task import Session, Task, Trials
 
 _SIDES = {"left": -6.0, "right": 6.0}  # the boxes' centres
-_BOX_DEG, _FIXATION_DEG = 8, 4
+_BOX_DEG = 8
+_FIXATION_DEG = 4
 _MOST_IN_A_STACK = 10
 _INK = "black"
 _CROSS = Cross(colour=_INK)
@@ -45,7 +46,7 @@ def risky_choice(
     if answer not in ("saccade", "key"):
         raise InputError(f'answer must be "saccade" or "key", not {answer!r}.')
     version = whole_number("version", version, 1, 2)
-    design = _Design(
+    design = _RiskyChoiceDesign(
         version=version,
         answer=answer,
         blocks=whole_number("blocks", blocks, 1),
@@ -81,7 +82,7 @@ def _checked(pairs: Iterable[Sequence[float]], version: int) -> list[Pair]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Design:
+class _RiskyChoiceDesign:
     version: int
     answer: str
     blocks: int
@@ -95,7 +96,10 @@ class _Design:
     feedback_ms: float
 
     def run(self, session: Session) -> Trials:
-        rng, done, late, tokens = session.rng, 0, 0, 0.0
+        rng = session.rng
+        done = 0
+        late = 0
+        tokens = 0.0
         both_ways = [*self.pairs, *((p2, m2, p1, m1) for p1, m1, p2, m2 in self.pairs)]
         yield from _until_read(self.instructions())
         for block in range(1, self.blocks + 1):
@@ -108,7 +112,8 @@ class _Design:
                 trial.plan([_prefer(pair, rng)])
                 outcome = yield trial
                 if outcome.end in wins:
-                    done, tokens = done + 1, tokens + wins[outcome.end]
+                    done = done + 1
+                    tokens = tokens + wins[outcome.end]
                     onset_ms = outcome.last("choose").onset_ms
                     session.record(
                         trial=done,
@@ -165,9 +170,13 @@ class _Design:
     def prospect(self, side: str, p: float, tokens: float) -> list[Shape]:
         x = _SIDES[side]
         if self.version == 1:
-            stacked, number, colour = int(tokens), f"{100 * p:g}%", "#c8960c"
+            stacked = int(tokens)
+            number = f"{100 * p:g}%"
+            colour = "#c8960c"
         else:
-            stacked, number, colour = round(10 * p), counted(int(tokens), "coin"), "#505a66"
+            stacked = round(10 * p)
+            number = counted(int(tokens), "coin")
+            colour = "#505a66"
         stack = [
             Rectangle(x_deg=x, y_deg=0.8 * k - 2, width_deg=3, height_deg=0.6, colour=colour)
             for k in range(stacked)

@@ -68,7 +68,8 @@ def _unit(key: object, train: Any) -> Unit:
 
 
 def _of_group(group: Any) -> list[Unit]:
-    support, about = np.array(group.time_support.values), pd.DataFrame(group.metadata)
+    support = np.array(group.time_support.values)
+    about = pd.DataFrame(group.metadata)
     labels = text_labels({str(name): about[name] for name in about}, len(group))
     units = [_unit(key, group[key]) for key in group.index]
     return [

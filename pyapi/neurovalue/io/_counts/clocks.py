@@ -5,7 +5,7 @@ import numpy as np
 from neurovalue._errors import InputError
 from neurovalue._results import Floats
 from neurovalue._wording import number
-from neurovalue.io._counts.events import Events
+from neurovalue.io._counts.events import TrialEvents
 from neurovalue.io._counts.units import Spikes
 from neurovalue.tables._sheet import quoted
 
@@ -15,7 +15,8 @@ _LEAST_INTERVALS = 30
 _MOST_RATE_HZ = 500
 _LEAST_EVENTS = 3
 _EARLY = 0.05  # of the recording's end. Times in seconds that are read as ms come to 0.001
-_CROWD, _CROWDED_S = 10, 0.05
+_CROWD = 10
+_CROWDED_S = 0.05
 
 
 def per_second(option: str, unit: str, sample_rate_hz: float | None) -> float:
@@ -48,7 +49,7 @@ def check_spikes(spikes: Spikes) -> None:
         )
 
 
-def check_origin(events: Events, offset_s: Floats, origin_s: Floats | None) -> None:
+def check_origin(events: TrialEvents, offset_s: Floats, origin_s: Floats | None) -> None:
     """Whether the times count from the trials' starts if, and only if, that was said."""
     source = events.table.source
     if origin_s is not None:
@@ -61,7 +62,8 @@ def check_origin(events: Events, offset_s: Floats, origin_s: Floats | None) -> N
                 f"the session's clock, or give their --event-unit. {_TRUST}"
             )
     elif events.trial_start and len(offset_s) >= _LEAST_EVENTS:
-        (name, start), time = events.trial_start, events.table.numbers["time"]
+        name, start = events.trial_start
+        time = events.table.numbers["time"]
         start, time = start[~np.isnan(start)], time[~np.isnan(start)]
         if len(start) and np.mean(time < start) > 0.5 and np.ptp(time) < np.ptp(start) / 4:
             raise InputError(
@@ -83,11 +85,12 @@ def _misfit(time_s: Floats, first_s: float, last_s: float) -> str | None:
 
 
 def check_overlap(
-    events: Events, time_s: Floats, spikes: Spikes, span_s: tuple[float, float]
+    events: TrialEvents, time_s: Floats, spikes: Spikes, span_s: tuple[float, float]
 ) -> None:
     if not (cause := _misfit(time_s, *span_s)):
         return
-    given, units = events.table.numbers["time"], dict(_PER_SECOND)
+    given = events.table.numbers["time"]
+    units = dict(_PER_SECOND)
     units |= {"samples": spikes.sample_rate_hz} if spikes.sample_rate_hz else {}
     fitting = [unit for unit, scale in units.items() if not _misfit(given / scale, *span_s)]
     remedy = (

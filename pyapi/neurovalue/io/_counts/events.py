@@ -27,7 +27,7 @@ _STARTS = ("start_time", "trial_start", "trial_start_time", "start")
 
 
 @dataclass(frozen=True)
-class Events:
+class TrialEvents:
     table: Table
     session: str | None
     trial_start: tuple[str, Floats] | None
@@ -40,7 +40,7 @@ def roles_for(columns: Mapping[str, str]) -> tuple[Role, ...]:
     return (*ROLES, ORIGIN) if ORIGIN.name in columns else ROLES
 
 
-def check_events(sheet: Sheet, columns: Mapping[str, str], where: Where | None) -> Events:
+def check_events(sheet: Sheet, columns: Mapping[str, str], where: Where | None) -> TrialEvents:
     table = bind([sheet], roles_for(columns), columns, where).drop_missing("time", ORIGIN.name)
     table = table.drop(table.copies(), "duplicates an earlier row")
     time = table.numbers["time"] + 1j * table.numbers.get(ORIGIN.name, 0)
@@ -56,7 +56,7 @@ def check_events(sheet: Sheet, columns: Mapping[str, str], where: Where | None) 
             f"{sheet.source} has the events of the sessions {listed(sessions, 12)}, and a "
             f"recording has one clock. Keep its own with --where session={sessions[0]}."
         )
-    return Events(table, sessions[0], _trial_start(table), _columns(table, columns))
+    return TrialEvents(table, sessions[0], _trial_start(table), _columns(table, columns))
 
 
 def _trial_start(table: Table) -> tuple[str, Floats] | None:

@@ -47,7 +47,9 @@ class Allowance:
     """Counts what is read from one file, since a dataset can claim any size."""
 
     def __init__(self, path: Path) -> None:
-        self._path, self._packed, self._bytes = path, path.stat().st_size, 0
+        self._path = path
+        self._packed = path.stat().st_size
+        self._bytes = 0
 
     def admit(self, dataset: Any) -> None:
         self._bytes += max(dataset.size or 0, 1) * max(dataset.dtype.itemsize, 8)

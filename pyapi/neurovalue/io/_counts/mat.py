@@ -114,7 +114,8 @@ def read_spikes(path: Path, part: str | None) -> Spikes:
 def _with_groups(trains: list[Unit], beside: Variables) -> list[Unit]:
     """Phy's labels, as the `spikes` toolbox of the Cortex Lab keeps them in cids and cgs."""
     named = {_last(name): item for name, item in beside.items()}
-    ids, groups = named.get("cids"), named.get("cgs")
+    ids = named.get("cids")
+    groups = named.get("cgs")
     if not (isinstance(ids, Numbers) and isinstance(groups, Numbers) and ids.size == groups.size):
         return trains
     pairs = zip(ids.read().ravel(), groups.read().ravel().tolist(), strict=True)
@@ -130,7 +131,8 @@ def _find_spikes(path: Path, found: Variables, prefix: str) -> str:
             f'{path}: {cause} the spikes. Name them, as in "{path}#NAME", or the times and their '
             f'unit ids, as in "{path}#TIMES,IDS". {_listing(found)}'
         )
-    (name,), item = fitting, found[fitting[0]]
+    (name,) = fitting
+    item = found[fitting[0]]
     if not (isinstance(item, Numbers) and item.is_vector and (ids := _ids_beside(found, name))):
         return name
     if len(named := [other for other in ids if _IDS.fullmatch(_last(other))]) != 1:
@@ -148,7 +150,8 @@ def _vector(path: Path, found: Variables, name: str) -> Any:
 
 
 def _of_variable(path: Path, found: Variables, name: str) -> list[Unit]:
-    item, source = found[name], f"{path}#{name}"
+    item = found[name]
+    source = f"{path}#{name}"
     if isinstance(item, Numbers) and not item.is_vector:
         return units.by_matrix(source, item.read())
     if not isinstance(item, Cells):

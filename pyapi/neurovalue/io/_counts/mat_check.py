@@ -12,16 +12,22 @@ from pathlib import Path
 from neurovalue.io import _limits as limits
 from neurovalue.io._text import read_bytes
 
-_ARRAY, _COMPRESSED = 14, 15
+_ARRAY = 14
+_COMPRESSED = 15
 _DATA = frozenset({1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18})
-_CELL, _STRUCT, _TEXT, _SPARSE, _NUMERIC = 1, 2, 4, 5, range(6, 16)
+_CELL = 1
+_STRUCT = 2
+_TEXT = 4
+_SPARSE = 5
+_NUMERIC = range(6, 16)
 _COMPLEX = 0x800
 _DEEPEST = 100
 _MOST_FIELDLESS = 10**6  # the size of a struct array without fields
 
 
 def check_version5(path: Path) -> None:
-    data, size = memoryview(read_bytes(path)), 0
+    data = memoryview(read_bytes(path))
+    size = 0
     order = "<" if bytes(data[126:128]) == b"IM" else ">"
     variables = list(_elements(data[128:], order))
     for kind, body in variables:  # a compressed variable begins by stating its size
@@ -57,7 +63,8 @@ def _check_array(body: memoryview, order: str, depth: int) -> None:
         return
     parts = list(_elements(body, order))
     (flags,) = struct.unpack_from(f"{order}I", parts[0][1])
-    kind, arrays = flags & 0xFF, [part for code, part in parts if code == _ARRAY]
+    kind = flags & 0xFF
+    arrays = [part for code, part in parts if code == _ARRAY]
     sound = len(parts[0][1]) == 8 and all(code in _DATA or code == _ARRAY for code, _ in parts)
     if kind in _NUMERIC or kind in (_TEXT, _SPARSE):  # flags, shape and name, and then the data
         needed = (6 if kind == _SPARSE else 4) + bool(flags & _COMPLEX)

@@ -115,7 +115,10 @@ class _Version73:
     """HDF5 with MATLAB's conventions: axes reversed, and cells as references."""
 
     def __init__(self, path: Path, root: Any) -> None:
-        self._path, self._root, self._allowance, self._items = path, root, Allowance(path), 0
+        self._path = path
+        self._root = root
+        self._allowance = Allowance(path)
+        self._items = 0
 
     def item(self, node: Any, depth: int) -> Any:
         self._items += 1

@@ -71,7 +71,8 @@ def _plain_columns(table: Any) -> dict[str, NDArray[Any]]:
 
 def _ragged(path: Path, table: Any, name: str) -> list[NDArray[Any]]:
     index = table[name]
-    ends, cells = np.asarray(index.data[:], np.int64), np.asarray(index.target.data[:])
+    ends = np.asarray(index.data[:], np.int64)
+    cells = np.asarray(index.target.data[:])
     if len(ends) != len(table) or (np.diff(ends, prepend=0) < 0).any() or ends[-1] != len(cells):
         raise InputError(
             f"{path}: {name}_index does not fit {name}, so it is unknown which unit has what. "
@@ -86,7 +87,8 @@ def _locations(table: Any) -> dict[str, list[Any]]:
         return {}
     column = table["electrodes"]
     region = getattr(column, "target", column)
-    rows, places = np.asarray(region.data[:]), list(region.table["location"][:])
+    rows = np.asarray(region.data[:])
+    places = list(region.table["location"][:])
     own = np.split(rows, np.arange(1, len(rows)) if region is column else column.data[:-1])
     return {"location": [places[r[0]] if len(r) and 0 <= r[0] < len(places) else "" for r in own]}
 
@@ -101,7 +103,8 @@ def read_spikes(path: Path, part: str | None) -> Spikes:
         if not len(table):
             return Spikes(str(path), [])
         check_number(str(path), len(table))
-        names, trains = map(str, table.id[:]), _ragged(path, table, "spike_times")
+        names = map(str, table.id[:])
+        trains = _ragged(path, table, "spike_times")
         labels = text_labels(_plain_columns(table) | _locations(table), len(table))
         observed: list[Any] = [None] * len(table)
         if "obs_intervals" in table.colnames:

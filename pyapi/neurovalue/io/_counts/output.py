@@ -57,7 +57,8 @@ def _not_ours(path: Path) -> InputError:
 def write(
     counts: SpikeCounts, out: Path, settings: Mapping[str, object], inputs: Mapping[str, object]
 ) -> Path:
-    table, text = destination(out), _as_csv(counts.table)
+    table = destination(out)
+    text = _as_csv(counts.table)
     record = {
         "command": "counts",
         "format_version": FORMAT_VERSION,

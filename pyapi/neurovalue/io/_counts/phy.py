@@ -19,7 +19,8 @@ from neurovalue.tables._sheet import quoted
 
 # Phy's labels come before Kilosort's.
 _LABELS = ("cluster_group.tsv", "cluster_groups.csv", "cluster_info.tsv", "cluster_KSLabel.tsv")
-_IDS, _GROUPS = ("cluster_id", "id"), ("group", "KSLabel")
+_IDS = ("cluster_id", "id")
+_GROUPS = ("group", "KSLabel")
 _RATE = re.compile(r"^sample_rate[ \t]*=([^#;\n]*)", re.MULTILINE)
 
 
@@ -36,7 +37,8 @@ def files_in(folder: Path) -> list[Path]:
 
 def read_spikes(folder: Path, sample_rate_hz: float | None, time_unit: str | None) -> Spikes:
     times_file, ids_file, *others = files_in(folder)
-    times, ids = _column(times_file), _column(ids_file)
+    times = _column(times_file)
+    ids = _column(ids_file)
     if time_unit is None and times.dtype.kind == "f" and (np.floor(times) < times).any():
         raise InputError(
             f"{times_file} has fractions, so it does not count samples as Kilosort does. Give its "
@@ -44,7 +46,8 @@ def read_spikes(folder: Path, sample_rate_hz: float | None, time_unit: str | Non
         )
     if times.dtype == np.uint64:  # a spike just before the first sample wraps around
         times = times.view(np.int64)
-    units, notes = by_id(str(folder), times, ids), []
+    units = by_id(str(folder), times, ids)
+    notes = []
     if unassigned := sum(len(unit.times) for unit in units if unit.name.startswith("-")):
         units = [unit for unit in units if not unit.name.startswith("-")]
         notes.append(f"Left out {counted(unassigned, 'spike')} with a negative cluster id.")

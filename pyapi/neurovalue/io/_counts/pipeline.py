@@ -16,7 +16,7 @@ from neurovalue._wording import counted
 from neurovalue.io import _limits as limits
 from neurovalue.io._counts import clocks, sources, units
 from neurovalue.io._counts import session as one
-from neurovalue.io._counts.events import ORIGIN, ROLES, Events, check_events
+from neurovalue.io._counts.events import ORIGIN, ROLES, TrialEvents, check_events
 from neurovalue.tables import Dropped, Where, normal_columns
 from neurovalue.tables._cells import MISSING, as_text
 from neurovalue.tables._sheet import listed, normal_name, quoted
@@ -92,8 +92,10 @@ def spike_counts(
         observed=_observed(observed_s),
         trust_times=trust_times,
     )
-    recordings, tables = sources.several(recording), sources.several(events)
-    names, is_joint = sources.names(recordings), session is not None and len(recordings) > 1
+    recordings = sources.several(recording)
+    tables = sources.several(events)
+    names = sources.names(recordings)
+    is_joint = session is not None and len(recordings) > 1
     if len(tables) == 1 and (events is None or is_joint):
         tables *= len(recordings)
     if len(tables) != len(recordings):
@@ -102,7 +104,9 @@ def spike_counts(
             "one for each, in order. If they were recorded together, name their --session."
         )
     frames: list[pd.DataFrame] = []
-    notes, dropped, missing = [], Counter[str](), Counter[str]()
+    notes = []
+    dropped = Counter[str]()
+    missing = Counter[str]()
     sessions: dict[str, pd.DataFrame] = {}
     for name, given, table in zip(names, recordings, tables, strict=True):
         spikes, found, time_s, counts = _count(given, table, options, sum(map(len, frames)))
@@ -128,7 +132,7 @@ def spike_counts(
 
 def _count(
     recording: Any, table: Any, options: _Options, rows_before: int
-) -> tuple[units.Spikes, Events, Floats, one.Counted]:
+) -> tuple[units.Spikes, TrialEvents, Floats, one.Counted]:
     spikes = sources.read_spikes(recording, options.sample_rate_hz, options.spike_unit)
     rate = options.sample_rate_hz or spikes.sample_rate_hz
     unit = options.spike_unit or spikes.time_unit
@@ -141,7 +145,8 @@ def _count(
                 f"observed_s names the unit {quoted(min(unknown))}, and those of {spikes.source} "
                 f"are {listed(known, 12)}."
             )
-    span_s, spikes = one.span_of(spikes), units.without_noise(spikes)
+    span_s = one.span_of(spikes)
+    spikes = units.without_noise(spikes)
     sheet, is_nwb = sources.read_events(table, recording, options.columns)
     events = check_events(sheet, options.columns, options.where)
     limits.check_shape(
@@ -150,7 +155,8 @@ def _count(
         4 + events.columns.shape[1] + len(spikes.units[0].labels),
     )
     scale = clocks.per_second("--event-unit", options.event_unit, rate)
-    offset_s, origin_s = events.table.numbers["time"] / scale, events.table.numbers.get(ORIGIN.name)
+    offset_s = events.table.numbers["time"] / scale
+    origin_s = events.table.numbers.get(ORIGIN.name)
     if origin_s is not None:  # NWB's own columns are in seconds, whatever a lab's are in
         in_seconds = is_nwb and normal_name(options.columns[ORIGIN.name]) in _NWB_SECONDS
         origin_s = origin_s if in_seconds else origin_s / scale
@@ -159,7 +165,8 @@ def _count(
         clocks.check_spikes(spikes)
         clocks.check_origin(events, offset_s, origin_s)
         clocks.check_overlap(events, time_s, spikes, _reach(spikes, options.observed, span_s))
-    starts, stops = time_s + options.window_s[0], time_s + options.window_s[1]
+    starts = time_s + options.window_s[0]
+    stops = time_s + options.window_s[1]
     return spikes, events, time_s, one.count(spikes, starts, stops, options.observed, span_s)
 
 
@@ -202,7 +209,7 @@ def _label(session: object, default: str) -> str:
     return label
 
 
-def _check_joint(label: str, is_joint: bool, earlier: pd.DataFrame, events: Events) -> None:
+def _check_joint(label: str, is_joint: bool, earlier: pd.DataFrame, events: TrialEvents) -> None:
     """Recordings of one session must agree on what each trial was."""
     if not is_joint:
         raise InputError(

@@ -13,13 +13,14 @@ from neurovalue._errors import InputError
 from neurovalue._results import Floats
 from neurovalue._wording import counted
 from neurovalue.io._counts import windows
-from neurovalue.io._counts.events import Events, free_name
+from neurovalue.io._counts.events import TrialEvents, free_name
 from neurovalue.io._counts.units import QUALITY_NAMES, Spikes, Unit
 from neurovalue.tables._sheet import listed, quoted
 
 Observed = Floats | Mapping[str, Floats] | None
 
-_LONG_SILENCE_S, _SPIKES_EXPECTED = 30, 100
+_LONG_SILENCE_S = 30
+_SPIKES_EXPECTED = 100
 _BEYOND = "the window reaches beyond the recording's first or last spike (see --observed-s)"
 _UNOBSERVED = "the unit was not observed throughout the window"
 _INVALID = "the window overlaps invalid_times"
@@ -53,11 +54,14 @@ def count(
     valid = ~windows.touching(spikes.invalid, *edges)
     in_span = windows.within(np.array([span_s]), *edges)
     counts = np.empty((len(spikes.units), len(starts)), np.int32)
-    known, missing, lost = np.empty(counts.shape, np.bool_), Counter[str](), []
+    known = np.empty(counts.shape, np.bool_)
+    missing = Counter[str]()
+    lost = []
     for i, unit in enumerate(spikes.units):
         intervals = stated(unit, observed)
         seen = in_span if intervals is None else windows.within(intervals, *edges)
-        counts[i], known[i] = windows.count(unit.times, *edges), seen & valid
+        counts[i] = windows.count(unit.times, *edges)
+        known[i] = seen & valid
         missing[_BEYOND if intervals is None else _UNOBSERVED] += int((~seen).sum())
         missing[_INVALID] += int((seen & ~valid).sum())
         if intervals is None and _falls_silent(unit.times, starts[known[i]], span_s):
@@ -105,7 +109,7 @@ def _notes(spikes: Spikes, lost: list[str]) -> tuple[str, ...]:
 
 
 def rows(
-    session: str, prefix: str, spikes: Spikes, events: Events, time_s: Floats, found: Counted
+    session: str, prefix: str, spikes: Spikes, events: TrialEvents, time_s: Floats, found: Counted
 ) -> pd.DataFrame:
     n_units, n_events = found.counts.shape
 

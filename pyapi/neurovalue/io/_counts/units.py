@@ -106,7 +106,11 @@ def text_labels(columns: Mapping[str, Iterable[Any]], n_units: int) -> list[dict
 def in_seconds(spikes: Spikes, per_second: float) -> Spikes:
     """With sorted float64 times in seconds, and a note of all that was odd in them."""
     _check_names(spikes)
-    units, notes, blank, twins, step_s = [], list(spikes.notes), 0, 0, 0.0
+    units = []
+    notes = list(spikes.notes)
+    blank = 0
+    twins = 0
+    step_s = 0.0
     for unit in spikes.units:
         times = np.sort(unit.times.astype(np.float64)) / per_second
         times = times[: np.searchsorted(times, np.nan)]  # NaN sorts last

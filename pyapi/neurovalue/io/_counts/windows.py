@@ -36,7 +36,8 @@ def shared(first: Floats, second: Floats | None) -> Floats:
     """The time that is in both sets of intervals."""
     if second is None:
         return first
-    first, second = merged(first), merged(second)
+    first = merged(first)
+    second = merged(second)
     lows = np.searchsorted(second[:, 1], first[:, 0], "right")
     highs = np.searchsorted(second[:, 0], first[:, 1], "left")
     parts = [np.clip(second[i:j], *span) for span, i, j in zip(first, lows, highs, strict=True)]

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from neurovalue._results import Floats
 from neurovalue.neural._calibrated.series import cut_into_series
-from neurovalue.neural._design import Design
-from neurovalue.neural._recording import Recording
+from neurovalue.neural._design import TrialDesign
+from neurovalue.neural._recording import SpikeRecording
 from neurovalue.tables._codes import Codes
 
 LEAST_TRIALS = 20
@@ -18,7 +18,7 @@ _LEAST_TOGETHER = 3
 _SHARE_OF_A_LOOK = 0.25
 
 
-def find_artefacts(recording: Recording, design: Design) -> NDArray[np.bool_]:
+def find_artefacts(recording: SpikeRecording, design: TrialDesign) -> NDArray[np.bool_]:
     """(rows,). A look goes whole if many of its neurons are wild, or if their mean is."""
     wild = np.zeros(len(recording.value), np.bool_)
     standard = np.zeros(len(wild))
@@ -44,7 +44,7 @@ def find_artefacts(recording: Recording, design: Design) -> NDArray[np.bool_]:
     return np.asarray(wild | wild_look[recording.look])
 
 
-def _looks_by_session(recording: Recording, design: Design) -> list[Codes]:
+def _looks_by_session(recording: SpikeRecording, design: TrialDesign) -> list[Codes]:
     session = np.full(recording.look.max() + 1, -1)
     session[recording.look] = design.session.codes[recording.origin]
     looks = np.flatnonzero(session >= 0)

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from neurovalue._results import Floats
 from neurovalue.neural._accidents.hashes import Hashes, first_alike, hashed, of_runs
-from neurovalue.neural._design import Design
-from neurovalue.neural._recording import Recording
+from neurovalue.neural._design import TrialDesign
+from neurovalue.neural._recording import SpikeRecording
 from neurovalue.tables._codes import Codes, combine
 
 _EVIDENCE = 40  # minus the logarithm of the chance that two given runs agree
@@ -20,7 +20,7 @@ _LEAST_NOISE = 0.1  # of the variance: firing that value fixes would repeat by i
 _NEIGHBOUR = 3  # in the order of value, so that a row is not set beside its own copy
 
 
-def find_copies(recording: Recording, design: Design) -> NDArray[np.bool_]:
+def find_copies(recording: SpikeRecording, design: TrialDesign) -> NDArray[np.bool_]:
     """(rows,): the later rows, whether one neuron's run repeats or whole looks do."""
     clock = design.clock[recording.origin]
     time = design.time[recording.origin]
@@ -42,7 +42,7 @@ def find_copies(recording: Recording, design: Design) -> NDArray[np.bool_]:
     return copies
 
 
-def evidence_of(recording: Recording) -> tuple[Codes, NDArray[np.bool_]]:
+def evidence_of(recording: SpikeRecording) -> tuple[Codes, NDArray[np.bool_]]:
     """How rare each row's firing is for its neuron, and whether it is that neuron's least."""
     evidence = np.zeros(len(recording.value), np.intp)
     is_least = np.zeros(len(evidence), np.bool_)

@@ -11,14 +11,15 @@ from neurovalue.neural._accidents.artefacts import find_artefacts
 from neurovalue.neural._accidents.copies import find_copies
 from neurovalue.neural._accidents.sequences import join_same_sequences
 from neurovalue.neural._accidents.twins import caution_of_twins
-from neurovalue.neural._design import Design
-from neurovalue.neural._recording import Recording
+from neurovalue.neural._design import TrialDesign
+from neurovalue.neural._recording import SpikeRecording
 from neurovalue.neural._spike_table import Arranged
 from neurovalue.resampling import Resampler
 from neurovalue.tables import Dropped, Table
 from neurovalue.tables._codes import Codes, combine
 
-ARTEFACT, COPY = "artefact", "copy"
+ARTEFACT = "artefact"
+COPY = "copy"
 _REASONS = {
     ARTEFACT: "an artefact, far beyond the rest of the firing",
     COPY: "repeats an earlier run of trials exactly",
@@ -43,8 +44,8 @@ class Accident:
 
 @dataclass(frozen=True)
 class Screened:
-    recording: Recording
-    design: Design
+    recording: SpikeRecording
+    design: TrialDesign
     dropped: tuple[Dropped, ...]
     """All rows that were lost, before this step too."""
     notes: tuple[str, ...]
@@ -57,7 +58,9 @@ class Screened:
 
 
 def screen(arranged: Arranged) -> Screened:
-    recording, design, table = arranged.recording, arranged.design, arranged.table
+    recording = arranged.recording
+    design = arranged.design
+    table = arranged.table
     dropped = list(table.dropped)
     accidents = []
     cautions = []
@@ -80,7 +83,7 @@ def screen(arranged: Arranged) -> Screened:
 
 
 def _describe(
-    kind: str, table: Table, recording: Recording, design: Design, rows: NDArray[np.bool_]
+    kind: str, table: Table, recording: SpikeRecording, design: TrialDesign, rows: NDArray[np.bool_]
 ) -> list[Accident]:
     """An entry for each look with an artefact, or for each unbroken run of copies."""
     session = design.session.codes[recording.origin]
@@ -135,7 +138,7 @@ def _caution(accidents: list[Accident]) -> str:
     )
 
 
-def _named_sets(design: Design, clocks: Codes) -> str:
+def _named_sets(design: TrialDesign, clocks: Codes) -> str:
     """The sessions of each clock, as in "a and b; c, d and e"."""
     sets = []
     for clock in clocks[:_MOST_SETS]:
@@ -146,7 +149,7 @@ def _named_sets(design: Design, clocks: Codes) -> str:
     return "; ".join(sets)
 
 
-def _same_sequence(design: Design) -> str | None:
+def _same_sequence(design: TrialDesign) -> str | None:
     is_follower = design.clock != design.session.codes
     if not is_follower.any():
         return None

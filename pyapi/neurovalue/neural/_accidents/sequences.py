@@ -11,8 +11,8 @@ import numpy as np
 
 from neurovalue._results import Floats
 from neurovalue.neural._accidents.hashes import first_alike, hashed, of_runs
-from neurovalue.neural._design import Design
-from neurovalue.neural._recording import Recording
+from neurovalue.neural._design import TrialDesign
+from neurovalue.neural._recording import SpikeRecording
 from neurovalue.tables._codes import Codes, combine, first_rows
 
 LEAST_LOOKS = 20
@@ -32,7 +32,7 @@ class _Looks(NamedTuple):
         return slice(self.start[session], self.start[session + 1])
 
 
-def join_same_sequences(recording: Recording, design: Design) -> Design:
+def join_same_sequences(recording: SpikeRecording, design: TrialDesign) -> TrialDesign:
     """The design, with one clock for all sessions that have the same values on the same trials."""
     session = design.session.codes[recording.origin]
     time = design.time[recording.origin]
@@ -71,7 +71,8 @@ def _join_by_trial(looks: _Looks, leader: Codes) -> None:
     owner = looks.session[starts]
     earlier = owner[first_alike(runs)]
     is_shared = (earlier < owner) & (leader[owner] == owner)
-    owner, earlier = owner[is_shared], earlier[is_shared]
+    owner = owner[is_shared]
+    earlier = earlier[is_shared]
     sessions, firsts = np.unique(owner, return_index=True)
     for session, votes in zip(sessions, np.split(earlier, firsts[1:]), strict=False):
         candidates, counts = np.unique(votes, return_counts=True)

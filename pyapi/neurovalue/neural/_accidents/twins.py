@@ -9,8 +9,8 @@ from scipy import special
 from neurovalue._results import Floats
 from neurovalue.neural._accidents.copies import STEPS, evidence_of
 from neurovalue.neural._accidents.hashes import first_alike, hashed
-from neurovalue.neural._design import Design
-from neurovalue.neural._recording import Recording
+from neurovalue.neural._design import TrialDesign
+from neurovalue.neural._recording import SpikeRecording
 from neurovalue.tables._codes import combine, first_rows
 
 _LEAST_TWINS = 20
@@ -20,7 +20,7 @@ _SHARE_OF_LOOKS = 0.1
 _CONSEQUENCE = "If trials were entered twice, these p-values are far too small."
 
 
-def caution_of_twins(recording: Recording, design: Design) -> str | None:
+def caution_of_twins(recording: SpikeRecording, design: TrialDesign) -> str | None:
     for name, rows in recording:
         value = recording.value[rows]
         firing = recording.firing[rows]
@@ -60,7 +60,7 @@ def _twins_among_pairs(value: Floats, firing: Floats) -> int:
     return twins if is_most and special.bdtrc(twins - 1, len(pairs), chance) < _BEYOND_CHANCE else 0
 
 
-def _repeated_looks(recording: Recording, design: Design) -> str | None:
+def _repeated_looks(recording: SpikeRecording, design: TrialDesign) -> str | None:
     """Whole looks that occur again, where enough neurons were recorded to rule out chance."""
     session = design.session.codes[recording.origin]
     look = combine(session, design.time[recording.origin])

@@ -96,11 +96,13 @@ def fit_drift(residuals: Floats, model: Floats) -> Drift:
     series, trials = residuals.shape
     terms = len(model)
     spectra = cosines(np.concatenate([model, residuals]))
-    model, residuals = spectra[:terms], spectra[terms:]
+    model = spectra[:terms]
+    residuals = spectra[terms:]
     bands = _bands(trials)
     products = [np.add.reduceat(term * spectra, bands.starts, axis=1) for term in model]
     weighted = np.moveaxis(np.array(products) @ bands.precision.T, 2, 0)
-    gram, moments = weighted[:, :, :terms], weighted[:, :, terms:]
+    gram = weighted[:, :, :terms]
+    moments = weighted[:, :, terms:]
     energy = bands.precision @ np.add.reduceat(residuals**2, bands.starts, axis=1).T
     errors = energy - (moments * np.linalg.solve(gram, moments)).sum(axis=1)
     cost = (trials - terms) * np.log(errors.clip(1e-300)).mean(axis=1)

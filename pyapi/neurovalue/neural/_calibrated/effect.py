@@ -9,7 +9,7 @@ from scipy import special
 
 from neurovalue._results import Floats
 from neurovalue.neural._calibrated.drift import cosines
-from neurovalue.neural._calibrated.hypotheses import Fit, Hypothesis
+from neurovalue.neural._calibrated.hypotheses import Hypothesis, NullFit
 from neurovalue.neural._calibrated.vectors import off, span, squares
 from neurovalue.tables._codes import Codes
 
@@ -64,14 +64,16 @@ def parts_of(hypothesis: Hypothesis, *, is_bend: bool) -> Parts:
     return Parts(hypothesis.neurons, (scores**2 - noise).sum(axis=1), along_line)
 
 
-def _energies(fit: Fit) -> _Energies:
+def _energies(fit: NullFit) -> _Energies:
     """The noise is measured on residuals from the full polynomial, so that it holds no signal."""
     terms = np.concatenate([fit.contrasts, fit.line])
     model = np.concatenate([fit.null, fit.contrasts])
     scores = fit.residuals @ fit.contrasts.T
     residuals = fit.residuals - scores @ fit.contrasts
     if fit.prepared.pace.is_slow:  # what drift is left lies at the contrasts' own frequencies
-        terms, model, residuals = cosines(terms), cosines(model), cosines(residuals)
+        terms = cosines(terms)
+        model = cosines(model)
+        residuals = cosines(residuals)
     contrasts = len(fit.contrasts)
     leverage = squares(model.T)
     slope_noise = _variances(residuals, leverage) @ (terms[contrasts:] ** 2).T
@@ -90,7 +92,7 @@ def _variances(residuals: Floats, leverage: Floats) -> Floats:
 
 
 def _drowned_directions(
-    fit: Fit, scores: Floats, residuals: Floats, contrasts: Floats, leverage: Floats
+    fit: NullFit, scores: Floats, residuals: Floats, contrasts: Floats, leverage: Floats
 ) -> Floats:
     """Directions (some, series) of strong shared noise, in which no departure stands out.
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from neurovalue._results import Floats
 from neurovalue.neural._calibrated.drift import cosines
-from neurovalue.neural._calibrated.hypotheses import Fit, Hypothesis
+from neurovalue.neural._calibrated.hypotheses import Hypothesis, NullFit
 from neurovalue.neural._calibrated.vectors import squares
 from neurovalue.tables._codes import Codes
 from neurovalue_core import flips as kernel
@@ -90,7 +90,7 @@ def both_kinds(hypothesis: Hypothesis) -> tuple[Flips, Flips]:
     return _packed(by_block), _packed(by_cosine)
 
 
-def block_lengths(fits: Sequence[Fit]) -> dict[int, int]:
+def block_lengths(fits: Sequence[NullFit]) -> dict[int, int]:
     """For each clock, how many successive looks share a sign."""
     needed: dict[int, int] = {}
     affordable: dict[int, int] = {}
@@ -107,7 +107,7 @@ def block_lengths(fits: Sequence[Fit]) -> dict[int, int]:
     return {clock: max(needed[clock], affordable[clock]) for clock in needed}
 
 
-def _piece(fit: Fit, vectors: Floats, unit: Codes, stream: int) -> _Piece:
+def _piece(fit: NullFit, vectors: Floats, unit: Codes, stream: int) -> _Piece:
     """`vectors` are the fit's contrasts, null and residuals, over trials or over cosines."""
     contrasts = vectors[: len(fit.contrasts)]
     null = vectors[len(contrasts) : len(contrasts) + len(fit.null)]

@@ -19,7 +19,7 @@ _SIGN_OF_GAIN = 1  # in standard errors
 
 
 @dataclass(frozen=True)
-class Fit:
+class NullFit:
     """One panel under one null model. The last axis of every array is the trials."""
 
     prepared: Prepared
@@ -42,7 +42,7 @@ class Fit:
         return self.contrasts.any(axis=1).reshape(-1, len(self.line)).astype(np.float64)
 
 
-def _fit(prepared: Prepared, line: Floats, beyond: Floats, firing: Floats) -> Fit:
+def _fit(prepared: Prepared, line: Floats, beyond: Floats, firing: Floats) -> NullFit:
     """`beyond` (paths, degrees, trials) holds the departures from the line that are looked for."""
     null = joined(prepared.nuisance, line)
     contrasts = extend(null, flat(beyond.swapaxes(0, 1)))
@@ -50,7 +50,7 @@ def _fit(prepared: Prepared, line: Floats, beyond: Floats, firing: Floats) -> Fi
     steady = residuals
     if prepared.pace.is_slow and prepared.drift.gain is not None:
         steady = _without_drift_in_gain(prepared, null, contrasts, firing - residuals, residuals)
-    return Fit(prepared, line, null, contrasts, residuals, steady, firing @ line.T)
+    return NullFit(prepared, line, null, contrasts, residuals, steady, firing @ line.T)
 
 
 def _without_drift_in_gain(
@@ -77,19 +77,19 @@ def _without_drift_in_gain(
     return np.asarray(residuals - share * fit)
 
 
-def untuned(prepared: Prepared) -> Fit:
+def untuned(prepared: Prepared) -> NullFit:
     """The null is that firing does not depend on value."""
     no_line = np.zeros_like(prepared.powers[:, 0])
     return _fit(prepared, no_line, prepared.powers, prepared.firing_under(no_line))
 
 
-def linear(prepared: Prepared) -> Fit:
+def linear(prepared: Prepared) -> NullFit:
     """The null is a line in value."""
     line = extend(prepared.nuisance, prepared.powers[:, 0])
     return _fit(prepared, line, prepared.powers[:, 1:], prepared.firing)
 
 
-def straight(prepared: Prepared, spacing: Spacing) -> Fit:
+def straight(prepared: Prepared, spacing: Spacing) -> NullFit:
     """The null is a line in the shared spacing, which takes the place of the likest polynomial."""
     spaced = spacing.at(prepared.panel.value, prepared.panel.path)
     line = extend(prepared.nuisance, prepared.drift.filtered(spaced))
@@ -106,10 +106,10 @@ def straight(prepared: Prepared, spacing: Spacing) -> Fit:
 class Hypothesis:
     """The fits of all panels in which a contrast is left. Series are numbered across them."""
 
-    fits: Sequence[Fit]
+    fits: Sequence[NullFit]
 
     @classmethod
-    def of(cls, fits: Iterable[Fit]) -> "Hypothesis":
+    def of(cls, fits: Iterable[NullFit]) -> "Hypothesis":
         return cls([fit for fit in fits if fit.contrasts.any()])
 
     @cached_property

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from neurovalue._results import Floats
 from neurovalue.neural._calibrated.series import Series
 from neurovalue.neural._calibrated.vectors import extend, flat, joined, span
-from neurovalue.neural._design import Design
-from neurovalue.neural._recording import Recording
+from neurovalue.neural._design import TrialDesign
+from neurovalue.neural._recording import SpikeRecording
 from neurovalue.tables import Labels
 from neurovalue.tables._codes import Codes, combine, least_of_each
 from neurovalue.tables._further import Further
@@ -39,7 +39,7 @@ class Rows:
     in_order: bool
 
 
-def rows_of(recording: Recording, design: Design) -> Rows:
+def rows_of(recording: SpikeRecording, design: TrialDesign) -> Rows:
     origin = recording.origin
     clock = design.clock[origin]
     time = design.time[origin]

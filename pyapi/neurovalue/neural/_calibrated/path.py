@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from neurovalue._results import Floats, result
 from neurovalue.neural._calibrated.flips import block_lengths
-from neurovalue.neural._calibrated.hypotheses import Fit, Hypothesis
+from neurovalue.neural._calibrated.hypotheses import Hypothesis, NullFit
 from neurovalue.neural._calibrated.spacing import TERMS, Spacing
 from neurovalue.neural._calibrated.vectors import off, span
 
@@ -129,7 +129,7 @@ def _bend(hypothesis: Hypothesis, spacing: Spacing, path: int) -> tuple[Floats, 
     return (one[0] + other[0]) / 2, (one[1] + other[1]) / 2
 
 
-def _half(fit: Fit, terms: Floats, path: int, trials: NDArray[np.bool_]) -> _Half:
+def _half(fit: NullFit, terms: Floats, path: int, trials: NDArray[np.bool_]) -> _Half:
     contrasts = fit.contrasts[path :: len(fit.line)]
     vectors = np.concatenate(
         [contrasts, terms, fit.prepared.noise_beyond_value.whitened(fit.residuals)]

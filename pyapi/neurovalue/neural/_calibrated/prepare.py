@@ -13,8 +13,8 @@ from neurovalue.neural._calibrated.panels import Panel, Rows, panel_of, rows_of
 from neurovalue.neural._calibrated.series import Series, cut_into_series, together
 from neurovalue.neural._calibrated.shared_noise import SharedNoise, fit_shared_noise
 from neurovalue.neural._calibrated.vectors import extend, flat, joined, off, span, squares
-from neurovalue.neural._design import Design
-from neurovalue.neural._recording import Exclusion, Recording
+from neurovalue.neural._design import TrialDesign
+from neurovalue.neural._recording import Exclusion, SpikeRecording
 from neurovalue.stats._regression import has_three_values
 
 LEAST_TRIALS = 6
@@ -66,7 +66,7 @@ class Prepared:
 
 
 @dataclass(frozen=True)
-class Population:
+class PreparedPopulation:
     """All that can be tested of a recording."""
 
     panels: Sequence[Prepared]
@@ -74,7 +74,7 @@ class Population:
     """With the reasons."""
     rows: Rows | None
 
-    def without(self, is_unwanted: Callable[[Series], bool]) -> "Population":
+    def without(self, is_unwanted: Callable[[Series], bool]) -> "PreparedPopulation":
         """Only the panels that lose some of their series are prepared again."""
         whole = []
         broken = []
@@ -85,10 +85,10 @@ class Population:
             elif kept:
                 broken.append(kept)
         again = prepare_sets(broken, self.rows).panels if self.rows else []
-        return Population([*whole, *again], self.left_out, self.rows)
+        return PreparedPopulation([*whole, *again], self.left_out, self.rows)
 
 
-def prepare(recording: Recording, design: Design) -> Population:
+def prepare(recording: SpikeRecording, design: TrialDesign) -> PreparedPopulation:
     """For the tests of curvature."""
     usable = []
     left_out = []
@@ -98,13 +98,13 @@ def prepare(recording: Recording, design: Design) -> Population:
         else:
             usable.append(one)
     if not usable:
-        return Population([], left_out, None)
+        return PreparedPopulation([], left_out, None)
     rows = rows_of(recording, design)
     found = prepare_sets(together(usable, rows.cell), rows)
-    return Population(found.panels, [*left_out, *found.left_out], rows)
+    return PreparedPopulation(found.panels, [*left_out, *found.left_out], rows)
 
 
-def _why_untestable(recording: Recording, one: Series) -> str | None:
+def _why_untestable(recording: SpikeRecording, one: Series) -> str | None:
     if reason := recording.why_unusable(one.rows):
         return reason
     value = recording.value[one.rows]
@@ -115,7 +115,7 @@ def _why_untestable(recording: Recording, one: Series) -> str | None:
     return f"has fewer than {LEAST_TRIALS} trials" if len(value) < LEAST_TRIALS else None
 
 
-def prepare_sets(sets: Iterable[Sequence[Series]], rows: Rows) -> Population:
+def prepare_sets(sets: Iterable[Sequence[Series]], rows: Rows) -> PreparedPopulation:
     """A panel for each set of series, without those that a line in value leaves nothing of."""
     panels = []
     left_out = []
@@ -146,7 +146,7 @@ def prepare_sets(sets: Iterable[Sequence[Series]], rows: Rows) -> Population:
             panels.append(
                 Prepared(panel, pace, Drift(), noise, panel.nuisance, panel.powers, firing)
             )
-    return Population(panels, left_out, rows)
+    return PreparedPopulation(panels, left_out, rows)
 
 
 def _why_nothing_is_left(panel: Panel, residuals: Floats, terms: int) -> list[str | None]:
@@ -171,8 +171,8 @@ def _filtered(panel: Panel, pace: Pace, drift: Drift, firing: Floats) -> Prepare
 
 
 def exclusions(
-    recording: Recording,
-    design: Design,
+    recording: SpikeRecording,
+    design: TrialDesign,
     used: Iterable[Series],
     left_out: Iterable[tuple[Series, str]],
     analysis: str,

@@ -7,9 +7,14 @@ from typing import Literal
 from neurovalue.neural._calibrated import hypotheses
 from neurovalue.neural._calibrated.effect import Parts, parts_of
 from neurovalue.neural._calibrated.hypotheses import Hypothesis
-from neurovalue.neural._calibrated.prepare import LEAST_TRIALS, NO_NOISE, TOO_MANY_TERMS, Population
+from neurovalue.neural._calibrated.prepare import (
+    LEAST_TRIALS,
+    NO_NOISE,
+    TOO_MANY_TERMS,
+    PreparedPopulation,
+)
 from neurovalue.neural._calibrated.spacing import Spacing, fit_spacing
-from neurovalue.neural._calibrated.statistic import Outcome, outcome, ratio_job
+from neurovalue.neural._calibrated.statistic import FlipOutcome, outcome, ratio_job
 from neurovalue.neural._calibrated.vectors import squares
 from neurovalue.resampling import Resampler
 
@@ -25,13 +30,13 @@ class Question:
     """One test of one population, ready to be run unless there is a `reason` why not."""
 
     test: Test
-    population: Population
+    population: PreparedPopulation
     hypothesis: Hypothesis
     spacing: Spacing | None
     """For the bend."""
 
     @classmethod
-    def of(cls, test: Test, population: Population) -> "Question":
+    def of(cls, test: Test, population: PreparedPopulation) -> "Question":
         panels = population.panels
         if test == "nonlinearity" or not panels:
             return cls(test, population, Hypothesis.of(map(hypotheses.linear, panels)), None)
@@ -59,7 +64,7 @@ class Question:
     def parts(self) -> Parts:
         return parts_of(self.hypothesis, is_bend=self.test == "bend")
 
-    def run(self, resampler: Resampler, n_resamples: int) -> Outcome:
+    def run(self, resampler: Resampler, n_resamples: int) -> FlipOutcome:
         job = ratio_job(self.hypothesis, is_bend=self.test == "bend")
         flipped = resampler.run(job, n_resamples, f"{self.test} flips")
         return outcome(job.observed()[:, 0], flipped[:, :, 0])

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from neurovalue.neural._design import Design
-from neurovalue.neural._recording import Recording
+from neurovalue.neural._design import TrialDesign
+from neurovalue.neural._recording import SpikeRecording
 from neurovalue.tables._codes import Codes, combine
 
 MOST_TOGETHER = 256  # whitening costs the square of this for each trial
@@ -26,7 +26,7 @@ class Series:
     """Of the recording, in the order of time."""
 
 
-def cut_into_series(recording: Recording, design: Design) -> list[Series]:
+def cut_into_series(recording: SpikeRecording, design: TrialDesign) -> list[Series]:
     """In the order of the neurons."""
     if not len(recording.origin):
         return []

@@ -142,7 +142,7 @@ def _sessions(hypothesis: Hypothesis) -> Sessions:
     )
 
 
-class Outcome(NamedTuple):
+class FlipOutcome(NamedTuple):
     """Of the kind of flip that gave the larger p-value."""
 
     pvalue: float
@@ -155,13 +155,14 @@ def combined(ratios: Floats, centre: Floats, spread: Floats) -> Floats:
     return np.asarray(((ratios - centre) / spread - HANDICAP).max(axis=-1))
 
 
-def outcome(observed: Singles, flipped: Singles) -> Outcome:
+def outcome(observed: Singles, flipped: Singles) -> FlipOutcome:
     """From the data's ratios (KINDS, DEGREES) and the flips' (resamples, KINDS, DEGREES)."""
     outcomes = []
     for kind in range(KINDS):
         ratios = np.concatenate([observed[None, kind], flipped[:, kind]], dtype=np.float64)
         statistics = combined(ratios, ratios.mean(axis=0), ratios.std(axis=0).clip(1e-2))
-        statistic, null = float(statistics[0]), statistics[1:]
+        statistic = float(statistics[0])
+        null = statistics[1:]
         pvalue = (1 + np.count_nonzero(null >= statistic - TIE)) / len(statistics)
-        outcomes.append(Outcome(float(pvalue), statistic, null))
+        outcomes.append(FlipOutcome(float(pvalue), statistic, null))
     return max(outcomes, key=lambda each: (each.pvalue, -each.statistic))

@@ -23,8 +23,8 @@ from neurovalue.neural._calibrated.panels import DEGREE, rows_of
 from neurovalue.neural._calibrated.prepare import LEAST_TRIALS, exclusions, prepare_sets
 from neurovalue.neural._calibrated.series import Series, cut_into_series
 from neurovalue.neural._calibrated.statistic import TIE, larger_noise, up_to_each_degree
-from neurovalue.neural._design import Design
-from neurovalue.neural._recording import Exclusion, Recording
+from neurovalue.neural._design import TrialDesign
+from neurovalue.neural._recording import Exclusion, SpikeRecording
 from neurovalue.resampling import Resampler, stream_key
 from neurovalue.stats._bins import bin_index
 from neurovalue.tables._codes import combine, least_of_each
@@ -94,8 +94,8 @@ class TuningJob:
 
 
 def tuning_tests(
-    recording: Recording,
-    design: Design,
+    recording: SpikeRecording,
+    design: TrialDesign,
     edges: Floats | None,
     resampler: Resampler,
     n_resamples: int,
@@ -146,7 +146,7 @@ def _midranks(value: NDArray[np.float64] | NDArray[np.intp]) -> Floats:
     return np.asarray((np.cumsum(counts) - counts / 2)[level])
 
 
-def _why_untestable(recording: Recording, one: Series, rank: Floats) -> str | None:
+def _why_untestable(recording: SpikeRecording, one: Series, rank: Floats) -> str | None:
     if reason := recording.why_unusable(one.rows):
         return reason
     if not np.ptp(rank[one.rows]):

@@ -27,11 +27,14 @@ def _framed(t: Any, at: Point | None) -> tuple[Any, Point, int | None]:
     """
     from nilearn.image import new_img_like
 
-    values, steps = np.asarray(t.dataobj), t.affine[:3, :3]
+    values = np.asarray(t.dataobj)
+    steps = t.affine[:3, :3]
     voxel = np.array(np.unravel_index(np.abs(values).argmax(), t.shape))
     if at:
         voxel = np.linalg.solve(t.affine, [*at, 1])[:3].round().clip(0, np.array(t.shape) - 1)
-    place, affine, across = t.affine[:3] @ [*voxel, 1], np.eye(4), None
+    place = t.affine[:3] @ [*voxel, 1]
+    affine = np.eye(4)
+    across = None
     if min(t.shape) < 3:
         main = np.eye(3)[:, linear_sum_assignment(-np.abs(steps).T)[1]]
         across = int(main[:, np.argmin(t.shape)].argmax())
@@ -60,7 +63,8 @@ def slices(panel: Axes, result: FmriResult, name: str, title: str, at: Point | N
         np.pad(np.asarray(result.maps[each].dataobj), 1)
         for each in (f"{name}_t", f"{name}_clusters", "mean", "mask")
     )
-    limit, within = max(*map(abs, table.t_range), table.t_threshold + 1), mean[inside > 0]
+    limit = max(*map(abs, table.t_range), table.t_threshold + 1)
+    within = mean[inside > 0]
     shades = inside * (0.45 + 0.4 * (mean - within.min()) / (np.ptp(within) or 1))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of maps in which nothing passes the threshold

@@ -13,7 +13,9 @@ from neurovalue.presentation._options import in_panel
 from neurovalue.presentation._terminal import progress_bars, say, say_how_read, say_report
 from neurovalue.studies._saving import save_report
 
-_RUNS, _MODEL, _TESTS = "The runs", "The model", "Clusters and regions"
+_RUNS = "The runs"
+_MODEL = "The model"
+_TESTS = "Clusters and regions"
 Texts = list[str] | None
 
 
@@ -94,11 +96,9 @@ def command(
 
     The events of the skill-and-luck experiment get the paper's five models. For other events, give contrasts of their trial_type.
     """  # noqa: E501 (the help keeps line breaks)
-    columns, wanted, regions = (
-        options.column_names(column),
-        options.conditions(where),
-        _regions(region),
-    )
+    columns = options.column_names(column)
+    wanted = options.conditions(where)
+    regions = _regions(region)
     check_writable(out, "fmri")
     with progress_bars("reading") as progress:
         result = studies.fmri(

@@ -10,10 +10,10 @@ import numpy as np
 from neurovalue._errors import InputError
 from neurovalue._wording import counted
 from neurovalue.fmri._contrasts import OWN_MODEL, Contrast, parse
-from neurovalue.fmri._design import Design, Inestimable
+from neurovalue.fmri._design import DesignMatrix, Inestimable
 from neurovalue.fmri._events import joined
 from neurovalue.fmri._models import GAMES, PAPER_COLUMNS, PAPER_CONTRASTS, is_the_papers
-from neurovalue.studies._fmri.sample import Subject
+from neurovalue.studies._fmri.sample import ScannedSubject
 from neurovalue.tables._sheet import quoted
 
 Contrasts = Mapping[str, str] | Sequence[str] | str
@@ -45,11 +45,12 @@ def file_word(text: object) -> str:
 
 
 def choose_contrasts(
-    subjects: Sequence[Subject], expressions: Mapping[str, str]
+    subjects: Sequence[ScannedSubject], expressions: Mapping[str, str]
 ) -> tuple[dict[str, Contrast], bool]:
     """The paper's if the events are its own, then the user's. Failing both, each condition."""
     events = joined([subject.events for subject in subjects])
-    paper, kinds = is_the_papers(events.kinds), events.kinds
+    paper = is_the_papers(events.kinds)
+    kinds = events.kinds
     spelt: dict[str, str] = {}
     for kind in kinds:
         if spelt.setdefault(kind.casefold(), kind) != kind:
@@ -74,7 +75,9 @@ def choose_contrasts(
     return {**(PAPER_CONTRASTS if paper else {}), **own}, paper
 
 
-def check_own(subject: Subject, design: Design, contrasts: Mapping[str, Contrast]) -> None:
+def check_own(
+    subject: ScannedSubject, design: DesignMatrix, contrasts: Mapping[str, Contrast]
+) -> None:
     """By chance a person may lack one of the paper's conditions, but not one of the user's."""
     for contrast in (each for each in contrasts.values() if each.model == OWN_MODEL):
         try:
@@ -88,7 +91,7 @@ def check_own(subject: Subject, design: Design, contrasts: Mapping[str, Contrast
 
 
 def gaps(
-    subjects: Sequence[Subject], contrasts: Mapping[str, Contrast], paper: bool
+    subjects: Sequence[ScannedSubject], contrasts: Mapping[str, Contrast], paper: bool
 ) -> Iterator[str]:
     """Notes on empty cells that the models and tests meet, and on runs without a condition."""
     events = joined([subject.all_events for subject in subjects])

@@ -33,10 +33,13 @@ def _unit(region: Region) -> str:
 def _averages(
     panel: Axes, region: Region, kinds: Sequence[str], title: str, short: bool = True
 ) -> None:
-    average, lines = region.average, {}
+    average = region.average
+    lines = {}
     for k, kind in enumerate(kinds):
         if kind in average.mean:
-            mean, error, colour = average.mean[kind], average.standard_error[kind], _COLOURS[k % 8]
+            mean = average.mean[kind]
+            error = average.standard_error[kind]
+            colour = _COLOURS[k % 8]
             panel.fill_between(
                 average.times_s, mean - error, mean + error, color=colour, alpha=0.2, lw=0
             )
@@ -70,12 +73,14 @@ def _boxes(
 def _scatter(
     panel: Axes, result: FmriResult, region: Region, term: str, game: str, letter: str
 ) -> None:
-    x, y = region.change[term], result.behaviour[outcome := f"subtracted_{game}"]
+    x = region.change[term]
+    y = result.behaviour[outcome := f"subtracted_{game}"]
     if not np.isfinite(x + y).any():
         blank(panel, f"{letter}  {game.capitalize()}")
         return
     panel.plot(x, y, "o", color=HIGH if game == "skill" else LOW, mew=0)
-    title, key = f"{letter}  {game.capitalize()}", ("regression", outcome, term, None)
+    title = f"{letter}  {game.capitalize()}"
+    key = ("regression", outcome, term, None)
     for test in region.tests:
         if (test.kind, test.outcome, test.predictor, test.control) == key and test.pvalue >= 0:
             ends = np.array([np.nanmin(x), np.nanmax(x)])
@@ -89,7 +94,8 @@ def _under_slices(result: FmriResult, name: str, canvas: Canvas) -> list[Axes]:
     """Three panels, with the site's map above them."""
     site = SITES[name]
     above, *panels = canvas.place([brain.row_box(0), *boxes(1, 3, 1.45, top_in=brain.ROW_IN)])
-    found, table = at_site(name, result.contrasts), result.contrasts.get(site.contrast)
+    found = at_site(name, result.contrasts)
+    table = result.contrasts.get(site.contrast)
     title = f"A  {table.title}" if table else "A"
     is_near = found and math.dist(found.peak_mm, site.centre_mm) <= SEARCH_MM
     at = found.peak_mm if found and is_near else site.centre_mm

@@ -63,10 +63,8 @@ def _numbering(paths: Sequence[Path]) -> list[tuple[int, ...]]:
 
 def _paired(option: str, named: Paths | None, runs: Sequence[Path], may_share: bool) -> list[Path]:
     """A pattern's matches go with the runs in their natural order, and a list as it stands."""
-    given, single = (
-        as_paths(option, named),
-        [named] if isinstance(named, str | os.PathLike) else named,
-    )
+    given = as_paths(option, named)
+    single = [named] if isinstance(named, str | os.PathLike) else named
     is_pattern = single is not None and len(single) == 1
     given = given * len(runs) if may_share and len(given) == 1 else given
     if len(given) != len(runs):
@@ -77,9 +75,11 @@ def _paired(option: str, named: Paths | None, runs: Sequence[Path], may_share: b
     if is_pattern:
         partner = dict(zip(sorted(runs, key=natural), given, strict=True))
         given = [partner[run] for run in runs]
-    ours, theirs = _numbering(runs), _numbering(given)
+    ours = _numbering(runs)
+    theirs = _numbering(given)
     for k, (path, run) in enumerate(zip(given, runs, strict=True)):
-        a, b = _labels(run), _labels(path)
+        a = _labels(run)
+        b = _labels(path)
         other = [key for key in a if not bids.same_label(a[key], b.get(key, a[key]))]
         if other or (ours and sorted(ours) == sorted(theirs) and ours[k] != theirs[k]):
             raise InputError(
@@ -113,7 +113,8 @@ def gather(
     where: Mapping[str, Sequence[str]],
 ) -> list[Files]:
     """The runs, which are all images or all tables."""
-    named, listed = as_paths("data", data), as_paths("events", events)
+    named = as_paths("data", data)
+    listed = as_paths("events", events)
     runs = [run for path in named for run in (bids.find_runs(path) if path.is_dir() else [path])]
     if not runs:
         raise InputError(

@@ -8,20 +8,20 @@ import numpy as np
 
 from neurovalue._errors import InputError
 from neurovalue.fmri._contrasts import Contrast
-from neurovalue.fmri._design import Design
-from neurovalue.fmri._first_level import Fit, Pass, fit_series, series_of, weigh_scans
+from neurovalue.fmri._design import DesignMatrix
+from neurovalue.fmri._first_level import FirstLevelFit, Pass, fit_series, series_of, weigh_scans
 from neurovalue.fmri._grid import Grid
 from neurovalue.fmri._volume import Mask, Singles
 from neurovalue.io import _bids as bids
 from neurovalue.io._nifti import Image, read_mask
 from neurovalue.resampling import Resampler
-from neurovalue.studies._fmri.result import Excluded, Settings
-from neurovalue.studies._fmri.sample import Subject
+from neurovalue.studies._fmri.result import Excluded, FmriSettings
+from neurovalue.studies._fmri.sample import ScannedSubject
 
 _SMALL_MASK = 0.8  # of the median person's voxels
 
 
-def images_of(subject: Subject) -> list[Image]:
+def images_of(subject: ScannedSubject) -> list[Image]:
     return [run.source for run in subject.runs if isinstance(run.source, Image)]
 
 
@@ -37,27 +37,30 @@ class FirstLevel:
     maps: dict[str, Singles] = field(default_factory=dict)
     """(those people, voxels)."""
     left_out: dict[str, list[Excluded]] = field(default_factory=dict)
-    fits: dict[str, Fit] = field(default_factory=dict)
+    fits: dict[str, FirstLevelFit] = field(default_factory=dict)
     """Of a lone person."""
     notes: list[str] = field(default_factory=list)
 
 
 def first_level(
-    subjects: Sequence[Subject],
-    design_of: Callable[[Subject], Design],
+    subjects: Sequence[ScannedSubject],
+    design_of: Callable[[ScannedSubject], DesignMatrix],
     contrasts: Mapping[str, Contrast],
     mask_file: Path | None,
-    settings: Settings,
+    settings: FmriSettings,
     resampler: Resampler,
 ) -> FirstLevel:
     first = images_of(subjects[0])[0]
     level = FirstLevel(
         first.grid, np.ones(first.grid.shape, bool), np.zeros(first.grid.shape, "f4")
     )
-    level.people, level.left_out = {n: [] for n in contrasts}, {n: [] for n in contrasts}
+    level.people = {n: [] for n in contrasts}
+    level.left_out = {n: [] for n in contrasts}
     voxels = []
     for k, subject in enumerate(resampler.each(subjects, "first level")):
-        design, images, passes = design_of(subject), images_of(subject), list[Pass]()
+        design = design_of(subject)
+        images = images_of(subject)
+        passes = list[Pass]()
         weights, reasons = design.estimable(contrasts)
         rows = np.array(list(weights.values())).reshape(-1, len(design.nuisances))
         for image, part in zip(images, design.by_run(rows), strict=True):

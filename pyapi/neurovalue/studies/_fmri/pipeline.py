@@ -14,7 +14,7 @@ from neurovalue._errors import InputError, MissingExtra
 from neurovalue.fmri._averages import OWN_UNITS, PERCENT, check_baseline
 from neurovalue.fmri._behaviour import behaviour_of
 from neurovalue.fmri._clusters import as_point
-from neurovalue.fmri._design import RESPONSES, Design
+from neurovalue.fmri._design import RESPONSES, DesignMatrix
 from neurovalue.fmri._first_level import NOISES
 from neurovalue.fmri._monte_carlo import allowed_exceedances, check_p_voxel
 from neurovalue.io._nifti import is_image
@@ -47,7 +47,7 @@ from neurovalue.studies._fmri.files import (
 from neurovalue.studies._fmri.first_level import FirstLevel, first_level, mappable
 from neurovalue.studies._fmri.readings import readings
 from neurovalue.studies._fmri.regions import measure_regions, other_maps, with_doubts, with_tests
-from neurovalue.studies._fmri.result import Data, FmriResult, Map, Settings, Space
+from neurovalue.studies._fmri.result import FmriData, FmriResult, FmriSettings, Map, Space
 from neurovalue.studies._fmri.second_level import second_level
 from neurovalue.studies._fmri.selection import Regions, Selection, all_terms, read_regions, select
 from neurovalue.studies._fmri.series import declined_of
@@ -101,7 +101,7 @@ def fmri(
     if not all(map(util.find_spec, _LIBRARIES)):
         raise MissingExtra("fmri")
     allowed_exceedances(n_resamples, ALPHA)
-    settings = Settings(
+    settings = FmriSettings(
         seed=resampler.seed,
         resamples=check_resamples(n_resamples),
         smoothing_mm=real_number("smoothing_mm", smoothing_mm, 0, 50),
@@ -114,8 +114,10 @@ def fmri(
         columns=normal_columns(columns, sample.ALL_ROLES),
         where=normal_where(where),
     )
-    expressions, brain = named_expressions(contrasts), Path(mask) if mask else None
-    tr_s, start_s = _optional("tr_s", tr_s, 0.05, 30), _optional("start_s", start_s, -1000, 1000)
+    expressions = named_expressions(contrasts)
+    brain = Path(mask) if mask else None
+    tr_s = _optional("tr_s", tr_s, 0.05, 30)
+    start_s = _optional("start_s", start_s, -1000, 1000)
     files, left = leave_out(
         gather(data, events, confounds, subjects, settings.where), _words(without)
     )
@@ -138,10 +140,12 @@ def fmri(
         noise=settings.noise or ("ar1" if len(people) == 1 and images else "ols"),
     )
 
-    def design_of(subject: sample.Subject) -> Design:
+    def design_of(subject: sample.ScannedSubject) -> DesignMatrix:
         return subject.design(wanted.values(), paper, settings.response)
 
-    tables, maps, skipped = dict[str, Map](), dict[str, Any](), dict[str, str]()
+    tables = dict[str, Map]()
+    maps = dict[str, Any]()
+    skipped = dict[str, str]()
     content = [reader.inputs[str(path)] for path in reader.masks], [p.identity for p in people]
     more = {"contrasts": list(expressions.items())}
     with single_threaded_blas(), opened(resampler, "fmri", settings, content, **more):
@@ -154,19 +158,18 @@ def fmri(
             tables, maps = second_level(level, mapped, len(people) > 1, settings, resampler)
             chosen = select(level, mapped, given, paper, len(people), settings.p_voxel, skipped)
             maps |= other_maps(level, chosen)
-            declined, notes = level.declined, notes + level.notes
+            declined = level.declined
+            notes = notes + level.notes
         else:
-            level, declined = (
-                None,
-                declined_of([np.asarray(r.source) for p in people for r in p.runs]),
-            )
+            level = None
+            declined = declined_of([np.asarray(r.source) for p in people for r in p.runs])
             chosen = [
                 Selection("series", "given", "the table's series", all_terms(wanted, paper), ())
             ]
         measured = measure_regions(people, design_of, chosen, level, declined, settings, resampler)
     did = [behaviour_of(subject.all_events) for subject in people if paper]
     behaviour = {name: np.array([each[name] for each in did]) for name in (did[0] if did else ())}
-    found = Data(
+    found = FmriData(
         people=tuple(subject.person for subject in people),
         excluded=tuple(excluded),
         paper=paper,

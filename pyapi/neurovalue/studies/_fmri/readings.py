@@ -1,6 +1,6 @@
 """The readings of the social paper that a result used."""
 
-from neurovalue.studies._fmri.result import Data, Settings
+from neurovalue.studies._fmri.result import FmriData, FmriSettings
 
 _RESPONSE = (
     "The response has peaks at 5 and 15 s in a ratio of 6, and starts one TR late, as in the "
@@ -24,7 +24,7 @@ _MODELS = (
 )
 
 
-def readings(settings: Settings, data: Data) -> tuple[str, ...]:
+def readings(settings: FmriSettings, data: FmriData) -> tuple[str, ...]:
     whose = "each event itself" if settings.baseline == "epoch" else "all its conditions"
     return (
         *([_RESPONSE] if settings.response == "paper" else ()),

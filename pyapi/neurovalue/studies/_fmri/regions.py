@@ -11,15 +11,15 @@ from neurovalue._results import Floats
 from neurovalue.fmri._averages import check_baseline, summarise
 from neurovalue.fmri._behaviour import paper_tests
 from neurovalue.fmri._contrasts import OWN_MODEL
-from neurovalue.fmri._design import Design, peak_of
+from neurovalue.fmri._design import DesignMatrix, peak_of
 from neurovalue.fmri._first_level import weigh_voxels
 from neurovalue.fmri._regions import SITES, Measured, Voxels, measure
 from neurovalue.fmri._volume import Mask
 from neurovalue.resampling import Resampler
 from neurovalue.stats._means import known_mean
 from neurovalue.studies._fmri.first_level import FirstLevel, images_of
-from neurovalue.studies._fmri.result import Map, Region, Settings
-from neurovalue.studies._fmri.sample import Subject
+from neurovalue.studies._fmri.result import FmriSettings, Map, Region
+from neurovalue.studies._fmri.sample import ScannedSubject
 from neurovalue.studies._fmri.selection import Selection
 from neurovalue.studies._fmri.verdict import at_site, significant
 
@@ -31,12 +31,12 @@ def as_mask(voxels: Voxels, mask: Mask) -> Mask:
 
 
 def measure_regions(
-    subjects: Sequence[Subject],
-    design_of: Callable[[Subject], Design],
+    subjects: Sequence[ScannedSubject],
+    design_of: Callable[[ScannedSubject], DesignMatrix],
     selections: Sequence[Selection],
     level: FirstLevel | None,
     declined: str | None,
-    settings: Settings,
+    settings: FmriSettings,
     resampler: Resampler,
 ) -> list[Region]:
     """Without a first `level`, each run is already a region's series."""

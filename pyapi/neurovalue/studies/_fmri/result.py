@@ -16,7 +16,7 @@ FORMAT_VERSION = 1
 
 
 @result
-class Verdict:
+class FmriVerdict:
     headline: str
     found: tuple[str, ...]
     """The contrasts that have a cluster with an overall p of at most 0.05."""
@@ -26,7 +26,7 @@ class Verdict:
 
 
 @result
-class Settings:
+class FmriSettings:
     """With the choices that defaults led to."""
 
     seed: int
@@ -43,7 +43,7 @@ class Settings:
 
 
 @result
-class Person:
+class ScannedPerson:
     subject: str
     runs: int
     scans: int
@@ -70,8 +70,8 @@ class Space:
 
 
 @result
-class Data:
-    people: tuple[Person, ...]
+class FmriData:
+    people: tuple[ScannedPerson, ...]
     excluded: tuple[Excluded, ...]
     paper: bool
     """Whether the events are those of the skill-and-luck experiment."""
@@ -130,9 +130,9 @@ class Region:
 class FmriResult(Result):
     format_version: int = FORMAT_VERSION
     analysis: str = "fmri"
-    verdict: Verdict
-    settings: Settings
-    data: Data
+    verdict: FmriVerdict
+    settings: FmriSettings
+    data: FmriData
     contrasts: Mapping[str, Map]
     skipped: Mapping[str, str]
     """Why a contrast or a region is absent."""

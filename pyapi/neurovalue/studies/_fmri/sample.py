@@ -13,7 +13,7 @@ from neurovalue._errors import InputError
 from neurovalue._results import Floats
 from neurovalue._wording import counted
 from neurovalue.fmri._contrasts import OWN_MODEL, Contrast, columns_named
-from neurovalue.fmri._design import Design, Timing
+from neurovalue.fmri._design import DesignMatrix, ScanTiming
 from neurovalue.fmri._events import ROLES, Events, check_events, events_of, joined, of_runs
 from neurovalue.fmri._models import (
     PAPER_COLUMNS,
@@ -27,7 +27,7 @@ from neurovalue.io._nifti import Image
 from neurovalue.io._sheets import read_sheets
 from neurovalue.io._text import file_sha256
 from neurovalue.studies._fmri.files import Files
-from neurovalue.studies._fmri.result import Excluded, Person
+from neurovalue.studies._fmri.result import Excluded, ScannedPerson
 from neurovalue.studies._fmri.series import SERIES_ROLES, read_series
 from neurovalue.tables import Dropped, Role, Table, bind
 
@@ -36,19 +36,19 @@ _LEAST_SCANS = 10
 
 
 @dataclass(frozen=True)
-class Run:
+class ScanRun:
     name: str
     sha256: str
     source: Image | Floats
-    timing: Timing
+    timing: ScanTiming
     events: Events
     motion_mm: float
 
 
 @dataclass(frozen=True)
-class Subject:
+class ScannedSubject:
     label: str
-    runs: Sequence[Run]
+    runs: Sequence[ScanRun]
     events: Events
     """Of those runs."""
     all_events: Events
@@ -67,8 +67,8 @@ class Subject:
         return self.label, given, self.all_events.numbers.get("relative_score")
 
     @property
-    def person(self) -> Person:
-        return Person(
+    def person(self) -> ScannedPerson:
+        return ScannedPerson(
             subject=self.label,
             runs=len(self.runs),
             scans=sum(len(run.timing.scans_s) for run in self.runs),
@@ -76,10 +76,10 @@ class Subject:
             motion_mm=float(np.max([run.motion_mm for run in self.runs])),
         )
 
-    def design(self, contrasts: Iterable[Contrast], paper: bool, response: str) -> Design:
+    def design(self, contrasts: Iterable[Contrast], paper: bool, response: str) -> DesignMatrix:
         models = models_of(self.events, (c for c in contrasts if c.model == OWN_MODEL), paper)
         timings = [run.timing for run in self.runs]
-        return Design(self.events, models, timings, response, self._columns)
+        return DesignMatrix(self.events, models, timings, response, self._columns)
 
 
 @dataclass
@@ -131,7 +131,9 @@ class Reader:
     def told(self, runs: int) -> list[str]:
         return [note + f" ({counted(n, 'run')})" * (runs > 1) for note, n in self.notes.items()]
 
-    def runs(self, files: Sequence[Files], images: Sequence[Image], mask: Path | None) -> list[Run]:
+    def runs(
+        self, files: Sequence[Files], images: Sequence[Image], mask: Path | None
+    ) -> list[ScanRun]:
         if self.regress != [] and len({bool(each.confounds) for each in files}) > 1:
             lacking = next(each.data for each in files if not each.confounds)
             raise InputError(
@@ -150,11 +152,13 @@ class Reader:
             self.masks.append(path)
         return runs
 
-    def _run(self, files: Files, image: Image | None) -> Run:
-        start_s, events = self.start_s, None
+    def _run(self, files: Files, image: Image | None) -> ScanRun:
+        start_s = self.start_s
+        events = None
         source: Image | Floats
         if image:
-            source, scans = image, image.scans
+            source = image
+            scans = image.scans
             if (digest := file_sha256(image.path)) in self.inputs.values():
                 twin = next(path for path, other in self.inputs.items() if other == digest)
                 raise InputError(f"{image.path} is a copy of {twin}. Give each run once.")
@@ -164,21 +168,21 @@ class Reader:
                 self.notes[f"Scans are timed from {start_s:g} s, the files' StartTime."] += 1
         else:
             table, events = read_series(files, self.columns, self.tr_s, start_s or 0)
-            source, scans = table.numbers["bold"], len(table)
+            source = table.numbers["bold"]
+            scans = len(table)
             self._record(table)
         if scans < _LEAST_SCANS:
             raise InputError(
                 f"{files.data} has {counted(scans, 'scan')}, and a run needs at least "
                 f"{_LEAST_SCANS}. Give each run's whole series as one file."
             )
-        events, values, motion_mm = (
-            events or self._events(files, scans),
-            np.empty((scans, 0)),
-            math.nan,
-        )
+        events = events or self._events(files, scans)
+        values = np.empty((scans, 0))
+        motion_mm = math.nan
         if files.confounds:
             found = read_confounds(files.confounds, scans, self.regress)
-            values, motion_mm = found.values, found.motion_mm
+            values = found.values
+            motion_mm = found.motion_mm
             self.inputs[str(files.confounds)] = found.sha256
             self.confounds |= dict.fromkeys(found.names)
         elif self.regress:
@@ -186,23 +190,25 @@ class Reader:
                 f"--regress needs confounds, and {files.data} has none. Use --confounds."
             )
         scans_s = (start_s or 0) + self.tr_s * np.arange(scans)
-        return Run(
+        return ScanRun(
             files.data.name,
             self.inputs[str(image.path)] if image else "",
             source,
-            Timing(scans_s, values),
+            ScanTiming(scans_s, values),
             events,
             motion_mm,
         )
 
 
 def by_subject(
-    labels: Sequence[str], runs: Sequence[Run], motion_mm: float, without: Sequence[str]
-) -> tuple[list[Subject], list[Excluded]]:
+    labels: Sequence[str], runs: Sequence[ScanRun], motion_mm: float, without: Sequence[str]
+) -> tuple[list[ScannedSubject], list[Excluded]]:
     """Apply the motion rule."""
-    subjects, excluded = [], []
+    subjects = []
+    excluded = []
     for label in dict.fromkeys(labels):
-        own, kept = [run for who, run in zip(labels, runs, strict=True) if who == label], []
+        own = [run for who, run in zip(labels, runs, strict=True) if who == label]
+        kept = []
         for k, run in enumerate(own):
             if run.motion_mm > motion_mm:
                 reason = f"the head moved {run.motion_mm:.2f} mm, over the limit of {motion_mm:g}"
@@ -212,7 +218,9 @@ def by_subject(
         if kept:
             events = joined([run.events for run in own])
             events = with_prediction_errors(events) if is_the_papers(events.kinds) else events
-            subjects.append(Subject(label, [own[k] for k in kept], of_runs(events, kept), events))
+            subjects.append(
+                ScannedSubject(label, [own[k] for k in kept], of_runs(events, kept), events)
+            )
     if not subjects:
         raise InputError(
             f"No run is left: in every one the head moved more than {motion_mm:g} mm. Check the "

@@ -7,7 +7,7 @@ import numpy as np
 
 from neurovalue.fmri._clusters import as_point, list_clusters, sums_of, t_of_sums
 from neurovalue.fmri._contrasts import OWN_MODEL, Contrast
-from neurovalue.fmri._first_level import Fit
+from neurovalue.fmri._first_level import FirstLevelFit
 from neurovalue.fmri._monte_carlo import NoiseJob, fwhm_in_voxels, threshold_of
 from neurovalue.fmri._regions import SITES
 from neurovalue.fmri._sign_flips import FlipJob, Shares, critical_t
@@ -16,26 +16,30 @@ from neurovalue.fmri._volume import Singles, as_volume
 from neurovalue.resampling import Resampler
 from neurovalue.stats._pvalues import ALPHA
 from neurovalue.studies._fmri.first_level import FirstLevel
-from neurovalue.studies._fmri.result import Map, Settings
+from neurovalue.studies._fmri.result import FmriSettings, Map
 
 
-def _across_people(maps: Singles, level: FirstLevel, smoothing_mm: float) -> Fit:
+def _across_people(maps: Singles, level: FirstLevel, smoothing_mm: float) -> FirstLevelFit:
     """The residuals of so few people show no smoothness, which is at least the smoothing."""
-    n, (total, squares) = len(maps), sums_of(maps)
+    n = len(maps)
+    total, squares = sums_of(maps)
     widths = smoothing_mm / level.grid.voxel_mm
     widths = smoothness_voxels(maps, level.mask) if n >= LEAST_MAPS else widths
-    return Fit(total / n, t_of_sums(total, squares, n), n - 1, widths)
+    return FirstLevelFit(total / n, t_of_sums(total, squares, n), n - 1, widths)
 
 
 def second_level(
     level: FirstLevel,
     contrasts: Mapping[str, Contrast],
     is_group: bool,
-    settings: Settings,
+    settings: FmriSettings,
     resampler: Resampler,
 ) -> tuple[dict[str, Map], dict[str, Any]]:
     """For contrasts that enough people have: the tables, and the images by name."""
-    grid, mask, p_voxel, n = level.grid, level.mask, settings.p_voxel, settings.resamples
+    grid = level.grid
+    mask = level.mask
+    p_voxel = settings.p_voxel
+    n = settings.resamples
     fits = [
         _across_people(level.maps[name], level, settings.smoothing_mm)
         if is_group
@@ -56,7 +60,8 @@ def second_level(
         ]
         sizes["sign_flip"] = resampler.run(FlipJob(mask, tuple(shares), True), n, "sign flips")
     overall = threshold_of(sizes["sign_flip" if is_group else "monte_carlo"].max(axis=1), ALPHA)
-    tables, images = {}, {}
+    tables = {}
+    images = {}
     for k, ((name, contrast), fit) in enumerate(zip(contrasts.items(), fits, strict=True)):
         sites = {k: s.centre_mm for k, s in SITES.items() if contrast.model != OWN_MODEL}
         least_t = critical_t(p_voxel, fit.df)

@@ -83,19 +83,23 @@ def _from_maps(
     p_voxel: float,
 ) -> Iterator[Selection]:
     """Each person's region comes from the others' maps. The paper's comes from everyone's."""
-    maps, people = level.maps[contrast][:, searched], level.people[contrast]
-    (total, squares), places = sums_of(maps), level.grid.places_mm(level.mask)
+    maps = level.maps[contrast][:, searched]
+    people = level.people[contrast]
+    total, squares = sums_of(maps)
+    places = level.grid.places_mm(level.mask)
 
     def chosen(without: int | None) -> Voxels:
         if n == 1:
-            t, df = level.fits[contrast].t[searched], level.fits[contrast].df
+            t = level.fits[contrast].t[searched]
+            df = level.fits[contrast].df
         else:
             own = 0.0 if without is None else maps[without].astype(np.float64)
             df = len(people) - 1 - (without is not None)
             t = t_of_sums(total - own, squares - own**2, df + 1)
         return choose(t, searched, critical_t(p_voxel, df), level.mask, places)
 
-    everyones, peak = chosen(None), f"the peak of {contrast}{where}"
+    everyones = chosen(None)
+    peak = f"the peak of {contrast}{where}"
     if len(people) > 2:
         each = [chosen(people.index(k)) if k in people else everyones for k in range(n)]
         yield Selection(
@@ -114,7 +118,8 @@ def select(
     skipped: dict[str, str],
 ) -> list[Selection]:
     """For n people. A given region replaces ours of that name. Reasons are added to `skipped`."""
-    found, places = list[Selection](), level.grid.places_mm(level.mask)
+    found = list[Selection]()
+    places = level.grid.places_mm(level.mask)
     for name, (description, inside) in given.items():
         terms = SITES[name].terms if paper and name in SITES else all_terms(contrasts, paper)
         if len(voxels := np.flatnonzero(inside[level.mask])):

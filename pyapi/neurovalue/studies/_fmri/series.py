@@ -23,7 +23,8 @@ def read_series(
     roles = SERIES_ROLES[:1] if files.events else SERIES_ROLES
     names = {role.name: columns[role.name] for role in roles if role.name in columns}
     table, _ = read_table(files.data, roles, names, {})
-    lines, gaps = table.sheets[0].lines, table.missing("bold")
+    lines = table.sheets[0].lines
+    gaps = table.missing("bold")
     if lines is not None:
         gaps[1:] |= np.diff(lines) > 1
     if gaps.any():

@@ -3,7 +3,7 @@
 from dataclasses import astuple, fields
 
 from neurovalue.presentation._rows import Rows
-from neurovalue.studies._fmri.result import FmriResult, Person, Region
+from neurovalue.studies._fmri.result import FmriResult, Region, ScannedPerson
 
 _REGION = ("region", "selection", "unsettled")
 
@@ -63,7 +63,7 @@ def _tests(result: FmriResult) -> Rows:
 
 
 def _people(result: FmriResult) -> Rows:
-    yield *(field.name for field in fields(Person)), *result.behaviour
+    yield *(field.name for field in fields(ScannedPerson)), *result.behaviour
     for k, person in enumerate(result.data.people):
         yield *astuple(person), *(float(column[k]) for column in result.behaviour.values())
 

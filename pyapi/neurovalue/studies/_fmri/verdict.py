@@ -10,7 +10,7 @@ from neurovalue.fmri._regions import SITES
 from neurovalue.fmri._smoothness import LEAST_MAPS
 from neurovalue.stats._pvalues import ALPHA
 from neurovalue.studies._fmri.files import is_standard
-from neurovalue.studies._fmri.result import Data, Map, Region, Settings, Verdict
+from neurovalue.studies._fmri.result import FmriData, FmriSettings, FmriVerdict, Map, Region
 from neurovalue.studies._fmri.selection import point_text
 
 _FEWEST_FOR_FLIPS = 6
@@ -43,7 +43,7 @@ def _described(cluster: Cluster) -> str:
     )
 
 
-def _headline(tables: Mapping[str, Map], found: Sequence[str], data: Data) -> str:
+def _headline(tables: Mapping[str, Map], found: Sequence[str], data: FmriData) -> str:
     if not data.space:
         return "These are event-related averages of one region. They test nothing."
     if not found:
@@ -96,7 +96,7 @@ def _behaviour(regions: Sequence[Region]) -> str | None:
     return f"{text} Across people, {', and '.join(best.values())}." if best else text
 
 
-def _cautions(tables: Mapping[str, Map], data: Data, settings: Settings) -> Iterator[str]:
+def _cautions(tables: Mapping[str, Map], data: FmriData, settings: FmriSettings) -> Iterator[str]:
     n = len(data.people)
     if data.declined:
         yield f"{data.declined} Changes are in the data's own units."
@@ -138,16 +138,16 @@ def _cautions(tables: Mapping[str, Map], data: Data, settings: Settings) -> Iter
 def verdict(
     tables: Mapping[str, Map],
     regions: Sequence[Region],
-    data: Data,
-    settings: Settings,
+    data: FmriData,
+    settings: FmriSettings,
     skipped: Mapping[str, str],
-) -> Verdict:
+) -> FmriVerdict:
     found = tuple(name for name, table in tables.items() if significant(table))
     left = (
         f"Left out {f'{e.run} of ' if e.run else ''}subject {e.subject}: {e.reason}."
         for e in data.excluded
     )
-    return Verdict(
+    return FmriVerdict(
         headline=_headline(tables, found, data),
         found=found,
         findings=tuple(_findings(tables)),

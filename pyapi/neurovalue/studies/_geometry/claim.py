@@ -9,11 +9,16 @@ from neurovalue.neural._calibrated.path import paths
 from neurovalue.neural._calibrated.question import Question
 from neurovalue.neural._comparison import MOST_GROUPS
 from neurovalue.neural._curvature import Tested
-from neurovalue.neural._design import Design
-from neurovalue.neural._recording import Recording
+from neurovalue.neural._design import TrialDesign
+from neurovalue.neural._recording import SpikeRecording
 from neurovalue.neural._robustness import Columns, holding_half
 from neurovalue.stats._pvalues import ALPHA
-from neurovalue.studies._geometry.result import Contribution, Contributions, Picture, Settings
+from neurovalue.studies._geometry.result import (
+    Contribution,
+    Contributions,
+    GeometrySettings,
+    Picture,
+)
 from neurovalue.tables import Labels, Table
 from neurovalue.tables._further import further_column, further_labels, other_names, role_of
 from neurovalue.tables._sheet import normal_name, quoted
@@ -29,7 +34,7 @@ def question_to_check(tested: Tested) -> Question | None:
     return None if question.reason else question
 
 
-def other_columns(table: Table, settings: Settings) -> Columns:
+def other_columns(table: Table, settings: GeometrySettings) -> Columns:
     """Every column that neither the tests nor --where hold equal already."""
     held = [*settings.covariates, *([settings.within] if settings.within else [])]
     names = other_names(table, [*_NOT_CONFOUNDS, *filter(None, (role_of(table, n) for n in held))])
@@ -49,18 +54,24 @@ def groups_to_compare(table: Table, name: str) -> Labels:
     return labels
 
 
-def picture(bend: Question, design: Design, is_count: bool, settings: Settings) -> Picture | None:
+def picture(
+    bend: Question, design: TrialDesign, is_count: bool, settings: GeometrySettings
+) -> Picture | None:
     if bend.reason or bend.spacing is None:
         return None
-    unit, to_unit = ("spikes a trial" if is_count else "units of rate"), 1.0
+    unit = "spikes a trial" if is_count else "units of rate"
+    to_unit = 1.0
     if settings.window_ms:
-        unit, to_unit = "Hz", 1000 / settings.window_ms
+        unit = "Hz"
+        to_unit = 1000 / settings.window_ms
     levels = design.within.names if design.within else (None,)
     found = paths(bend.hypothesis, bend.spacing, levels, to_unit)
     return Picture(unit=unit, paths=found) if found else None
 
 
-def contributions(bend: Question, recording: Recording, design: Design) -> Contributions | None:
+def contributions(
+    bend: Question, recording: SpikeRecording, design: TrialDesign
+) -> Contributions | None:
     if bend.reason:
         return None
     parts = bend.parts

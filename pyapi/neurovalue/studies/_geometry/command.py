@@ -54,7 +54,8 @@ def command(
 
     Give a row for each neuron and offer, with the columns neuron, value, and count or rate. Add trial so that drift can be checked, session and look if neurons were recorded together, and accepted to analyse accepted and rejected offers apart.
     """  # noqa: E501 (the help keeps line breaks)
-    columns, wanted = options.column_names(column), options.conditions(where)
+    columns = options.column_names(column)
+    wanted = options.conditions(where)
     check_writable(out, "geometry")
     with progress_bars("reading") as progress:
         result = studies.geometry(

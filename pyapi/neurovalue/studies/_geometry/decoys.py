@@ -12,14 +12,14 @@ from neurovalue.neural._decoy_effect import POPULATIONS, SUMMARIES, DecoyJob, as
 from neurovalue.neural._paper_populations import BINS, TRIALS, paper_rates
 from neurovalue.neural._poisson import draw_populations
 from neurovalue.neural._pseudopopulation import Binned
-from neurovalue.neural._recording import Exclusion, Recording
+from neurovalue.neural._recording import Exclusion, SpikeRecording
 from neurovalue.resampling import Resampler, replicate_generator
 from neurovalue.studies._geometry.population import PopulationParts, driver_for
 from neurovalue.studies._geometry.result import (
     DecoyPair,
     Decoys,
+    GeometrySettings,
     Normalisation,
-    Settings,
     SimulatedDecoys,
     Skipped,
 )
@@ -60,9 +60,13 @@ def simulated_decoys(resampler: Resampler) -> dict[str, SimulatedDecoys]:
 
 
 def analyse_decoys(
-    recording: Recording, parts: PopulationParts, settings: Settings, resampler: Resampler
+    recording: SpikeRecording,
+    parts: PopulationParts,
+    settings: GeometrySettings,
+    resampler: Resampler,
 ) -> tuple[Decoys, tuple[Exclusion, ...], list[Skipped]]:
-    resampler, binned = resampler.within("decoys"), parts.binned
+    resampler = resampler.within("decoys")
+    binned = parts.binned
     pairs = tuple(p for p, least in LEAST_BINS.items() if binned and binned.bins >= least)
     if binned is None or not pairs:
         reason = f"it needs {LEAST_BINS['top']} value bins that 80% of the neurons fill"
@@ -73,7 +77,8 @@ def analyse_decoys(
         return DecoyJob(neurons, pairs, settings.pseudotrials, held_out, parts.has_controls, ridge)
 
     driver = driver_for(binned, resampler)
-    skipped, scored = [], {"in_sample": job(binned, held_out=False).run(driver, "in-sample")}
+    skipped = []
+    scored = {"in_sample": job(binned, held_out=False).run(driver, "in-sample")}
     if parts.splittable:
         scored["held_out"] = job(parts.splittable, held_out=True).run(driver, "held-out")
     found = {

@@ -14,9 +14,9 @@ from neurovalue.io._sheets import Paths
 from neurovalue.neural._accidents.screen import Screened, screen
 from neurovalue.neural._comparison import compare_groups
 from neurovalue.neural._curvature import CurvatureResult, calibrated_tests, with_screening
-from neurovalue.neural._design import Design, HeldEqual
+from neurovalue.neural._design import HeldEqual, TrialDesign
 from neurovalue.neural._linearized import LEAST_BINS
-from neurovalue.neural._recording import Exclusion, Recording
+from neurovalue.neural._recording import Exclusion, SpikeRecording
 from neurovalue.neural._robustness import robustness
 from neurovalue.neural._spike_table import ROLES, arrange
 from neurovalue.neural._tuning import Bins, tuning
@@ -34,10 +34,10 @@ from neurovalue.studies._geometry.decoys import analyse_decoys
 from neurovalue.studies._geometry.population import PopulationParts, analyse_population
 from neurovalue.studies._geometry.readings import PAPER_BINS, readings
 from neurovalue.studies._geometry.result import (
-    Data,
+    GeometryData,
     GeometryResult,
+    GeometrySettings,
     Neurons,
-    Settings,
     Skipped,
     Subset,
 )
@@ -114,7 +114,7 @@ def geometry(
         window_ms = real_number("The window (window_ms)", window_ms, 0, strict=True)
     held = HeldEqual.of(covariates, within)
     edges = None if bin_edges is None else rising_edges("bin_edges", bin_edges, MOST_BINS)
-    settings = Settings(
+    settings = GeometrySettings(
         seed=resampler.seed,
         resamples=check_resamples(n_resamples),
         most_bins=whole_number("bins", bins, LEAST_BINS, MOST_BINS),
@@ -136,7 +136,9 @@ def geometry(
         check_edges_divide(arranged.recording.value, edges)
     labels = claim.groups_to_compare(arranged.table, compare) if compare else None
     screened = screen(arranged)
-    recording, design, n = screened.recording, screened.design, settings.resamples
+    recording = screened.recording
+    design = screened.design
+    n = settings.resamples
     with opened(resampler, "geometry", settings, *arranged.identity), single_threaded_blas():
         driver = screened.driver(resampler)
         tested = calibrated_tests(recording, design, driver, n)
@@ -182,14 +184,15 @@ def geometry(
     )
 
 
-def _data(table: Table, screened: Screened, groups: Labels | None) -> Data:
+def _data(table: Table, screened: Screened, groups: Labels | None) -> GeometryData:
     recording = screened.recording
-    sessions, notes = table.labels.get("session"), table.notes
+    sessions = table.labels.get("session")
+    notes = table.notes
     if recording.accepted is not None and (unknown := int(np.isnan(recording.accepted).sum())):
         notes += (f"{counted(unknown, 'row')} without accepted are in neither subset of offers.",)
     if groups and (unknown := int((groups.codes[recording.origin] < 0).sum())):
         notes += (f"{counted(unknown, 'row')} without a group are in none of those compared.",)
-    return Data(
+    return GeometryData(
         rows_read=table.rows_read,
         rows_used=len(recording.value),
         dropped=screened.dropped,
@@ -215,7 +218,7 @@ class _Subsets(NamedTuple):
 
 
 def _subsets(
-    recording: Recording, design: Design, settings: Settings, resampler: Resampler
+    recording: SpikeRecording, design: TrialDesign, settings: GeometrySettings, resampler: Resampler
 ) -> _Subsets:
     """The accepted and the rejected offers, each alone."""
     found = _Subsets({}, [], [])
@@ -236,7 +239,11 @@ def _subsets(
 
 
 def _subset(
-    recording: Recording, design: Design, offers: str, settings: Settings, resampler: Resampler
+    recording: SpikeRecording,
+    design: TrialDesign,
+    offers: str,
+    settings: GeometrySettings,
+    resampler: Resampler,
 ) -> tuple[Subset, list[Exclusion], list[Skipped]]:
     resampler = resampler.within(offers)
     settings = replace(settings, most_bins=min(settings.most_bins, _SUBSET_BINS))
@@ -256,7 +263,7 @@ def _subset(
     return subset, excluded, skipped
 
 
-def _merge(excluded: Iterable[Exclusion], recording: Recording) -> tuple[Exclusion, ...]:
+def _merge(excluded: Iterable[Exclusion], recording: SpikeRecording) -> tuple[Exclusion, ...]:
     """One entry for each neuron and reason, in the neurons' order."""
     merged: dict[str, dict[str, list[str]]] = {name: {} for name in recording.names}
     for entry in excluded:

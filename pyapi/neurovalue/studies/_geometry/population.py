@@ -10,10 +10,10 @@ from neurovalue.neural._linearized import LARGEST_COUNT, LEAST_BINS, ControlJob,
 from neurovalue.neural._manifold import centred_means, distances, principal_components
 from neurovalue.neural._pseudopopulation import ANALYSIS, LEAST_NEURONS, Binned, bin_population
 from neurovalue.neural._published import PublishedTest, ShuffleJob, published_test
-from neurovalue.neural._recording import Exclusion, Recording
+from neurovalue.neural._recording import Exclusion, SpikeRecording
 from neurovalue.resampling import Resampler
 from neurovalue.stats._regression import line_or_parabola
-from neurovalue.studies._geometry.result import Decodings, Population, Settings, Skipped
+from neurovalue.studies._geometry.result import Decodings, GeometrySettings, Population, Skipped
 from neurovalue_core import poisson
 
 _CONTROLS = "linearized controls"
@@ -37,7 +37,7 @@ class PopulationParts:
 
 
 def analyse_population(
-    recording: Recording, settings: Settings, resampler: Resampler, *, decoders: bool
+    recording: SpikeRecording, settings: GeometrySettings, resampler: Resampler, *, decoders: bool
 ) -> PopulationParts:
     given = np.array(settings.bin_edges) if settings.bin_edges else None
     binned, excluded = bin_population(recording, settings.most_bins, given)
@@ -55,7 +55,8 @@ def analyse_population(
     rows = binned.draw_rows(settings.pseudotrials, resampler.generator("pseudotrials"))
     pseudo = binned.recording.firing[rows]
     population = _describe(binned, pseudo, settings.zscore)
-    decoder_controls, skipped = None, ()
+    decoder_controls = None
+    skipped = ()
     if no_controls := _why_no_controls(binned.recording, pseudo):
         published = PublishedTest(reason=no_controls)
         skipped = (Skipped(analysis=_CONTROLS, reason=no_controls),)
@@ -75,7 +76,8 @@ def analyse_population(
     if not decoders:
         return PopulationParts(published, population, excluded=excluded, skipped=skipped)
 
-    held_out, (splittable, unsplit) = None, _splittable(binned)
+    held_out = None
+    splittable, unsplit = _splittable(binned)
     if splittable:
         held_out = _held_out(splittable, settings, resampler, with_controls=not no_controls)
     else:
@@ -91,7 +93,7 @@ def driver_for(binned: Binned | None, resampler: Resampler) -> Resampler:
     return resampler.given(binned.edges) if binned and not binned.is_by_quantile else resampler
 
 
-def _why_no_controls(recording: Recording, pseudo: Floats) -> str | None:
+def _why_no_controls(recording: SpikeRecording, pseudo: Floats) -> str | None:
     if not recording.is_count:
         return "Poisson controls need counts, and these are rates (--window-ms converts them)"
     if recording.firing.max() > LARGEST_COUNT:
@@ -100,7 +102,8 @@ def _why_no_controls(recording: Recording, pseudo: Floats) -> str | None:
 
 
 def _describe(binned: Binned, pseudo: Floats, zscore: bool) -> Population:
-    firing, means = binned.mean_firing(), centred_means(pseudo, zscore)
+    firing = binned.mean_firing()
+    means = centred_means(pseudo, zscore)
     return Population(
         neurons=firing.shape[1],
         bins=binned.bins,
@@ -125,7 +128,7 @@ def _splittable(binned: Binned) -> tuple[Binned | None, tuple[Exclusion, ...]]:
 
 
 def _held_out(
-    binned: Binned, settings: Settings, resampler: Resampler, *, with_controls: bool
+    binned: Binned, settings: GeometrySettings, resampler: Resampler, *, with_controls: bool
 ) -> Decoding:
     rng = resampler.generator("split pseudotrials")
     train, test = binned.recording.firing.take(binned.draw_split_rows(settings.pseudotrials, rng))

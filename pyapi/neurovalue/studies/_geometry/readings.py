@@ -2,13 +2,13 @@
 
 from neurovalue.neural._published import CONTROLS_A_SHUFFLE, SHUFFLES
 from neurovalue.neural._tuning import FEW_LEVELS
-from neurovalue.studies._geometry.result import Decodings, Decoys, Population, Settings
+from neurovalue.studies._geometry.result import Decodings, Decoys, GeometrySettings, Population
 
 PAPER_BINS = 25
 
 
 def readings(
-    settings: Settings,
+    settings: GeometrySettings,
     population: Population | None,
     decoding: Decodings,
     decoy: Decoys,
@@ -67,7 +67,7 @@ def readings(
     return tuple(used)
 
 
-def _bins(bins: int, settings: Settings) -> str:
+def _bins(bins: int, settings: GeometrySettings) -> str:
     if settings.bin_edges:
         return f"The population has {bins} value bins, with the edges that were given."
     most_bins = settings.most_bins

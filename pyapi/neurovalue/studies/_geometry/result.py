@@ -24,7 +24,7 @@ neuron's `pvalue` was the published one. Such a result keeps its version when it
 
 
 @result
-class Verdict:
+class GeometryVerdict:
     finding: str
     """curved, nonlinear, mixed, none or untested."""
     headline: str
@@ -45,7 +45,7 @@ class Verdict:
 
 
 @result
-class Settings:
+class GeometrySettings:
     seed: int
     resamples: int
     most_bins: int
@@ -63,7 +63,7 @@ class Settings:
 
 
 @result
-class Data:
+class GeometryData:
     rows_read: int
     rows_used: int
     dropped: tuple[Dropped, ...]
@@ -211,9 +211,9 @@ class GeometryResult(Result):
 
     format_version: int = FORMAT_VERSION
     analysis: str = "geometry"
-    verdict: Verdict
-    settings: Settings
-    data: Data
+    verdict: GeometryVerdict
+    settings: GeometrySettings
+    data: GeometryData
     neurons: Neurons
     curvature: CurvatureResult
     robustness: Robustness | None = None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from neurovalue._wording import counted, fixed, listing, p_equals, percent
 from neurovalue.neural._calibrated.noise_found import NoiseFound
-from neurovalue.neural._comparison import Contrast, Groups
+from neurovalue.neural._comparison import GroupContrast, Groups
 from neurovalue.neural._curvature import CalibratedTest, CurvatureResult
 from neurovalue.neural._robustness import Check, Robustness
 from neurovalue.stats._pvalues import ALPHA
@@ -103,9 +103,10 @@ def comparisons(groups: Groups | None) -> tuple[str, ...]:
     return tuple(_contrast(contrast, bends, groups) for contrast in groups.contrasts)
 
 
-def _contrast(contrast: Contrast, bends: dict[str, str], groups: Groups) -> str:
+def _contrast(contrast: GroupContrast, bends: dict[str, str], groups: Groups) -> str:
     bend = contrast.bend
-    name, reference = contrast.name, contrast.reference
+    name = contrast.name
+    reference = contrast.reference
     if bend.reason:
         return f"The bends in {name} and {reference} were not compared: {bend.reason}."
     low, high = (fixed(100 * end, 1) for end in bend.interval)

@@ -80,7 +80,8 @@ def _excluded(result: GeometryResult) -> Rows:
 def _bins(result: GeometryResult) -> Rows:
     yield "offers", "bin", "upper_edge", "mean_value", "mean_response", "sem", "pc1", "pc2"
     for offers, p in _populations(result).items():
-        path, response = p.components.path, (p.mean_response.y, p.mean_response_sem)
+        path = p.components.path
+        response = (p.mean_response.y, p.mean_response_sem)
         columns = zip([*p.edges, None], p.mean_values, *response, path.x, path.y, strict=True)
         yield from ((offers, i, *row) for i, row in enumerate(columns, 1))
 
@@ -143,7 +144,8 @@ def _decoded(result: GeometryResult) -> Rows:
 
 def _decoy_sets(result: GeometryResult) -> Iterator[tuple[str, str, str, Slopes]]:
     """The population, pair and scoring of each set of slopes."""
-    found, effects = result.decoy, []
+    found = result.decoy
+    effects = []
     for pair, part in (("top", found), ("middle", found.middle)):
         if part:
             effects += [("all", pair, s, getattr(part, s)) for s in ("held_out", "in_sample")]

@@ -9,7 +9,7 @@ from neurovalue.neural._published import PublishedTest
 from neurovalue.neural._robustness import Robustness
 from neurovalue.stats._pvalues import ALPHA, Comparison
 from neurovalue.studies._geometry import support
-from neurovalue.studies._geometry.result import Decoys, Settings, Verdict
+from neurovalue.studies._geometry.result import Decoys, GeometrySettings, GeometryVerdict
 
 _NEAR_CHANCE = 0.05
 
@@ -20,8 +20,8 @@ def verdict(
     groups: Groups | None,
     published: PublishedTest,
     decoy: Decoys,
-    settings: Settings,
-) -> Verdict:
+    settings: GeometrySettings,
+) -> GeometryVerdict:
     finding, headline, explanation = _finding(
         curvature.nonlinearity, curvature.bend, settings.resamples
     )
@@ -39,7 +39,7 @@ def verdict(
     mended = {accident.kind for accident in curvature.accidents}  # each has one caution
     if len(curvature.cautions) > len(mended) and finding != "untested":
         headline += " But see the cautions." if not failed else " See the cautions too."
-    return Verdict(
+    return GeometryVerdict(
         finding=finding,
         headline=headline,
         explanation=" ".join(filter(None, (explanation, _held_equal(settings)))),
@@ -53,7 +53,7 @@ def verdict(
     )
 
 
-def _held_equal(settings: Settings) -> str:
+def _held_equal(settings: GeometrySettings) -> str:
     said = []
     if settings.within:
         said.append(f"Each level of {settings.within} has its own path.")
@@ -63,7 +63,8 @@ def _held_equal(settings: Settings) -> str:
 
 
 def _decoy(decoy: Decoys) -> str:
-    data, control = decoy.held_out.slope, decoy.held_out.control.slope
+    data = decoy.held_out.slope
+    control = decoy.held_out.control.slope
     if math.isnan(data):
         return ""
     beside = "" if math.isnan(control) else f", against {fixed(control, 3)} in linear controls"
@@ -86,7 +87,8 @@ def _finding(
         return *untested, f"In these data, {nonlinearity.reason}."
     if 1 / (1 + n_resamples) > ALPHA:
         return *untested, f"With {n_resamples} resamples no p-value can reach {ALPHA}. Use 1,000."
-    nonlinear, first = nonlinearity.pvalue <= ALPHA, _p(nonlinearity)
+    nonlinear = nonlinearity.pvalue <= ALPHA
+    first = _p(nonlinearity)
     shape = f"Firing is not linear in value ({first})"
     if not nonlinear:
         shape = f"Firing shows no departure from a line ({first})"
@@ -95,7 +97,8 @@ def _finding(
         if nonlinear:
             return "nonlinear", "The code for value is nonlinear.", explanation
         return *untested, explanation
-    second, size = _p(bend), _size(bend)
+    second = _p(bend)
+    size = _size(bend)
     if nonlinear and bend.pvalue <= ALPHA and not bend.effect > 0:
         return (
             "mixed",

@@ -73,7 +73,8 @@ def command(
         return
     from neurovalue.studies._power.pipeline import NEURONS, TRIALS
 
-    columns, wanted = options.column_names(column), options.conditions(where)
+    columns = options.column_names(column)
+    wanted = options.conditions(where)
     check_writable(out, "power")
     with progress_bars("reading") as progress:
         result = studies.power(

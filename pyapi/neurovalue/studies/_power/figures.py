@@ -22,14 +22,13 @@ def power(result: PowerResult, canvas: Canvas) -> None:
     power_axes(curves, result.settings.target, 3)
     curves.set(title="The chance of the verdict “curved”", xlabel="Trials for each neuron")
     curves.legend(title="Neurons", loc="best")
-    title, known = (
-        f"Needed for {100 * result.settings.target:g}% power",
-        np.isfinite(result.trials_needed),
-    )
+    title = f"Needed for {100 * result.settings.target:g}% power"
+    known = np.isfinite(result.trials_needed)
     if not known.any():
         blank(needed, title, "out of reach")
         return
-    x, y = np.array(result.neurons)[known], result.trials_needed[known]
+    x = np.array(result.neurons)[known]
+    y = result.trials_needed[known]
     needed.loglog(x, y, color=INK, lw=0.9)
     needed.scatter(x, y, 22, colours[known], zorder=3)
     needed.set(title=title, xlabel="Neurons", ylabel="Trials for each neuron")

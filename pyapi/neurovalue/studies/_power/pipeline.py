@@ -19,7 +19,7 @@ from neurovalue.neural._power import BENT, NONLINEAR, PowerJob
 from neurovalue.neural._spike_table import ROLES, arrange
 from neurovalue.resampling import Checkpoint, Progress, Resampler, Rng, Scheduler, check_resamples
 from neurovalue.studies._planning import size_needed, sizes
-from neurovalue.studies._power.result import PilotData, PowerResult, Settings
+from neurovalue.studies._power.result import PilotData, PowerResult, PowerSettings
 from neurovalue.studies._power.verdict import verdict
 from neurovalue.studies._provenance import Run
 from neurovalue.studies._read import read_table
@@ -68,11 +68,16 @@ def power(
     """
     run = Run()
     resampler = Resampler.create(rng, workers, progress, scheduler=scheduler, checkpoint=checkpoint)
-    rows, shown = sizes("neurons", neurons, 2, 100_000), sizes("trials", trials, 20, 10**7)
-    target, n_resamples = real_number("target", target, 0.1, 0.999), check_resamples(n_resamples)
-    columns, where = normal_columns(columns, ROLES), normal_where(where)
+    rows = sizes("neurons", neurons, 2, 100_000)
+    shown = sizes("trials", trials, 20, 10**7)
+    target = real_number("target", target, 0.1, 0.999)
+    n_resamples = check_resamples(n_resamples)
+    columns = normal_columns(columns, ROLES)
+    where = normal_where(where)
     held = HeldEqual.of(covariates, within)
-    arranged, measured, inputs = None, None, dict[str, str]()
+    arranged = None
+    measured = None
+    inputs = dict[str, str]()
     if pilot is not None:
         table, inputs = read_table(pilot, ROLES, columns, where)
         arranged = arrange(table, tracked=bool(tracked), held=held)
@@ -100,7 +105,7 @@ def power(
         stated["correlation"] = 0.0
     open_ones = tuple(name for name, given in stated.items() if given is None)
     stated |= {n: _from_pilot(measured, n) if measured else DEFAULTS[n] for n in open_ones}
-    settings = Settings(
+    settings = PowerSettings(
         seed=resampler.seed,
         resamples=n_resamples,
         bend=real_number("bend, a share,", stated["bend"], 0, _MOST_BEND, strict=True),

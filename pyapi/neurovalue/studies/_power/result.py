@@ -11,14 +11,14 @@ FORMAT_VERSION = 2
 
 
 @result
-class Verdict:
+class PowerVerdict:
     headline: str
     explanation: str
     cautions: tuple[str, ...]
 
 
 @result
-class Settings:
+class PowerSettings:
     seed: int
     resamples: int
     bend: float
@@ -53,8 +53,8 @@ class PowerResult(Result):
 
     format_version: int = FORMAT_VERSION
     analysis: str = "power"
-    verdict: Verdict
-    settings: Settings
+    verdict: PowerVerdict
+    settings: PowerSettings
     pilot: PilotData | None
     neurons: tuple[int, ...]
     trials: tuple[int, ...]

@@ -5,18 +5,18 @@ from collections.abc import Sequence
 
 from neurovalue._results import Floats
 from neurovalue._wording import number, percent
-from neurovalue.studies._power.result import PilotData, Settings, Verdict
+from neurovalue.studies._power.result import PilotData, PowerSettings, PowerVerdict
 
 _TYPICAL_NEURONS = 100
 
 
 def verdict(
-    settings: Settings,
+    settings: PowerSettings,
     pilot: PilotData | None,
     neurons: Sequence[int],
     needed: Floats,
     most_trials: int,
-) -> Verdict:
+) -> PowerVerdict:
     goal = f"find a bend of {percent(settings.bend)} with {100 * settings.target:g}% power"
     enough = [
         pair for pair in zip(neurons, needed.tolist(), strict=True) if not math.isnan(pair[1])
@@ -68,4 +68,4 @@ def verdict(
         cautions.append(
             "The pilot's tuning for value is within its noise, so this plan is a guess."
         )
-    return Verdict(headline=headline, explanation=explanation, cautions=tuple(cautions))
+    return PowerVerdict(headline=headline, explanation=explanation, cautions=tuple(cautions))

@@ -49,7 +49,8 @@ def command(
 
     Give a row for each trial, with the columns subject, p1, m1, p2, m2 (each prospect's probability and amount) and choice. Add version and cohort to compare them.
     """  # noqa: E501 (the help keeps line breaks)
-    columns, wanted = options.column_names(column), options.conditions(where)
+    columns = options.column_names(column)
+    wanted = options.conditions(where)
     check_writable(out, "risk")
     with progress_bars("reading") as progress:
         result = studies.risk(

@@ -46,7 +46,8 @@ def _frequencies(panel: Axes, x: Floats, group: GroupCurve, title: str, label: s
     panel.plot(x, group.frequency, "o", color=INK, zorder=3)
     panel.set(title=title, xlabel=label, ylabel="Chose the likelier", ylim=(-0.03, 1.03))
     panel.set_yticks([0, 0.25, 0.5, 0.75, 1])
-    low, high = np.nanmin([*x, 0]), np.nanmax([*x, 0])
+    low = np.nanmin([*x, 0])
+    high = np.nanmax([*x, 0])
     fine = np.linspace(low - 0.08 * (high - low), high + 0.08 * (high - low), 100)
     if high > low:
         panel.set_xlim(fine[0], fine[-1])
@@ -64,7 +65,8 @@ def curves(
     named = [("All", whole), *named] if whole else named
     panels = _panels(len(named), canvas)
     for panel, (name, group) in zip(panels, named, strict=True):
-        point, threshold = group.point_of_equivalence, group.threshold
+        point = group.point_of_equivalence
+        threshold = group.threshold
         title = f"{name}, {people(group.people)}\npoint {fixed(point, 2)}, "
         title += f"threshold {fixed(threshold, 2)}"
         x = _frequencies(panel, ratio, group, title, "EV-ratio")
@@ -88,7 +90,8 @@ def perceived(found: Perceived, published: Published, canvas: Canvas) -> None:
 
 def place(subject: Subject, measure: str) -> float:
     """Where to draw an estimate, or NaN. One that is beyond measure is at the edge."""
-    estimate, (least, most) = getattr(subject, measure), SHOWN[measure]
+    estimate = getattr(subject, measure)
+    least, most = SHOWN[measure]
     low, high = getattr(subject, f"{measure}_interval")
     if math.isnan(estimate) and math.isnan(low) != math.isnan(high):
         estimate = least if math.isnan(low) else most
@@ -108,7 +111,8 @@ def estimates(result: RiskResult, canvas: Canvas) -> None:
     panels = canvas.grid(1, 2, 0.45 + 0.4 * len(rows))
     for panel, (measure, title) in zip(panels, MEASURES.items(), strict=True):
         for k, (name, group, members) in enumerate(rows):
-            x, median = [place(s, measure) for s in members], getattr(group, measure)
+            x = [place(s, measure) for s in members]
+            median = getattr(group, measure)
             y = k + 0.4 * ((0.5 + 0.618 * np.arange(len(x))) % 1 - 0.5)
             panel.plot(x, y, "o", color=LOW, alpha=0.4, mew=0)
             ends = np.where(np.isnan(median.interval), SHOWN[measure], median.interval)
@@ -139,7 +143,8 @@ def influence(moved: Sequence[Influence], theory: ProspectTheory, canvas: Canvas
                 continue
             panel.plot(one.values, y, color=LOW)
             panel.axvline(getattr(theory.pooled, one.parameter), color=GREY, ls="--", lw=0.7)
-            low, high = min(known.min(), 0), max(known.max(), 0)
+            low = min(known.min(), 0)
+            high = max(known.max(), 0)
             margin = 0.05 * (high - low) + 0.01
             panel.set(
                 xlabel=one.parameter.capitalize(), ylabel=label, ylim=(low - margin, high + margin)

@@ -123,7 +123,8 @@ def _of_cohorts(included: Sequence[Subject], cohorts: Split) -> Iterator[str]:
         name: Counter(s.version for s in included if s.cohort == name) for name in cohorts.groups
     }
     for contrast in cohorts.contrasts:
-        a, b = versions[contrast.group], versions[contrast.reference]
+        a = versions[contrast.group]
+        b = versions[contrast.reference]
         names = f"{contrast.group} and {contrast.reference}"
         if max(abs(a[v] / a.total() - b[v] / b.total()) for v in a | b) > _MOST_IMBALANCE:
             yield (

@@ -64,7 +64,8 @@ class PersonPictures:
     """Call it with one of the result's subjects."""
 
     def __init__(self, result: RiskResult) -> None:
-        self._result, included = result, [s for s in result.subjects if s.included]
+        self._result = result
+        included = [s for s in result.subjects if s.included]
         groups: dict[str | None, list[Subject]] = (
             {None: included} if len(result.subjects) > 1 else {}
         )
@@ -96,9 +97,11 @@ class PersonPictures:
         )
 
     def _curve(self, person: Subject) -> Iterator[str]:
-        ratio, cohorts = self._result.conditions.ev_ratio, self._result.cohorts
+        ratio = self._result.conditions.ev_ratio
+        cohorts = self._result.cohorts
         reach = 1 if np.abs(ratio).max() <= 1 else 2
-        across, up = _scale(-reach, reach, 56, 350), _scale(0, 1, 252, 30)
+        across = _scale(-reach, reach, 56, 350)
+        up = _scale(0, 1, 252, 30)
         fine = np.linspace(-reach, reach, 61)
         yield _text(48, 14, "Choices, and the fitted curve", "start", 'font-weight="600"')
         yield from _axis(reach * np.linspace(-1, 1, 5), across, 260, (48, 355))
@@ -130,7 +133,8 @@ class PersonPictures:
         yield _text(_RIGHT, top + 122, f"{_ENDS[measure][1]} →", "end")
         names = [n for k, n in enumerate(self._places) if not k or n == person.cohort]
         for k, name in enumerate(names):
-            x, y = self._places[name][measure], top + 38 + 44 * (k + 0.6) / len(names)
+            x = self._places[name][measure]
+            y = top + 38 + 44 * (k + 0.6) / len(names)
             spread = y + 26 / len(names) * ((0.5 + 0.618 * np.arange(len(x))) % 1 - 0.5)
             yield _dots(zip(map(across, x), spread, strict=True), LOW if k else GREY, 4.5)
         if math.isnan(own := place(person, measure)):

@@ -16,7 +16,7 @@ from neurovalue.choice._probit import Lapse, normal_lapse, scores
 from neurovalue.choice._prospect import ProspectTheory, fit_prospects
 from neurovalue.choice._published import Frequencies, published
 from neurovalue.choice._reliability import reliability
-from neurovalue.choice._trials import Trials, describe
+from neurovalue.choice._trials import ChoiceTrials, describe
 from neurovalue.choice._value import normal_fixed, normal_weighting
 from neurovalue.io._sheets import Paths
 from neurovalue.resampling import (
@@ -32,7 +32,7 @@ from neurovalue.studies._provenance import Run, opened
 from neurovalue.studies._read import read_table
 from neurovalue.studies._risk.flags import flags
 from neurovalue.studies._risk.readings import readings
-from neurovalue.studies._risk.result import Conditions, Data, RiskResult, Settings
+from neurovalue.studies._risk.result import Conditions, RiskData, RiskResult, RiskSettings
 from neurovalue.studies._risk.subjects import describe_subjects, note_unanswered, rankable
 from neurovalue.studies._risk.verdict import verdict
 from neurovalue.tables import Labels, Where, normal_columns, normal_where
@@ -73,8 +73,9 @@ def risk(
     """
     run = Run()
     resampler = Resampler.create(rng, workers, progress, scheduler=scheduler, checkpoint=checkpoint)
-    lapse, weighting = normal_lapse(lapse), normal_weighting(weighting)
-    settings = Settings(
+    lapse = normal_lapse(lapse)
+    weighting = normal_weighting(weighting)
+    settings = RiskSettings(
         seed=resampler.seed,
         resamples=check_resamples(n_resamples),
         lapse=None if lapse == "fit" else lapse,
@@ -113,12 +114,13 @@ def risk(
         as_published = published(frequencies, included, versions, cohorts)
         theory, replotted, moved = _prospects(trials, included, versions, settings, resampler)
     group = summarise(ranked[included])
-    by_cohort, by_version = compare(ranked, cohorts), compare(ranked, versions)
+    by_cohort = compare(ranked, cohorts)
+    by_version = compare(ranked, versions)
     return RiskResult(
         verdict=verdict(subjects, group, by_cohort, by_version, as_published, theory),
         flags=flags(subjects, conditions, group, by_cohort, as_published, halves, theory),
         settings=settings,
-        data=Data(
+        data=RiskData(
             rows_read=trials.table.rows_read,
             rows_used=len(trials.table),
             control_trials=len(trials.table) - len(trials.ratio),
@@ -140,7 +142,7 @@ def risk(
     )
 
 
-def _reference(cohort: Labels, included: Mask, settings: Settings) -> str | None:
+def _reference(cohort: Labels, included: Mask, settings: RiskSettings) -> str | None:
     present = [name for k, name in enumerate(cohort.names) if included[cohort.codes == k].any()]
     if settings.reference is None:
         return next((name for name in present if _CONTROLS.match(name)), None)
@@ -167,16 +169,17 @@ def _groups(role: str, labels: Labels, included: Mask, first: str | None) -> dic
 
 
 def _prospects(
-    trials: Trials,
+    trials: ChoiceTrials,
     included: Mask,
     versions: Mapping[str, Mask],
-    settings: Settings,
+    settings: RiskSettings,
     resampler: Resampler,
 ) -> tuple[ProspectTheory | None, Perceived | None, tuple[Influence, ...]]:
     rows = included[trials.subject]
     if rows.sum() < _LEAST_FOR_THEORY or len(np.unique(trials.ratio[rows])) < 2:
         return None, None, ()
-    subject, pairs = trials.subject[rows], trials.pairs[rows]
+    subject = trials.subject[rows]
+    pairs = trials.pairs[rows]
     gambles = Gambles.of(
         trials.subjects, subject, pairs, np.zeros((len(pairs), 2)), trials.likelier[rows]
     )

@@ -16,7 +16,7 @@ FORMAT_VERSION = 1
 
 
 @result
-class Verdict:
+class RiskVerdict:
     finding: str
     """Of the typical person, or the only one: averse, seeking, none or untested."""
     headline: str
@@ -28,7 +28,7 @@ class Verdict:
 
 
 @result
-class Settings:
+class RiskSettings:
     seed: int
     resamples: int
     lapse: float | None
@@ -44,7 +44,7 @@ class Settings:
 
 
 @result
-class Data:
+class RiskData:
     rows_read: int
     rows_used: int
     control_trials: int
@@ -95,11 +95,11 @@ class RiskResult(Result):
 
     format_version: int = FORMAT_VERSION
     analysis: str = "risk"
-    verdict: Verdict
+    verdict: RiskVerdict
     flags: tuple[str, ...]
     """What qualifies the group's numbers. Each of `subjects` has its own."""
-    settings: Settings
-    data: Data
+    settings: RiskSettings
+    data: RiskData
     conditions: Conditions
     group: Group
     cohorts: Split | None

@@ -10,12 +10,13 @@ from neurovalue._wording import counted
 from neurovalue.choice._pairs import Mask
 from neurovalue.choice._probit import Lapse, ProbitFit, fit_person
 from neurovalue.choice._published import MEASURES, Frequencies, own_lines
-from neurovalue.choice._trials import Controls, Trials
+from neurovalue.choice._trials import ChoiceTrials, Controls
 from neurovalue.resampling import Resampler
 from neurovalue.studies._risk.result import Standing, Subject
 from neurovalue.tables import Labels, Table
 
-_LEAST_TRIALS, _FEW_TRIALS = 10, 40
+_LEAST_TRIALS = 10
+_FEW_TRIALS = 40
 
 
 def rankable(scores: Floats, trade_offs: Floats) -> Floats:
@@ -27,7 +28,8 @@ def rankable(scores: Floats, trade_offs: Floats) -> Floats:
 
 def note_unanswered(subjects: tuple[Subject, ...], read: Table) -> tuple[Subject, ...]:
     """Flag those who left over a tenth of their trials without a choice."""
-    who, blank = read.labels["subject"], read.missing("choice")
+    who = read.labels["subject"]
+    blank = read.missing("choice")
     rows, blanks = (np.bincount(who.codes + 1, w, len(who.names) + 1)[1:] for w in (None, blank))
     told = {
         name: f"Unanswered: {counted(int(n), 'trial')} of {total:,} had no choice."
@@ -40,7 +42,7 @@ def note_unanswered(subjects: tuple[Subject, ...], read: Table) -> tuple[Subject
 
 
 def describe_subjects(
-    trials: Trials,
+    trials: ChoiceTrials,
     frequencies: Frequencies,
     ranked: Floats,
     included: Mask,
@@ -50,9 +52,12 @@ def describe_subjects(
     n_resamples: int,
 ) -> tuple[Subject, ...]:
     """A person's draws are keyed by their name, so their fit does not depend on the others."""
-    lines, subjects = own_lines(frequencies), []
+    lines = own_lines(frequencies)
+    subjects = []
     for k, name in enumerate(resampler.each(trials.subjects, "people")):
-        rows, controls, cohort = trials.subject == k, trials.controls[k], _label(trials.cohort, k)
+        rows = trials.subject == k
+        controls = trials.controls[k]
+        cohort = _label(trials.cohort, k)
         own = replace(resampler, progress=None).within(name)
         fit = fit_person(trials.ratio[rows], trials.likelier[rows], lapse, own, n_resamples)
         flags = [*_control_flags(controls, bool(included[k])), *fit.flags]

@@ -63,7 +63,8 @@ def _groups(result: RiskResult) -> Rows:
             )
             yield by, c.group, c.reference, "ratio of thresholds", *row(c.threshold_ratio)
     for measure in _ESTIMATES if result.reliability else ():
-        half, people = getattr(result.reliability, measure), result.group.people
+        half = getattr(result.reliability, measure)
+        people = result.group.people
         yield (
             None,
             None,
@@ -105,7 +106,8 @@ def _anova(result: RiskResult) -> Rows:
 
 def _frequencies(result: RiskResult) -> Rows:
     yield "by", "group", *PAIR, "ev_ratio", "perceived_difference", "frequency", "sem"
-    c, seen = result.conditions, result.perceived
+    c = result.conditions
+    seen = result.perceived
     for by, name, curve in _curves(result):
         fit = seen if not by else seen.versions[name] if seen and name and by == "version" else None
         for k, pair in enumerate(c.pairs):

@@ -9,7 +9,7 @@ from neurovalue.choice._prospect import RIVALS, THEORY, ProspectTheory
 from neurovalue.choice._published import Published
 from neurovalue.stats._pvalues import ALPHA
 from neurovalue.stats._ranks import Ranked
-from neurovalue.studies._risk.result import Subject, Verdict
+from neurovalue.studies._risk.result import RiskVerdict, Subject
 
 _HEADLINES = {
     "averse": "{} is risk-averse, and favours the likelier prospect.",
@@ -27,7 +27,7 @@ def verdict(
     versions: Split | None,
     published: Published,
     theory: ProspectTheory | None,
-) -> Verdict:
+) -> RiskVerdict:
     if len(subjects) == 1:
         finding, explanation = _of_one(subjects[0])
         headline = _HEADLINES[finding].format("This person")
@@ -37,7 +37,7 @@ def verdict(
         headline = _HEADLINES[finding].format("The typical person")
     if cohorts:
         headline = _of_cohorts(cohorts, subjects) or headline
-    return Verdict(
+    return RiskVerdict(
         finding=finding,
         headline=headline,
         explanation=explanation,
@@ -110,7 +110,9 @@ def _of_cohorts(cohorts: Split, subjects: Sequence[Subject]) -> str:
 
 def _differences(cohorts: Split) -> Iterator[str]:
     for c in cohorts.contrasts:
-        point, ratio, found = c.point_of_equivalence, c.threshold_ratio, []
+        point = c.point_of_equivalence
+        ratio = c.threshold_ratio
+        found = []
         if point.pvalue <= ALPHA:
             found.append(f"{'less' if point.above > 0.5 else 'more'} risk-averse")
         if c.sensitivity_pvalue <= ALPHA:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from neurovalue._checks import real_number
-from neurovalue.choice._observers import SHOWINGS, Population
+from neurovalue.choice._observers import SHOWINGS, ObserverPopulation
 from neurovalue.choice._pairs import ev_ratio, trade_offs
 from neurovalue.choice._power import TESTS, StudyJob, typical_errors
 from neurovalue.io._sheets import Paths
@@ -14,7 +14,7 @@ from neurovalue.resampling import Checkpoint, Progress, Resampler, Rng, Schedule
 from neurovalue.studies._planning import size_needed, sizes
 from neurovalue.studies._provenance import Run, opened
 from neurovalue.studies._read import read_pairs
-from neurovalue.studies._risk_power.result import RiskPowerResult, Settings
+from neurovalue.studies._risk_power.result import RiskPowerResult, RiskPowerSettings
 from neurovalue.studies._risk_power.verdict import verdict
 
 PEOPLE = (6, 10, 15, 20, 30, 45, 65, 100, 150)
@@ -25,10 +25,10 @@ def risk_power(
     *,
     shift: float = 0.3,
     factor: float = 1.5,
-    bias: float = Population.bias,
-    bias_sd: float = Population.bias_sd,
-    threshold: float = Population.threshold,
-    threshold_sd: float = Population.threshold_sd,
+    bias: float = ObserverPopulation.bias,
+    bias_sd: float = ObserverPopulation.bias_sd,
+    threshold: float = ObserverPopulation.threshold,
+    threshold_sd: float = ObserverPopulation.threshold_sd,
     lapse: float = 0.0,
     pairs: pd.DataFrame | Paths | None = None,
     people: int | Iterable[int] = PEOPLE,
@@ -50,9 +50,9 @@ def risk_power(
     """
     run = Run()
     resampler = Resampler.create(rng, workers, progress, scheduler=scheduler, checkpoint=checkpoint)
-    population = Population.checked(bias, bias_sd, threshold, threshold_sd, lapse)
+    population = ObserverPopulation.checked(bias, bias_sd, threshold, threshold_sd, lapse)
     design, inputs = read_pairs(pairs)
-    settings = Settings(
+    settings = RiskPowerSettings(
         **vars(population),
         seed=resampler.seed,
         resamples=check_resamples(n_resamples),
@@ -62,7 +62,8 @@ def risk_power(
         pairs=design.to_numpy(np.float64),
         table_people=sizes("people", people, 4, 10_000),
     )
-    lengths, ratio = sizes("blocks", blocks, 1, 1000), ev_ratio(trade_offs(settings.pairs))
+    lengths = sizes("blocks", blocks, 1, 1000)
+    ratio = ev_ratio(trade_offs(settings.pairs))
     grid = tuple(sorted({*settings.table_people, *PEOPLE}))
     job = StudyJob(population, ratio, settings.shift, settings.factor, lengths, grid)
     with opened(resampler, "power risky-choice", settings, blocks=lengths):

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 
 from neurovalue._results import Floats, Provenance, Result, result
-from neurovalue.choice._observers import Population
-from neurovalue.studies._power.result import Verdict
+from neurovalue.choice._observers import ObserverPopulation
+from neurovalue.studies._power.result import PowerVerdict
 
 FORMAT_VERSION = 1
 
 
 @result
-class Settings(Population):
+class RiskPowerSettings(ObserverPopulation):
     seed: int
     resamples: int
     shift: float
@@ -28,8 +28,8 @@ class RiskPowerResult(Result):
 
     format_version: int = FORMAT_VERSION
     analysis: str = "risk-power"
-    verdict: Verdict
-    settings: Settings
+    verdict: PowerVerdict
+    settings: RiskPowerSettings
     blocks: tuple[int, ...]
     trials: tuple[int, ...]
     """The trade-offs in that many blocks."""

@@ -6,19 +6,19 @@ from collections.abc import Mapping, Sequence
 from neurovalue._results import Floats
 from neurovalue._wording import number, percent
 from neurovalue.choice._pairs import ev_ratio, trade_offs
-from neurovalue.studies._power.result import Verdict
-from neurovalue.studies._risk_power.result import Settings
+from neurovalue.studies._power.result import PowerVerdict
+from neurovalue.studies._risk_power.result import RiskPowerSettings
 
 _PAPER_BLOCKS = 5
 
 
 def verdict(
-    s: Settings,
+    s: RiskPowerSettings,
     blocks: Sequence[int],
     trials: Sequence[int],
     needed: Mapping[str, Floats],
     most_people: int,
-) -> Verdict:
+) -> PowerVerdict:
     k = min(range(len(blocks)), key=lambda k: abs(blocks[k] - _PAPER_BLOCKS))
 
     def size(test: str) -> str:
@@ -33,7 +33,7 @@ def verdict(
             "A cohort's typical point of equivalence lies outside the EV-ratios tested "
             f"({number(ratio.min())} to {number(ratio.max())}). Consider other --pairs."
         )
-    return Verdict(
+    return PowerVerdict(
         headline=(
             f"To find a shift in bias of {number(s.shift)} with {100 * s.target:g}% power, test "
             f"{size('shift')} in each cohort, on {trials[k]:,} trade-offs each."

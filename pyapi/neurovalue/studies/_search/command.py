@@ -36,7 +36,8 @@ def command(
 
     Give a row for each look at an offer, in order, with the columns session, trial, offer, value and accepted. Add subject and menu_size if you have them.
     """  # noqa: E501 (the help keeps line breaks)
-    columns, wanted = options.column_names(column), options.conditions(where)
+    columns = options.column_names(column)
+    wanted = options.conditions(where)
     check_writable(out, "search")
     with progress_bars("reading") as progress:
         result = studies.search(

@@ -26,7 +26,8 @@ _MOST_VIEWED = 15
 
 
 def _percent(panel: Axes, curve: Curve, colour: ColorType = INK) -> None:
-    mean, sem = 100 * curve.mean, 100 * np.nan_to_num(curve.sem)
+    mean = 100 * curve.mean
+    sem = 100 * np.nan_to_num(curve.sem)
     panel.vlines(curve.x, mean - sem, mean + sem, colour, lw=0.7)
     panel.plot(curve.x, mean, "o-", color=colour, lw=0.9)
 
@@ -42,7 +43,8 @@ def _sessions(panel: Axes, title: str, label: str, groups: Mapping[str, Floats])
 
 def choices(result: SearchResult, canvas: Canvas) -> None:
     (accepting, viewing) = canvas.grid(1, 2, 1.6)
-    fit, law = result.acceptance, result.geometric
+    fit = result.acceptance
+    law = result.geometric
     x = np.linspace(*result.data.value_range, 200)
     curve = logistic_curve(x, fit.slope, fit.intercept, fit.scale, fit.offset)
     accepting.plot(x, 100 * curve, color=GREY, lw=1.6)

@@ -6,20 +6,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from neurovalue._wording import counted, percent
 from neurovalue.search._adjusted import LEAST_UNITS
 from neurovalue.search._equation7 import DecoyModel, DecoyModels
-from neurovalue.search._trials import Trials
-from neurovalue.studies._search.result import Menu, Searcher, Settings
+from neurovalue.search._trials import SearchTrials
+from neurovalue.studies._search.result import Menu, Searcher, SearchSettings
 
 _WORST_MISFIT = 0.1
 _MOST_EXHAUSTED = 0.25
 
 
 def flags(
-    trials: Trials,
+    trials: SearchTrials,
     pooled: Searcher,
     subjects: Mapping[str, Searcher],
     menus: Sequence[Menu],
     decoy: DecoyModels,
-    settings: Settings,
+    settings: SearchSettings,
 ) -> tuple[str, ...]:
     found = [*filter(None, [trials.outliers]), *pooled.acceptance.flags]
     if settings.where:

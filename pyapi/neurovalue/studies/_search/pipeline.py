@@ -22,19 +22,19 @@ from neurovalue.search._equation7 import decoy_models
 from neurovalue.search._look_table import ROLES, check_looks
 from neurovalue.search._returns import returns
 from neurovalue.search._stopping import LOOK_MS, OVERHEAD_MS, fit_geometric, optimum
-from neurovalue.search._trials import Mask, Trials, describe
+from neurovalue.search._trials import Mask, SearchTrials, describe
 from neurovalue.studies._provenance import Run, opened
 from neurovalue.studies._read import read_table
 from neurovalue.studies._search.flags import flags
 from neurovalue.studies._search.readings import readings
 from neurovalue.studies._search.result import (
-    Data,
     Menu,
+    SearchData,
     Searcher,
     SearchResult,
-    Session,
-    Settings,
-    Summary,
+    SearchSettings,
+    SearchSummary,
+    SessionSummary,
 )
 from neurovalue.studies._search.verdict import verdict
 from neurovalue.tables import Where, normal_columns, normal_where
@@ -65,7 +65,7 @@ def search(
     """
     run = Run()
     resampler = Resampler.create(rng, workers, progress, scheduler=scheduler, checkpoint=checkpoint)
-    settings = Settings(
+    settings = SearchSettings(
         seed=resampler.seed,
         resamples=check_resamples(n_resamples),
         distinct_offers=bool(distinct_offers),
@@ -96,7 +96,7 @@ def search(
         verdict=verdict(pooled, decoy, trials),
         flags=flags(trials, pooled, subjects, menus, decoy, settings),
         settings=settings,
-        data=Data(
+        data=SearchData(
             rows_read=checked.rows_read,
             rows_used=len(checked),
             dropped=checked.dropped,
@@ -109,7 +109,8 @@ def search(
         difficulty=by_difficulty,
         decoy=decoy,
         sessions=tuple(
-            Session(**vars(_summary(trials, rows)), **name._asdict()) for name, rows in sessions
+            SessionSummary(**vars(_summary(trials, rows)), **name._asdict())
+            for name, rows in sessions
         ),
         subjects=subjects,
         menus=menus,
@@ -118,9 +119,10 @@ def search(
     )
 
 
-def _summary(trials: Trials, among: Mask | Codes) -> Summary:
-    looks, offers = trials.n_looks[among], trials.n_offers[among]
-    return Summary(
+def _summary(trials: SearchTrials, among: Mask | Codes) -> SearchSummary:
+    looks = trials.n_looks[among]
+    offers = trials.n_offers[among]
+    return SearchSummary(
         trials=len(looks),
         mean_looks=float(looks.mean()),
         mean_offers=float(offers.mean()),
@@ -129,8 +131,9 @@ def _summary(trials: Trials, among: Mask | Codes) -> Summary:
     )
 
 
-def _searcher(trials: Trials, among: Mask, settings: Settings) -> Searcher:
-    looks, rows = trials.looks, among[trials.looks.trial]
+def _searcher(trials: SearchTrials, among: Mask, settings: SearchSettings) -> Searcher:
+    looks = trials.looks
+    rows = among[trials.looks.trial]
     viewed = trials.n_offers if settings.distinct_offers else trials.n_looks
     return Searcher(
         **vars(_summary(trials, among)),
@@ -139,7 +142,7 @@ def _searcher(trials: Trials, among: Mask, settings: Settings) -> Searcher:
     )
 
 
-def _menus(trials: Trials) -> tuple[Menu, ...]:
+def _menus(trials: SearchTrials) -> tuple[Menu, ...]:
     sizes = np.unique(trials.menu_size[~np.isnan(trials.menu_size)])
     return tuple(
         Menu(

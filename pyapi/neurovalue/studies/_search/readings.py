@@ -2,10 +2,10 @@
 
 from neurovalue.search._equation7 import CLOSE_SHARE
 from neurovalue.search._trials import LEAST_SESSION_TRIALS
-from neurovalue.studies._search.result import Settings
+from neurovalue.studies._search.result import SearchSettings
 
 
-def readings(settings: Settings) -> tuple[str, ...]:
+def readings(settings: SearchSettings) -> tuple[str, ...]:
     viewed = "distinct offers" if settings.distinct_offers else "looks, returns included"
     return (
         "Every row is a look, even one after the accepted look. A return is a further look at an "

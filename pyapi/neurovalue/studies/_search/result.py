@@ -14,7 +14,7 @@ FORMAT_VERSION = 1
 
 
 @result
-class Verdict:
+class SearchVerdict:
     finding: str
     """Of a better worst offer, on choosing the best: helps, hurts, none or untested."""
     headline: str
@@ -24,7 +24,7 @@ class Verdict:
 
 
 @result
-class Settings:
+class SearchSettings:
     seed: int
     resamples: int
     distinct_offers: bool
@@ -35,7 +35,7 @@ class Settings:
 
 
 @result
-class Data:
+class SearchData:
     rows_read: int
     rows_used: int
     dropped: tuple[Dropped, ...]
@@ -46,7 +46,7 @@ class Data:
 
 
 @result
-class Summary:
+class SearchSummary:
     """Pooled over trials."""
 
     trials: int
@@ -60,19 +60,19 @@ class Summary:
 
 
 @result
-class Session(Summary):
+class SessionSummary(SearchSummary):
     subject: str | None
     session: str
 
 
 @result
-class Menu(Summary):
+class Menu(SearchSummary):
     menu_size: int
     saw_all_rate: float
 
 
 @result
-class Searcher(Summary):
+class Searcher(SearchSummary):
     acceptance: Acceptance
     geometric: Geometric
 
@@ -83,16 +83,16 @@ class SearchResult(Searcher, Result):
 
     format_version: int = FORMAT_VERSION
     analysis: str = "search"
-    verdict: Verdict
+    verdict: SearchVerdict
     flags: tuple[str, ...]
     """Ties, separation, thin sessions and all else that qualifies a number."""
-    settings: Settings
-    data: Data
+    settings: SearchSettings
+    data: SearchData
     optimal: Optimum
     returns: Returns
     difficulty: Difficulty | None
     decoy: DecoyModels
-    sessions: tuple[Session, ...]
+    sessions: tuple[SessionSummary, ...]
     subjects: Mapping[str, Searcher]
     menus: tuple[Menu, ...]
     readings: tuple[str, ...]

@@ -6,11 +6,11 @@ from dataclasses import fields
 from neurovalue.presentation._rows import ESTIMATE, Rows, cells
 from neurovalue.search._curves import Curve
 from neurovalue.search._difficulty import Dependence
-from neurovalue.search._equation7 import DecoyModel, Model
-from neurovalue.studies._search.result import SearchResult, Summary
+from neurovalue.search._equation7 import ChoiceModel, DecoyModel
+from neurovalue.studies._search.result import SearchResult, SearchSummary
 
 _OUTCOMES = ("chose_best", "returned")
-_SUMMARY = [field.name for field in fields(Summary)]
+_SUMMARY = [field.name for field in fields(SearchSummary)]
 _ACCEPTANCE = ("slope", "intercept", "scale", "offset", "adjusted_r_squared")
 
 
@@ -79,7 +79,7 @@ def _equation7(result: SearchResult) -> Rows:
     across = (f"sessions_{name}" for name in ESTIMATE)
     yield "outcome", "model", "subject", "trials", "term", "pooled", "low", "high", *across, "flags"
     for outcome, main in _models(result).items():
-        models: list[tuple[str, str | None, Model]] = [("main", None, main)]
+        models: list[tuple[str, str | None, ChoiceModel]] = [("main", None, main)]
         models += [("main", subject, model) for subject, model in main.subjects.items()]
         models += [(name, None, model) for name, model in main.controls.items()]
         for name, subject, m in models:

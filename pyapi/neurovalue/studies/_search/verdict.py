@@ -5,9 +5,9 @@ import math
 from neurovalue._wording import counted, number, p_equals, percent
 from neurovalue.search._adjusted import Adjusted
 from neurovalue.search._equation7 import DECOY, DecoyModels
-from neurovalue.search._trials import Trials
+from neurovalue.search._trials import SearchTrials
 from neurovalue.stats._pvalues import ALPHA
-from neurovalue.studies._search.result import Searcher, Verdict
+from neurovalue.studies._search.result import Searcher, SearchVerdict
 
 _HEADLINES = {
     "helps": "The best offer is chosen more often when the worst offer is better.",
@@ -21,11 +21,13 @@ _DIRECTIONS = {
 }
 
 
-def verdict(pooled: Searcher, decoy: DecoyModels, trials: Trials) -> Verdict:
-    choice, returning = decoy.chose_best.adjusted, decoy.returned.adjusted
+def verdict(pooled: Searcher, decoy: DecoyModels, trials: SearchTrials) -> SearchVerdict:
+    choice = decoy.chose_best.adjusted
+    returning = decoy.returned.adjusted
     tenth = trials.usual_span / 10
     if choice.reason:
-        finding, explanation = "untested", f"For choosing the best, {choice.reason}."
+        finding = "untested"
+        explanation = f"For choosing the best, {choice.reason}."
     else:
         finding = "none" if not choice.pvalue <= ALPHA else "helps" if choice.mean > 0 else "hurts"
         explanation = (
@@ -36,7 +38,7 @@ def verdict(pooled: Searcher, decoy: DecoyModels, trials: Trials) -> Verdict:
     if not returning.reason:
         subject = "A worst offer that is better by a tenth of the range" if choice.reason else "It"
         explanation += f" {subject} changes the chance of a return by {_points(returning, tenth)}."
-    return Verdict(
+    return SearchVerdict(
         finding=finding,
         headline=_HEADLINES[finding] + (" But see the flags." if trials.outliers else ""),
         explanation=explanation,

@@ -33,7 +33,8 @@ def command(
 
     Give a row for each person and trial, with the columns subject, trial, skill, score, other1, other2 and subtracted. Add session, scanned, disappointed, unlucky and likely if you have them.
     """  # noqa: E501 (the help keeps line breaks)
-    columns, wanted = options.column_names(column), options.conditions(where)
+    columns = options.column_names(column)
+    wanted = options.conditions(where)
     check_writable(out, "social")
     with progress_bars("reading") as progress:
         result = studies.social(

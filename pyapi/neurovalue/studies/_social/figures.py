@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from neurovalue._wording import number
 from neurovalue.presentation._canvas import Canvas, Drawings
 from neurovalue.presentation._style import HIGH, LOW, blank
-from neurovalue.social._curves import Curve, Points
+from neurovalue.social._curves import GameCurve, Points
 from neurovalue.studies._social.result import SocialResult
 
 _GAMES = {"skill": HIGH, "luck": LOW}
@@ -24,7 +24,7 @@ def _bars(
     panel.plot(x[~np.isnan(mean)], mean[~np.isnan(mean)], "o-", color=colour, label=label)
 
 
-def _bins(panel: Axes, curve: Curve, label: str) -> None:
+def _bins(panel: Axes, curve: GameCurve, label: str) -> None:
     names = [number(a) if a == b else f"{number(a)} to {number(b)}" for a, b in curve.bins]
     panel.set_xticks(range(len(names)), names)
     panel.set(xlabel=label, xlim=(-0.4, len(names) - 0.6))
@@ -59,7 +59,8 @@ def adjusted(result: SocialResult, canvas: Canvas) -> None:
     (fitted, people) = canvas.grid(1, 2, 1.7)
     if effects := result.effects:
         for game, colour in _GAMES.items():
-            x, y = effects.best_other, 100 * effects.fitted[game]
+            x = effects.best_other
+            y = 100 * effects.fitted[game]
             low, high = getattr(result.data, game).best_other_range
             seen = (x >= low) & (x <= high)
             fitted.plot(x, y, ":", color=colour)

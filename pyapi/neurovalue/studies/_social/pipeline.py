@@ -21,12 +21,12 @@ from neurovalue.resampling import (
 from neurovalue.social._curves import GAMES, curve, describe
 from neurovalue.social._effects import effects
 from neurovalue.social._models import MAIN, SPECIFICATIONS, Unfit, fit_model
-from neurovalue.social._trials import RATINGS, ROLES, Trials, check_trials, derive
+from neurovalue.social._trials import RATINGS, ROLES, SocialTrials, check_trials, derive
 from neurovalue.stats._means import group_means
 from neurovalue.studies._provenance import Run, opened
 from neurovalue.studies._read import read_table
 from neurovalue.studies._social.readings import readings
-from neurovalue.studies._social.result import Data, Game, Person, Settings, SocialResult
+from neurovalue.studies._social.result import Game, Person, SocialData, SocialResult, SocialSettings
 from neurovalue.studies._social.verdict import flags, verdict
 from neurovalue.tables import Where, normal_columns, normal_where
 
@@ -54,7 +54,7 @@ def social(
     """
     run = Run()
     resampler = Resampler.create(rng, workers, progress, scheduler=scheduler, checkpoint=checkpoint)
-    settings = Settings(
+    settings = SocialSettings(
         seed=resampler.seed,
         resamples=check_resamples(n_resamples),
         everyone=bool(everyone),
@@ -65,7 +65,10 @@ def social(
     bound, inputs = read_table(table, ROLES, settings.columns, settings.where)
     checked = check_trials(bound, everyone=settings.everyone)
     trials = derive(checked, settings.likely_above)
-    models, skipped, sizes, quiet = {}, {}, None, replace(resampler, progress=None)
+    models = {}
+    skipped = {}
+    sizes = None
+    quiet = replace(resampler, progress=None)
     with opened(resampler, "social", settings, bound), single_threaded_blas():
         for name in resampler.each(list(SPECIFICATIONS), "models"):
             try:
@@ -77,7 +80,7 @@ def social(
                 sizes = effects(trials, models[name], draws)
     ratings = [name for name in RATINGS if not trials.lacking(name)]
     curves = {name: curve(trials, name, "rscore", 5) for name in (*ratings, "subtracted")}
-    data = Data(
+    data = SocialData(
         rows_read=checked.rows_read,
         rows_used=len(checked),
         dropped=checked.dropped,
@@ -101,9 +104,10 @@ def social(
     )
 
 
-def _game(trials: Trials, game: int) -> Game:
+def _game(trials: SocialTrials, game: int) -> Game:
     rows = trials["skill"] == game
-    best, answers = trials["maxother"][rows], trials["subtracts"][rows & trials.known("subtracts")]
+    best = trials["maxother"][rows]
+    answers = trials["subtracts"][rows & trials.known("subtracts")]
     return Game(
         trials=int(rows.sum()),
         mean_score=float(trials["score"][rows].mean()),
@@ -116,8 +120,9 @@ def _game(trials: Trials, game: int) -> Game:
     )
 
 
-def _people(trials: Trials) -> tuple[Person, ...]:
-    known, n = trials.known("subtracts"), len(trials.names)
+def _people(trials: SocialTrials) -> tuple[Person, ...]:
+    known = trials.known("subtracts")
+    n = len(trials.names)
     rates, amounts = (
         group_means(trials[name][known], trials.person[known], n).tolist()
         for name in ("subtracts", "subtracted")

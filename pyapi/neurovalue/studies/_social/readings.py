@@ -1,9 +1,9 @@
 """What `social` does where the paper is silent, or misleads."""
 
-from neurovalue.studies._social.result import Settings
+from neurovalue.studies._social.result import SocialSettings
 
 
-def readings(settings: Settings) -> tuple[str, ...]:
+def readings(settings: SocialSettings) -> tuple[str, ...]:
     return (
         "When both others score 0, nobody can subtract. That is far commoner in skill games, and "
         "alone it looks like both principles. The published models keep those trials, and "

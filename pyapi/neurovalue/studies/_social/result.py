@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from neurovalue._results import Provenance, Result, result
-from neurovalue.social._curves import Curve, Description
+from neurovalue.social._curves import Description, GameCurve
 from neurovalue.social._effects import Effects
-from neurovalue.social._models import Model
+from neurovalue.social._models import SocialModel
 from neurovalue.tables import Dropped
 
 FORMAT_VERSION = 1
@@ -19,7 +19,7 @@ class Principle:
 
 
 @result
-class Verdict:
+class SocialVerdict:
     headline: str
     merit: Principle
     signalling: Principle
@@ -29,7 +29,7 @@ class Verdict:
 
 
 @result
-class Settings:
+class SocialSettings:
     seed: int
     resamples: int
     everyone: bool
@@ -50,7 +50,7 @@ class Game:
 
 
 @result
-class Data:
+class SocialData:
     rows_read: int
     rows_used: int
     dropped: tuple[Dropped, ...]
@@ -75,15 +75,15 @@ class SocialResult(Result):
 
     format_version: int = FORMAT_VERSION
     analysis: str = "social"
-    verdict: Verdict
+    verdict: SocialVerdict
     flags: tuple[str, ...]
-    settings: Settings
-    data: Data
+    settings: SocialSettings
+    data: SocialData
     people: tuple[Person, ...]
     ratings: Mapping[str, Description]
-    curves: Mapping[str, Curve]
+    curves: Mapping[str, GameCurve]
     """disappointed, unlucky and subtracted by relative score, and subtracts by best other score."""
-    models: Mapping[str, Model]
+    models: Mapping[str, SocialModel]
     """Ours, named `adjusted` or `flexible`, and the supplement's, such as table7_m2."""
     skipped: Mapping[str, str]
     """Why, for each model that is absent."""

@@ -7,12 +7,21 @@ from collections.abc import Mapping, Sequence
 
 from neurovalue._wording import counted, fixed, limits, number, p_equals, people, percent
 from neurovalue.social._effects import Effect, Effects
-from neurovalue.social._models import FLEXIBLE, MAIN, MERIT, PUBLISHED, SHAPE, SIGNALLING, Model
+from neurovalue.social._models import (
+    FLEXIBLE,
+    MAIN,
+    MERIT,
+    PUBLISHED,
+    SHAPE,
+    SIGNALLING,
+    SocialModel,
+)
 from neurovalue.stats._means import Estimate
 from neurovalue.stats._panel import ChiSquare
-from neurovalue.studies._social.result import Data, Person, Principle, Verdict
+from neurovalue.studies._social.result import Person, Principle, SocialData, SocialVerdict
 
-_ALPHA, _BEND_ALPHA = 0.05, 0.1
+_ALPHA = 0.05
+_BEND_ALPHA = 0.1
 LEAST_PEOPLE = 8
 _HEADLINES = {
     "supported": "support the {} principle",
@@ -66,7 +75,7 @@ def finding(straight: Estimate, flexible: Estimate, shape_pvalue: float, expecte
     return "tentative" if _direction(straight) == expected and not is_bent else "none"
 
 
-def _why_untested(model: Model | None, skipped: Mapping[str, str]) -> str | None:
+def _why_untested(model: SocialModel | None, skipped: Mapping[str, str]) -> str | None:
     if model is None:
         return f"There is no model, because {skipped[MAIN]}."
     if math.isnan(model.loglik):
@@ -79,8 +88,11 @@ def _why_untested(model: Model | None, skipped: Mapping[str, str]) -> str | None
 
 
 def verdict(
-    models: Mapping[str, Model], skipped: Mapping[str, str], effects: Effects | None, data: Data
-) -> Verdict:
+    models: Mapping[str, SocialModel],
+    skipped: Mapping[str, str],
+    effects: Effects | None,
+    data: SocialData,
+) -> SocialVerdict:
     overall = (
         f"People subtracted in {percent(data.skill.subtraction_rate)} of skill games and "
         f"{percent(data.luck.subtraction_rate)} of luck games."
@@ -97,7 +109,7 @@ def verdict(
             f"other player adds {_points(effects.point_in_skill)} in skill, and "
             f"{_points(effects.point_in_luck)} in luck."
         )
-    return Verdict(
+    return SocialVerdict(
         headline=headline,
         merit=merit,
         signalling=signalling,
@@ -111,13 +123,15 @@ def _headline(merit: str, signalling: str) -> str:
     if merit == signalling:
         both = f"merit {'or' if merit == 'none' else 'and'} the signalling"
         return f"The data {_HEADLINES[merit].format(both)}."
-    first, second = _HEADLINES[merit].format("merit"), _HEADLINES[signalling].format("signalling")
+    first = _HEADLINES[merit].format("merit")
+    second = _HEADLINES[signalling].format("signalling")
     return f"The data {first}, and {second}."
 
 
-def _principle(term: str, models: Mapping[str, Model]) -> Principle:
+def _principle(term: str, models: Mapping[str, SocialModel]) -> Principle:
     expected, unit, question = _QUESTIONS[term]
-    straight, bent = models[MAIN].terms[term].robust, models.get(FLEXIBLE)
+    straight = models[MAIN].terms[term].robust
+    bent = models.get(FLEXIBLE)
     flexible = bent.terms[term].robust if bent else Estimate()
     shape = bent.likelihood_ratios.get(SHAPE, ChiSquare()) if bent else ChiSquare()
     found = finding(straight, flexible, shape.pvalue, expected)
@@ -135,10 +149,11 @@ def _principle(term: str, models: Mapping[str, Model]) -> Principle:
     return Principle(finding=found, text=text)
 
 
-def _published(model: Model | None, data: Data) -> str:
+def _published(model: SocialModel | None, data: SocialData) -> str:
     if model is None or math.isnan(model.loglik):
         return "The published model (Table 7, model 2) could not be fitted."
-    merit, signalling = model.terms[MERIT], model.terms[SIGNALLING]
+    merit = model.terms[MERIT]
+    signalling = model.terms[SIGNALLING]
     text = (
         f"As published (Table 7, model 2), skill is {number(merit.coef)} "
         f"({p_equals(merit.pvalue)}), and its interaction with the best other score "
@@ -153,7 +168,7 @@ def _published(model: Model | None, data: Data) -> str:
     return text
 
 
-def _feelings(models: Mapping[str, Model]) -> tuple[str, ...]:
+def _feelings(models: Mapping[str, SocialModel]) -> tuple[str, ...]:
     sentences = []
     for name, term, sentence, words in (
         (
@@ -185,7 +200,7 @@ def _feelings(models: Mapping[str, Model]) -> tuple[str, ...]:
 
 
 def flags(
-    models: Mapping[str, Model], skipped: Mapping[str, str], everybody: Sequence[Person]
+    models: Mapping[str, SocialModel], skipped: Mapping[str, str], everybody: Sequence[Person]
 ) -> tuple[str, ...]:
     found = []
     if never := sum(person.subtraction_rate == 0 for person in everybody):

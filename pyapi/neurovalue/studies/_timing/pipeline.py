@@ -34,8 +34,10 @@ def timing(
     from neurovalue.rig import _timing as measure
     from neurovalue.rig._config import Rig, read_rig
 
-    run, wiring = Run(), replace(Rig(), loop=read_rig(rig).loop)
-    rate_hz, show = wiring.loop.rate_hz, progress or (lambda *_: None)
+    run = Run()
+    wiring = replace(Rig(), loop=read_rig(rig).loop)
+    rate_hz = wiring.loop.rate_hz
+    show = progress or (lambda *_: None)
     samples = round(rate_hz * real_number("seconds", seconds, 0.1, 86_400))
     loads = {}
     for name, load in (("idle", contextlib.nullcontext), ("busy", measure.busy_interpreter)):

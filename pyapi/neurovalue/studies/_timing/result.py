@@ -46,7 +46,7 @@ class Target:
 
 
 @result
-class Verdict:
+class TimingVerdict:
     headline: str
 
 
@@ -56,7 +56,7 @@ class TimingResult(Result):
 
     analysis: str = "timing"
     format_version: int = FORMAT_VERSION
-    verdict: Verdict
+    verdict: TimingVerdict
     rate_hz: int
     seconds: float
     idle: Loops

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 
 from neurovalue._wording import counted
-from neurovalue.studies._timing.result import Endurance, Loops, Step, Target, Verdict
+from neurovalue.studies._timing.result import Endurance, Loops, Step, Target, TimingVerdict
 
 _LEAST_RATIO = 50
 _MOST_STEP_NS = 1000
 _MOST_GROWTH_MB = 2
 
 
-def verdict(targets: Sequence[Target]) -> Verdict:
+def verdict(targets: Sequence[Target]) -> TimingVerdict:
     missed = sum(not target.met for target in targets)
     outcome = f"missed {counted(missed, 'target')}" if missed else "met every target"
-    return Verdict(headline=f"This computer {outcome}.")
+    return TimingVerdict(headline=f"This computer {outcome}.")
 
 
 def judge(busy: Loops, step: Step, long: Endurance) -> tuple[Target, ...]:

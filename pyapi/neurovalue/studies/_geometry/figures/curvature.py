@@ -43,7 +43,8 @@ def calibrated(curvature: CurvatureResult, canvas: Canvas) -> None:
 
 def distances(population: Population, canvas: Canvas) -> None:
     (matrix, pairs) = canvas.grid(1, 2, 1.9)
-    found, bins = population.distances, population.bins
+    found = population.distances
+    bins = population.bins
     edges = np.arange(bins + 1) + 0.5
     mesh = matrix.pcolormesh(edges, edges, found.matrix, cmap="magma", lw=0.2, edgecolors="face")
     matrix.set(title="Distance between bins", xlabel="Value bin", ylabel="Value bin", aspect=1)
@@ -62,7 +63,8 @@ def distances(population: Population, canvas: Canvas) -> None:
 
 
 def _path(panel: Axes, components: Components, title: str, shades: str = "Greys") -> None:
-    path, (first, second) = components.path, map(percent, components.variance_explained[:2])
+    path = components.path
+    first, second = map(percent, components.variance_explained[:2])
     if len(path.x) > 3:  # any three points lie on a parabola
         both_fits(panel, path)
     colours = colormaps[shades](np.linspace(0.15, 1, len(path.x)))

@@ -19,7 +19,8 @@ from neurovalue.presentation._style import (
 
 
 def _decoded(panel: Axes, result: Decoding, decoder: int, trained: slice, colour: str) -> None:
-    mean, sem = result.decoded_bins[decoder], result.decoded_sem[decoder]
+    mean = result.decoded_bins[decoder]
+    sem = result.decoded_sem[decoder]
     bins = np.arange(len(mean)) + 1
     panel.vlines(bins, mean - sem, mean + sem, colour, lw=0.6)
     panel.plot(bins, mean, "o", color=colour, mfc="white", mew=0.6, ms=2.8)

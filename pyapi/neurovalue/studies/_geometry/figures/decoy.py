@@ -44,7 +44,8 @@ def decoys(found: Decoys, canvas: Canvas) -> None:
 
 def simulated(found: Mapping[str, SimulatedDecoys], canvas: Canvas) -> None:
     (curves, slopes) = canvas.grid(1, 2, 1.4)
-    curved, linear = found["curved"], found["linear"]
+    curved = found["curved"]
+    linear = found["linear"]
     for name, kind, colour in (("curved", curved, INK), ("linear", linear, CONTROL)):
         accuracy = 100 * kind.ideal.accuracy
         curves.plot(

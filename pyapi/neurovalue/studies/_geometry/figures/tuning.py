@@ -43,7 +43,8 @@ def examples(tuning: Tuning, unit: str, canvas: Canvas) -> None:
             if row >= len(neurons):
                 blank(panel, *(("", "") if row else (kind, _why_none(tuning, kind))))
                 continue
-            curve, name = neurons[row].curve, shortened(neurons[row].neuron)
+            curve = neurons[row].curve
+            name = shortened(neurons[row].neuron)
             bins = np.arange(len(curve.mean)) + 1
             panel.vlines(bins, curve.mean - curve.sem, curve.mean + curve.sem, colour, lw=0.7)
             panel.plot(bins, curve.mean, "o-", color=colour, lw=0.7, ms=2.5)
@@ -86,7 +87,8 @@ def summary(tuning: Tuning, population: Population | None, unit: str, canvas: Ca
     if population is None:
         blank(mean, "Mean response")
         return
-    fits, sem = population.mean_response, population.mean_response_sem
+    fits = population.mean_response
+    sem = population.mean_response_sem
     mean.vlines(fits.x, fits.y - sem, fits.y + sem, GREY, lw=0.7)
     mean.plot(fits.x, fits.y, "o", color=LOW)
     both_fits(mean, fits)
