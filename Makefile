@@ -4,13 +4,16 @@ VENV ?= .venv
 ENVS ?= build/envs
 FIGURES ?= .benchmarks/figures.json
 TEST_OPTIONS := --numprocesses=auto --maxprocesses=4 --dist=worksteal
+QUICK_TESTS := $(addprefix tests/,choice fmri games plot search stats tasks test_manual.py \
+	test_public.py io/test_formats.py io/test_reading.py io/test_slips.py \
+	neural/test_flips.py neural/test_tuning.py resampling/test_resampling.py)
 BIN := $(VENV)/bin
 NATIVE := $(shell find fastcore hw -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 # Only the run-time packages are byte-compiled in advance. The tools are compiled as they are imported.
 export PIP_COMPILE := 0
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup demo test lint calibration clean
+.PHONY: setup demo test test-quick lint calibration clean
 .PHONY: bench bench-check bench-check-short bench-floors bench-slowed
 .PHONY: check-wheel check-git test-oldest test-newest
 
@@ -21,6 +24,9 @@ demo: $(VENV)/.built
 
 test: $(VENV)/.test
 	$(BIN)/python -m pytest $(TEST_OPTIONS)
+
+test-quick: $(VENV)/.test
+	$(BIN)/python -m pytest $(TEST_OPTIONS) $(QUICK_TESTS)
 
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .

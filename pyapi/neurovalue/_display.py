@@ -64,7 +64,9 @@ def _headline(item: Any) -> str:
 
 
 def as_text(item: Any) -> str:
-    title = type(item).__name__ + f": {printable(_headline(item))}" * bool(_headline(item))
+    title = type(item).__name__
+    if headline := _headline(item):
+        title += f": {printable(headline)}"
     lines = [title]
     for name, part in (parts(item) or {}).items():
         if name in _WARNINGS and isinstance(part, tuple) and part:
@@ -72,7 +74,8 @@ def as_text(item: Any) -> str:
                 printable(x) if isinstance(x, str) else brief(x, 999) for x in part[:_MOST_ITEMS]
             )
             lines += [f"  {name}:", *(f"    {text}" for text in texts)]
-            lines += [f"    ... {len(part):,} in all"] * (len(part) > _MOST_ITEMS)
+            if len(part) > _MOST_ITEMS:
+                lines.append(f"    ... {len(part):,} in all")
         else:
             lines.append(f"  {name}: {brief(part, 3 * _WIDTH if _is_small(part) else _WIDTH)}")
     return "\n".join(lines)
@@ -99,7 +102,10 @@ def _table(inner: Mapping[str, Any], depth: int) -> str:
         f"<tr><th{left}>{html.escape(k)}</th><td{left}>{_cell(v, depth)}</td></tr>"
         for k, v in shown
     )
-    return f"<table>{''.join(rows)}</table>" + "<p>...</p>" * (len(inner) > len(shown))
+    table = f"<table>{''.join(rows)}</table>"
+    if len(inner) > len(shown):
+        table += "<p>...</p>"
+    return table
 
 
 def as_html(item: Any) -> str:

@@ -14,3 +14,7 @@ class MissingExtra(InputError):
         extra = self.args[0]
         command = f'pip install ".[{extra}]"'
         return f'This needs the extra "{extra}". In neurovalue\'s folder, run: {command}'
+
+
+class ResamplingMemoryError(MemoryError):
+    """Memory ran out while resampling, so fewer resamples or workers would help."""

@@ -15,6 +15,7 @@ from scipy.spatial.transform import Rotation
 import neurovalue as nv
 from naive_fmri import AFFINE, SHAPE, response, save, write_run
 from neurovalue.fmri._design import peak_of
+from neurovalue.presentation._canvas import Canvas
 from neurovalue.simulate._brain import SITES
 from neurovalue.studies._fmri import brain
 from places import SAMPLES
@@ -178,8 +179,9 @@ def test_a_tilted_grid_is_drawn(slices, runs, tmp_path):
     image = save(
         tmp_path / "tilted.nii", nibabel.load(runs[0][0]).get_fdata()[:, :, :slices], affine
     )
-    figure = brain.maps(nv.studies.fmri(image, events=runs[0][1], **FACES))
-    overlays = [panel.images[1].get_array() for panel in figure.axes if len(panel.images) > 1]
+    canvas = Canvas()
+    brain.maps(nv.studies.fmri(image, events=runs[0][1], **FACES), canvas)
+    overlays = [panel.images[1].get_array() for panel in canvas.panels if len(panel.images) > 1]
     assert len(overlays) == (1 if slices == 1 else 3)
     assert all(each.count() >= 3 for each in overlays)
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import neurovalue as nv
+from neurovalue.statemachine._shapes import Shape
 from neurovalue.tasks import Disc, Outcome, Rectangle, Session, Task, Text, Trial
 from neurovalue.tasks._pairs import CONTROLS, EXPERIMENTAL
 from rig_support import fixation
@@ -190,3 +191,11 @@ def test_a_simulated_subject_gets_through_a_long_chain(tmp_path):
         yield trial
 
     assert nv.rig.run(Task("chain", trials), simulate=True, out=tmp_path).ended == "finished"
+
+
+def test_a_shape_that_the_rig_cannot_draw_is_refused():
+    class Star(Shape):
+        pass
+
+    with pytest.raises(nv.InputError, match="list of shapes"):
+        nv.tasks.Trial().state("look", show=[Star()])

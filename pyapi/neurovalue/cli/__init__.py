@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import neurovalue
-from neurovalue._errors import InputError
+from neurovalue._errors import InputError, ResamplingMemoryError
 from neurovalue._wording import printable
 from neurovalue.cli import _rig as rig
 from neurovalue.cli import _simulate as simulate
@@ -67,6 +67,12 @@ def _overview(
     """Fast, calibrated analyses for labs that study value-based choice."""
 
 
+def _remedy_for(error: MemoryError) -> str:
+    if isinstance(error, ResamplingMemoryError):
+        return "Use fewer --resamples or --workers."
+    return "Close other programs, or give files with only the rows and columns that you need."
+
+
 def main() -> None:
     # Start-up and plotting make many long-lived objects, and BLAS's own threads would only spin.
     gc.set_threshold(700_000)
@@ -79,6 +85,6 @@ def main() -> None:
     except InputError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)
-    except MemoryError:
-        print("Error: out of memory. Use fewer --resamples or --workers.", file=sys.stderr)
+    except MemoryError as error:
+        print(f"Error: out of memory. {_remedy_for(error)}", file=sys.stderr)
         sys.exit(1)

@@ -202,7 +202,10 @@ def skill_luck(
         f"Simulated {counted(triads, 'triad')} of {counted(trials, 'trial')}, with a merit effect "
         f"of {merit:g} and a signalling effect of {signalling:g}. Seed {made.truth['seed']}."
     )
-    say(f"Give trials.csv to `neurovalue social`{', and images to `neurovalue fmri`' * images}.")
+    if images:
+        say("Give trials.csv to `neurovalue social`, and images to `neurovalue fmri`.")
+    else:
+        say("Give trials.csv to `neurovalue social`.")
     if not images and (out / "images").exists():
         say("Note: the folder images is from an earlier simulation.")
     say_path("Folder", out)

@@ -21,10 +21,11 @@ class Contrast:
 
     @property
     def expression(self) -> str:
-        parts = (
-            f"{'-' if weight < 0 else '+'} {f'{abs(weight):g}*' * (abs(weight) != 1)}{term}"
-            for term, weight in self.weights.items()
-        )
+        parts = []
+        for term, weight in self.weights.items():
+            sign = "-" if weight < 0 else "+"
+            factor = "" if abs(weight) == 1 else f"{abs(weight):g}*"
+            parts.append(f"{sign} {factor}{term}")
         return " ".join(parts).removeprefix("+ ")
 
 

@@ -129,7 +129,8 @@ class _Reader:
             cells = _numbers(words[1:], len(_PORTS[kind]), at)
             self.rows[kind].append([*cells, self._number()])
         elif kind.startswith("**"):
-            self._header += [line[2:].decode().strip()] * (len(words) > 1)
+            if len(words) > 1:
+                self._header.append(line[2:].decode().strip())
         elif self._setting(kind, words, at):
             pass
         elif indented and kind[0].isdigit() and self._inside and not follows_message:

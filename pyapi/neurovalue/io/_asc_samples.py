@@ -113,9 +113,10 @@ def _columns(block: Block, words: list[bytes], line: int) -> list[str]:
         raise BadLine(line, "its START line names no eye")
     names = ["time_ms", *(f"{eye}_{what}" for eye in eyes for what in ("x", "y", "pupil"))]
     extras = [f"{eye}_{axis}_velocity" for eye in eyes for axis in "xy" if "VEL" in declared]
-    extras += ["x_px_per_deg", "y_px_per_deg"] * ("RES" in declared)
+    if "RES" in declared:
+        extras += ["x_px_per_deg", "y_px_per_deg"]
     extras += [name for name in ("input", "buttons") if name.upper() in declared]
-    target = ["target_x", "target_y", "target_distance_mm"] * ("HTARGET" in declared)
+    target = ["target_x", "target_y", "target_distance_mm"] if "HTARGET" in declared else []
     further = sum(not _FLAGS.fullmatch(word) for word in words) - len(names)
     # HTARGET may be declared and absent. Columns that nothing explains keep neutral names.
     fitting = [option for option in (extras + target, extras) if len(option) == further]

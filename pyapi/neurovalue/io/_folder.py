@@ -1,5 +1,6 @@
 """Write a results folder so that a failure leaves the earlier results whole."""
 
+import contextlib
 import csv
 import io
 import json
@@ -7,8 +8,10 @@ import math
 import os
 import re
 import shutil
+import signal
 import tempfile
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import threading
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from neurovalue._errors import InputError
@@ -59,6 +62,26 @@ def check_writable(folder: Path, analysis: str | None = None) -> None:
         )
 
 
+@contextlib.contextmanager
+def _termination_put_off() -> Iterator[None]:
+    """A signal that would end the program at once does so afterwards."""
+    received: list[int] = []
+    numbers = []
+    if threading.current_thread() is threading.main_thread():
+        ending = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+        numbers = [number for number in ending if signal.getsignal(number) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, lambda caught, _frame: received.append(caught))
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+        if received:
+            signal.raise_signal(received[0])
+
+
+@_termination_put_off()
 def publish(folder: Path, files: Mapping[str, str | bytes], ours: Collection[str]) -> None:
     """Put `files` (contents by relative path) into the folder: all of them, or none.
 
@@ -70,7 +93,6 @@ def publish(folder: Path, files: Mapping[str, str | bytes], ours: Collection[str
         staging = Path(tempfile.mkdtemp(prefix=".writing-", dir=folder))
     except OSError as cause:
         raise _unwritable(folder, cause) from None
-    moves: list[tuple[Path, Path]] = []
     try:
         names = [*(name for name in ours if name not in files), *files]
         for i, name in enumerate(names):
@@ -79,6 +101,19 @@ def publish(folder: Path, files: Mapping[str, str | bytes], ours: Collection[str
                 data = data.encode(errors="backslashreplace") if isinstance(data, str) else data
                 (staging / f"new-{i}").write_bytes(data)
                 (folder / name).parent.mkdir(exist_ok=True)
+    except BaseException as cause:
+        shutil.rmtree(staging)
+        if isinstance(cause, OSError):
+            raise _unwritable(folder, cause) from None
+        raise
+    with _locked(folder):
+        _swap(folder, staging, names)
+
+
+def _swap(folder: Path, staging: Path, names: Sequence[str]) -> None:
+    """Move the old files out and the new ones in. After a failure, move them all back."""
+    moves: list[tuple[Path, Path]] = []
+    try:
         for i, name in enumerate(names):
             old = (folder / name, staging / f"old-{i}")
             new = (staging / f"new-{i}", folder / name)
@@ -95,6 +130,19 @@ def publish(folder: Path, files: Mapping[str, str | bytes], ours: Collection[str
             raise _unwritable(folder, cause) from None
         raise
     shutil.rmtree(staging)
+
+
+@contextlib.contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Wait for any other run's swap. Locking the folder itself leaves no file behind."""
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(ImportError, OSError):  # Windows, and some network drives
+            import fcntl
+
+            handle = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, handle)
+            fcntl.flock(handle, fcntl.LOCK_EX)
+        yield
 
 
 def _unwritable(folder: Path, cause: OSError) -> InputError:

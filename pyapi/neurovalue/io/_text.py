@@ -67,7 +67,7 @@ def damage_refused(path: Path, kind: str) -> Iterator[None]:
     """Around another library's reader, which may meet a damaged file with any exception."""
     try:
         yield
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except Exception as cause:
         said = " ".join(str(cause.args[-1] if cause.args else "").split())[:200]

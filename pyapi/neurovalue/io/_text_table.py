@@ -6,6 +6,7 @@ import io
 import itertools
 import re
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +34,8 @@ def read_text(path: Path, data: bytes, wanted: Wanted) -> Sheet:
     if separator == " ":
         body = re.sub(rb"(?m)^ +|(?<! ) +$", b"", body)
     frame, lines = _cells(path, body, n_lines, separator, len(names), skipped)
-    return under_header(frame, names, str(path), lines)
+    sheet = under_header(frame, names, str(path), lines)
+    return replace(sheet, separator=separator)
 
 
 def _find_header(data: bytes, wanted: Wanted) -> tuple[int, str, list[str]]:

@@ -14,6 +14,7 @@ from neurovalue.tables._further import (
     Further,
     further_column,
     further_labels,
+    further_notes,
     is_missing,
     normal_names,
     normal_single_name,
@@ -102,7 +103,11 @@ def drop_incomplete(table: Table, held: HeldEqual) -> Table:
                 "held equal. Name another."
             )
         read = further_labels if name == held.within else further_column
-        table = table.drop(is_missing(read(table, name)), f"{name} is missing")
+        column = read(table, name)
+        if isinstance(column, Labels):
+            for note in further_notes(table, name):
+                table = table.noted(note)
+        table = table.drop(is_missing(column), f"{name} is missing")
     return table
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurovalue._checks import whole_number
+from neurovalue._errors import ResamplingMemoryError
 from neurovalue.resampling._identity import digest
 from neurovalue.resampling._job import Job, replicate_generator, stream_key
 from neurovalue.resampling._threads import blas_limit, on_threads, usable_cores
@@ -125,7 +126,12 @@ class Resampler:
 
     def run(self, job: Job, n_resamples: int, purpose: str) -> NDArray[Any]:
         """All of the job's replicates, in order along the first axis."""
-        n = check_resamples(n_resamples)
+        try:
+            return self._run(job, check_resamples(n_resamples), purpose)
+        except MemoryError as cause:
+            raise ResamplingMemoryError("Use fewer resamples or workers.") from cause
+
+    def _run(self, job: Job, n: int, purpose: str) -> NDArray[Any]:
         key = self.key(purpose)
         out = job.allocate(n)
         done = 0

@@ -90,7 +90,8 @@ def _tracker(rig: Rig) -> _Told:
     lost = devices.counts()["lost_samples"]
     seen = np.isfinite(gaze).mean()
     text = f"{len(gaze):,} samples at {options.rate_hz:,} Hz, with an eye in {seen:.0%} of them."
-    return text, [f"{lost:,} samples were lost. Check the cable."] * bool(lost)
+    warnings = [f"{lost:,} samples were lost. Check the cable."] if lost else []
+    return text, warnings
 
 
 def _board(rig: Rig) -> _Told:

@@ -68,3 +68,5 @@ class Painter:
                     picture = font(round(1.2 * pitch)).render(words, True, colour)
                     middle = across, down + pitch * (k - (len(lines) - 1) / 2)
                     surface.blit(picture, picture.get_rect(center=middle))
+            case _:
+                raise TypeError(f"The rig cannot draw a {type(shape).__name__}.")

@@ -58,7 +58,8 @@ class Summary:
 
 
 def table_text(rows: Sequence[Row], columns: Sequence[str], *, header: bool = True) -> str:
-    return csv_text([*[columns] * header, *([row.get(name) for name in columns] for row in rows)])
+    cells = [[row.get(name) for name in columns] for row in rows]
+    return csv_text([columns, *cells] if header else cells)
 
 
 def columns_of(rows: Sequence[Row]) -> list[str]:

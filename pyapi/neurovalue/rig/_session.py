@@ -130,7 +130,7 @@ class Sitting:
                 signal.signal(number, handler or signal.SIG_DFL)
 
         in_main = threading.current_thread() is threading.main_thread()
-        numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) * in_main
+        numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if in_main else ()
         before = {n: h for n in numbers if (h := signal.getsignal(n)) != signal.SIG_IGN}
         for number in before:
             signal.signal(number, handle)

@@ -99,6 +99,9 @@ def _note_shared_sessions(table: Table) -> Table:
 def _drop_unplaced(table: Table) -> Table:
     """A row of no known trial may be a look of the trial before or after it, so those go too."""
     roles = [role for role in ("subject", "session", "trial") if role in table.labels]
+    is_no_look = table.missing("trial") & table.missing("offer") & table.missing("value")
+    is_no_look &= table.numbers["accepted"] != 1
+    table = table.drop(is_no_look, "they have no trial, offer or value")  # as a row of units has
     unplaced = np.any([table.missing(role) for role in roles], axis=0)
     beside = (np.convolve(unplaced, [1, 1, 1])[1:-1] > 0)[~unplaced]
     table = table.drop_missing(*roles)

@@ -47,7 +47,9 @@ def _links(experiment: Experiment, listener: socket.socket) -> list[str]:
     lines = []
     for seat in experiment.seats:
         role = "bot" if seat.bot else "scanner" if seat.scanned else ""
-        label = f"Player {seat.number}" + f" ({role})" * bool(role)
+        label = f"Player {seat.number}"
+        if role:
+            label += f" ({role})"
         lines.append(f"{label + ':':<20}http://{name}:{port}/seat/{seat.token}")
     lines.append(
         f"{'Monitor:':<20}http://{name}:{port}/monitor/{experiment.settings.monitor_token}"
@@ -87,7 +89,9 @@ def serve(
         for line in _links(store.load(), listener):
             tell(line)
         port = listener.getsockname()[1]
-        where = f"--out {folder} --port {port}" + f" --host {host}" * (host != "127.0.0.1")
+        where = f"--out {folder} --port {port}"
+        if host != "127.0.0.1":
+            where += f" --host {host}"
         tell(f"After a stop or a crash, resume with: neurovalue serve {where}")
         config = uvicorn.Config(
             site.app, log_level="warning", lifespan="off", ws="none", timeout_graceful_shutdown=2

@@ -121,8 +121,9 @@ def _events(scanned: pd.DataFrame, plan: Sequence[Round], rng: np.random.Generat
         spans = {}
         plays, *answering = zip(_MEDIAN_S, pace, strict=True)
         now = SECONDS["break"] if trial == 1 else now
+        opening = [("visual", SECONDS["visual"])] if each.visual else []
         for name, seconds in (
-            *[("visual", SECONDS["visual"])] * each.visual,
+            *opening,
             plays,
             ("score", SECONDS["result" if each.skill else "spin"] + SECONDS["own"]),
             ("rscore", SECONDS["all"]),

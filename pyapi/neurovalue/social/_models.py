@@ -122,8 +122,9 @@ def panel_of(trials: SocialTrials, spec: Specification) -> PanelData:
         )
     left_out = f"{counted(int((~known).sum()), 'trial')} without an answer left out."
     x = np.column_stack(list(columns.values()))
+    flags = [] if known.all() else [left_out]
     try:
-        return PanelData.of(list(columns), x, y, person, *[left_out] * (not known.all()))
+        return PanelData.of(list(columns), x, y, person, *flags)
     except InputError as cause:
         if spec.any_shape and "follows from" in str(cause):
             raise Unfit("the two games have too few scores in common") from None

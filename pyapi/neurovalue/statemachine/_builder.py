@@ -6,7 +6,7 @@ from typing import Self
 
 from neurovalue._checks import real_number, whole_number
 from neurovalue._errors import InputError
-from neurovalue.statemachine._shapes import MOST_DEG, Shape
+from neurovalue.statemachine._shapes import DRAWABLE, MOST_DEG, Shape
 
 INTERRUPTED = "interrupted"
 _MOST_MS = 86_400_000
@@ -145,7 +145,8 @@ class Trial:
         if name == INTERRUPTED:
             raise InputError(f"No state may be called {name!r}: a pause ends a trial in that way.")
         shapes = tuple(show) if isinstance(show, Iterable) else None
-        if show is not None and (shapes is None or not all(isinstance(s, Shape) for s in shapes)):
+        is_drawable = shapes is not None and all(isinstance(shape, DRAWABLE) for shape in shapes)
+        if show is not None and not is_drawable:
             raise InputError(f"show of the state {name!r} must be a list of shapes, not {show!r}.")
         self._states[name] = State(
             name,

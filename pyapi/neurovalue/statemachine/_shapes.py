@@ -78,3 +78,7 @@ class Text(Shape):
         super().__post_init__()
         if not isinstance(self.text, str) or not self.text.replace("\n", "").isprintable():
             raise InputError(f"A Text needs a string of printable characters, not {self.text!r}.")
+
+
+DRAWABLE = (Disc, Rectangle, Diamond, Cross, Text)
+"""The shapes that the rig can draw. A state refuses any other."""

@@ -52,6 +52,11 @@ def fit_gls(panel: PanelData) -> RandomEffectsFit:
     variance = float(fit.variance_decomposition["Effects"])
     shrunk = np.column_stack([panel.x, panel.y]) - (fit.theta.to_numpy() * means)[group]
     unequal = bool(np.mean(1 / np.diff(panel.starts)) * n / panel.groups > 1.5)
+    flags = list(panel.flags)
+    if unequal:
+        flags.append(_UNEQUAL)
+    if variance == 0:
+        flags.append(ZERO_VARIANCE)
     return RandomEffectsFit(
         coef=panel.series(fit.params.to_numpy() / scale),
         se=panel.series(np.sqrt(cov.diagonal())),
@@ -60,7 +65,7 @@ def fit_gls(panel: PanelData) -> RandomEffectsFit:
         sigma_u=math.sqrt(variance),
         n=n,
         groups=panel.groups,
-        flags=(*panel.flags, *[_UNEQUAL] * unequal, *[ZERO_VARIANCE] * (variance == 0)),
+        flags=tuple(flags),
     )
 
 

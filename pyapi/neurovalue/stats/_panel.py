@@ -80,7 +80,7 @@ class PanelData:
         if not (np.isfinite(x).all() and np.isfinite(y).all()):
             raise InputError(f"Some value in the formula {formula!r} is infinite.")
         lost = len(table) - len(y)
-        flags = [f"{counted(lost, 'row')} with a missing value left out."] * bool(lost)
+        flags = [f"{counted(lost, 'row')} with a missing value left out."] if lost else []
         codes = pd.factorize(known[group].loc[design.index], sort=True)[0]
         return cls.of(list(design.columns), x, y[:, 0], codes.astype(np.intp), *flags)
 

@@ -38,9 +38,11 @@ _FAULTS = dict.fromkeys(
 LARGEST_NUMBER = 1e50  # its fourth power is still finite
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
+_HUNDREDS = re.compile(r"[+-]?[1-9]\d\d", re.ASCII)
 _GROUPED = re.compile(r"[+-]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?[-. ]+[A-Z][a-z]{2}|[A-Z][a-z]{2}[- ]\d\d")
 _LONGEST_MISSING = max(map(len, MISSING))
+_ROWS_FOR_THE_MARK = 1000
 
 
 def as_text(cell: Any) -> str:
@@ -52,6 +54,14 @@ def as_text(cell: Any) -> str:
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         return str(int(cell))
     return str(cell)
+
+
+def folded(text: str) -> str:
+    """For comparing labels: no letter case, no-break spaces or full-width characters.
+
+    It is not for numbers, since it turns a power such as 10² into 102.
+    """
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def as_number(text: str) -> float | None:
@@ -71,6 +81,13 @@ def _plain_numbers(texts: list[str]) -> Floats | None:
         return np.fromiter((float(text or "nan") for text in texts), np.float64, len(texts))
     except ValueError:
         return None
+
+
+def _shows_decimal_point(sheet: Sheet) -> bool:
+    """Whether a number in the first rows has a point that cannot be separating thousands."""
+    cells = set(sheet.frame.iloc[:_ROWS_FOR_THE_MARK].to_numpy().ravel())
+    points = {cell.strip() for cell in cells if isinstance(cell, str) and "." in cell}
+    return any(_NUMBER.fullmatch(text) and not _THOUSANDS.fullmatch(text) for text in points)
 
 
 @dataclass(frozen=True)
@@ -155,7 +172,7 @@ class Column:
 
     def shows_decimal_comma(self) -> bool:
         """Whether one of the first cells has a comma that cannot be separating thousands."""
-        first = self._cells.iloc[:1000].tolist()
+        first = self._cells.iloc[:_ROWS_FOR_THE_MARK].tolist()
         commas = {cell.strip() for cell in first if isinstance(cell, str) and "," in cell}
         return any(_NUMBER.fullmatch(text) and not _THOUSANDS.fullmatch(text) for text in commas)
 
@@ -174,6 +191,26 @@ class Column:
         if points and all(map(_THOUSANDS.fullmatch, points)):
             cause = "could have a thousands separator, as other columns have decimal commas."
             self._refuse_text(points[0], f"{cause} Save the file with one decimal mark only.")
+        if not commas:
+            self._check_lone_points(texts)
+
+    def _check_lone_points(self, texts: list[str]) -> None:
+        """Refuse 1.000 where the file's style suggests thousands, and no other cell settles it."""
+        if self.sheet.separator is None:
+            return
+        if any("." in text and not _THOUSANDS.fullmatch(text) for text in texts):
+            return
+        points = [text for text in texts if "." in text]
+        # A program gives every number three decimals, or else drops the zeros at the end.
+        padded = any(text.endswith("0") for text in points)
+        beside_hundreds = any(map(_HUNDREDS.fullmatch, texts))
+        may_be_grouped = self.sheet.separator == ";" or (padded and beside_hundreds)
+        if points and may_be_grouped and not _shows_decimal_point(self.sheet):
+            self._refuse_text(
+                points[0],
+                "could have a decimal point or a thousands separator. Save the column without "
+                "thousands separators, or with two or four decimals.",
+            )
 
     def counts(self) -> Floats:
         numbers = self.numbers()
@@ -202,7 +239,7 @@ class Column:
                 return FLAGS[text.casefold()]
             text = re.sub(r"^'(?=[-+=@])", "", text)  # as our own tables guard it
             padded = re.match(r"0\d", text)  # 007 is a label, and not the number 7
-            return text.casefold() if padded or (number := as_number(text)) is None else number
+            return folded(text) if padded or (number := as_number(text)) is None else number
 
         target = meaning(wanted)
         return np.array([meaning(text) == target for text in texts])[codes]

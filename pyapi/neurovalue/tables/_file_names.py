@@ -19,6 +19,11 @@ def bare_name(path: Path) -> str:
     return (path.with_suffix("") if path.suffix.lower() == ".gz" else path).stem
 
 
+def as_label(name: str) -> str:
+    """A file's name as text that can be stored. A byte that is not UTF-8 is shown by its number."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
 def with_file_names(sheets: Sequence[Sheet], names: Iterable[str]) -> Sequence[Sheet]:
     """The sheets, with a further column for each of these names that asks for one."""
     for name in names:
@@ -27,7 +32,7 @@ def with_file_names(sheets: Sequence[Sheet], names: Iterable[str]) -> Sequence[S
             continue
         kind = asked[1].lower()
         pattern = asked[2]
-        labels = [_label(sheet, kind, pattern) for sheet in sheets]
+        labels = [as_label(_label(sheet, kind, pattern)) for sheet in sheets]
         if kind == "file" and pattern is None:
             _refuse_namesakes(sheets, labels)
         sheets = [_with_column(s, name, label) for s, label in zip(sheets, labels, strict=True)]

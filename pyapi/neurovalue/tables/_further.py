@@ -11,7 +11,7 @@ from neurovalue._errors import InputError
 from neurovalue._results import Floats
 from neurovalue.tables._cells import Column, as_number
 from neurovalue.tables._file_names import with_file_names
-from neurovalue.tables._roles import in_one_case, join_labels
+from neurovalue.tables._labels import in_one_spelling, join_labels, spelling_notes
 from neurovalue.tables._sheet import normal_name, quoted
 from neurovalue.tables._table import Labels, Table
 
@@ -69,7 +69,14 @@ def other_names(table: Table, but_roles: Sequence[str]) -> list[str]:
 
 def further_labels(table: Table, name: str) -> Labels:
     """The column's cells as labels, even where they are numbers."""
-    return in_one_case(join_labels(_cells(table, name)))[0]
+    return in_one_spelling(join_labels(_cells(table, name)))
+
+
+def further_notes(table: Table, name: str) -> list[str]:
+    """The `spelling_notes` of a column of labels, unless it had them as a role."""
+    if role_of(table, name):
+        return []
+    return spelling_notes(name, join_labels(_cells(table, name)).names)
 
 
 def further_column(table: Table, name: str) -> Further:
@@ -80,7 +87,7 @@ def further_column(table: Table, name: str) -> Further:
     parts = _cells(table, name)
     if any(map(_holds_numbers, parts)):
         return np.concatenate([part.numbers() for part in parts])
-    return in_one_case(join_labels(parts))[0]
+    return in_one_spelling(join_labels(parts))
 
 
 def is_missing(column: Further) -> NDArray[np.bool_]:

@@ -11,9 +11,10 @@ from neurovalue._errors import InputError
 from neurovalue._wording import natural
 from neurovalue.tables._cells import Column, as_text
 from neurovalue.tables._file_names import with_file_names
+from neurovalue.tables._labels import in_one_spelling, join_labels, spelling_notes, spelt_alike
 from neurovalue.tables._probabilities import probabilities
 from neurovalue.tables._sheet import Sheet, listed, normal_name, quoted
-from neurovalue.tables._table import Dropped, Labels, Table
+from neurovalue.tables._table import Dropped, Table
 
 Where = Mapping[str, object]
 """For each column or role, the value to keep, or a list of them."""
@@ -83,17 +84,14 @@ def bind(
     for role in roles:
         parts = cells(role.name)
         if role.kind == "label":
-            labels[role.name], merged = in_one_case(join_labels(parts))
-            if merged:
-                notes.append(
-                    f"In {role.name}, labels that differ only in letter case count as one, as "
-                    f"{merged} do."
-                )
+            as_typed = join_labels(parts)
+            labels[role.name] = in_one_spelling(as_typed)
+            notes += spelling_notes(role.name, as_typed.names)
             empty = not labels[role.name].names
             if filtered:
                 whole = [replace(p, rows=np.arange(len(p.sheet.frame))) for p in parts]
                 seen = {"", *labels[role.name].names, *(t for p in parts for t in p.distinct[1])}
-                spelt = _spelt_alike([part.spellings[1] for part in whole])
+                spelt = spelt_alike([part.spellings[1] for part in whole])
                 absent = {text for texts in spelt for text in texts} - seen
                 unselected[role.name] = tuple(sorted(absent, key=natural))
         else:
@@ -166,13 +164,14 @@ def _find_roles(sheet: Sheet, roles: Sequence[Role], renamed: Mapping[str, str])
                     f"{sheet.source}: the column {role.name!r} was named for {taker}, so "
                     f"{role.name} needs another. Name it with --column {role.name}=NAME."
                 )
-            raise InputError(
+            message = (
                 f"{sheet.source} has no column for {' or '.join(choices)}. {sheet.listing()} "
                 f"Name yours with --column {role.name}=NAME "
                 f"(in Python, columns={{'{role.name}': NAME}})."
-                + f" To use each file's name, give --column {role.name}=@file."
-                * (role.name in ("subject", "session", "neuron") and sheet.path is not None)
             )
+            if role.name in ("subject", "session", "neuron") and sheet.path is not None:
+                message += f" To use each file's name, give --column {role.name}=@file."
+            raise InputError(message)
     return found
 
 
@@ -204,43 +203,3 @@ def _filter(
     if not any(rows.any() for rows in keep):
         raise InputError(f"{sheets[0].source}: no row meets all of the --where conditions at once.")
     return [np.flatnonzero(rows) for rows in keep]
-
-
-def join_labels(parts: Sequence[Column]) -> Labels:
-    texts = _spelt_alike([part.distinct[1] for part in parts])
-    names = sorted({text for own in texts for text in own} - {""}, key=natural)
-    index = {name: i for i, name in enumerate(names)} | {"": -1}
-    codes = [
-        np.array([index[text] for text in own])[part.distinct[0]]
-        for part, own in zip(parts, texts, strict=True)
-    ]
-    return Labels(np.concatenate(codes) if codes[1:] else codes[0], tuple(names))
-
-
-def in_one_case(labels: Labels) -> tuple[Labels, str]:
-    """Each label in its most common spelling, and an example of those that were merged."""
-    folded = list(map(str.casefold, labels.names))
-    if len(set(folded)) == len(folded):
-        return labels, ""
-    counts = np.bincount(labels.codes + 1, minlength=len(folded) + 1)[1:]
-    usual = dict[str, str]()
-    for k in np.argsort(-counts, kind="stable").tolist():
-        usual.setdefault(folded[k], labels.names[k])
-    index = {name: k for k, name in enumerate(sorted(usual.values(), key=natural))}
-    codes = np.array([*(index[usual[name]] for name in folded), -1])[labels.codes]
-    other = next(name for name in labels.names if name not in index)
-    return Labels(codes, tuple(index)), f"{quoted(usual[other.casefold()])} and {quoted(other)}"
-
-
-def _spelt_alike(files: list[list[str]]) -> list[list[str]]:
-    """One file's 7.0 is another's 7: a column of whole numbers with a gap is often saved so."""
-    if len(files) == 1:
-        return files
-    whole = {text for texts in files for text in texts if text.isdigit()}
-
-    def respelt(texts: list[str]) -> list[str]:
-        own = set(texts)
-        stems = (text[:-2] if text.endswith((".0", ",0")) else "" for text in texts)
-        return [s if s in whole and s not in own else t for s, t in zip(stems, texts, strict=True)]
-
-    return list(map(respelt, files))

@@ -24,7 +24,10 @@ def quoted(text: object) -> str:
 
 
 def listed(texts: Sequence[object], most: int = 40) -> str:
-    return ", ".join([*map(quoted, texts[:most]), *["..."] * (len(texts) > most)])
+    shown = [quoted(text) for text in texts[:most]]
+    if len(texts) > most:
+        shown.append("...")
+    return ", ".join(shown)
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class Sheet:
     tab: str | None = None
     """Its name in a workbook."""
     notes: tuple[str, ...] = ()
+    separator: str | None = None
+    """Between the cells of a text file."""
 
     @classmethod
     def of(cls, table: pd.DataFrame) -> Self:

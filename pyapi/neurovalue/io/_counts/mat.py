@@ -43,10 +43,14 @@ def _listing(found: Variables) -> str:
     def described(name: str, item: Variable) -> str:
         if not isinstance(item, Numbers | Cells):
             return name
-        return f"{name} ({'x'.join(map(str, item.shape))}{' cell' * isinstance(item, Cells)})"
+        shape = "x".join(map(str, item.shape))
+        return f"{name} ({shape} cell)" if isinstance(item, Cells) else f"{name} ({shape})"
 
     names = listed([described(*entry) for entry in found.items()], 30) or "none"
-    return f"Its variables are {names}." + _OBJECTS * any(i is None for i in found.values())
+    sentence = f"Its variables are {names}."
+    if any(item is None for item in found.values()):
+        sentence += _OBJECTS
+    return sentence
 
 
 def _entries(item: Variable, length: int) -> list[Any] | None:

@@ -49,7 +49,12 @@ def _tables(nwb: Any, kind: str) -> dict[str, Any]:
     """The file's tables that have this column. Namesakes are told apart by their parents."""
     having = [item for item in nwb.objects.values() if kind in getattr(item, "colnames", ())]
     names = Counter(table.name for table in having)
-    return {f"{t.parent.name}/" * (names[t.name] > 1) + t.name: t for t in having}
+    tables = {}
+    for table in having:
+        has_namesake = names[table.name] > 1
+        name = f"{table.parent.name}/{table.name}" if has_namesake else table.name
+        tables[name] = table
+    return tables
 
 
 def _plain_columns(table: Any) -> dict[str, NDArray[Any]]:
@@ -127,7 +132,8 @@ def _invalid(table: Any) -> tuple[Floats, list[str]]:
     spans = spans[~np.isnan(spans).all(axis=1)]
     note = "An interval in invalid_times has NaN for an end, so it runs to that of the recording."
     unknown = np.isnan(spans)
-    return np.sort(np.where(unknown, [-1e18, 1e18], spans)), [note] * bool(unknown.any())
+    notes = [note] if unknown.any() else []
+    return np.sort(np.where(unknown, [-1e18, 1e18], spans)), notes
 
 
 def _choose(path: Path, tables: dict[str, Any], part: str | None, what: str) -> Any:

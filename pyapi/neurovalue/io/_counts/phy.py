@@ -31,8 +31,10 @@ def files_in(folder: Path) -> list[Path]:
     if not (found[0] and found[1]):
         lacking = "spike_clusters.npy" if found[0] else "spike_times.npy"
         raise InputError(f"{folder} has no {lacking}. Give the folder that Kilosort or Phy wrote.")
-    params = [folder / "params.py"] * (folder / "params.py").exists()
-    return [paths[0] for paths in found if paths] + params
+    files = [paths[0] for paths in found if paths]
+    if (folder / "params.py").exists():
+        files.append(folder / "params.py")
+    return files
 
 
 def read_spikes(folder: Path, sample_rate_hz: float | None, time_unit: str | None) -> Spikes:

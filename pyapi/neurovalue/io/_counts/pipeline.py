@@ -116,10 +116,12 @@ def spike_counts(
         else:
             dropped.update({entry.reason: entry.rows for entry in found.table.dropped})
         sessions[label] = found.columns
-        frames.append(one.rows(label, f"{name}/" * is_joint, spikes, found, time_s, counts))
+        unit_prefix = f"{name}/" if is_joint else ""
+        frames.append(one.rows(label, unit_prefix, spikes, found, time_s, counts))
         missing.update(counts.missing)
         own = (*spikes.notes, *counts.notes, *found.table.notes)
-        notes += [f"{name}: " * (len(names) > 1) + note for note in own]
+        note_prefix = f"{name}: " if len(names) > 1 else ""
+        notes += [note_prefix + note for note in own]
     if not all("value" in frame for frame in frames):
         notes.append("The events have no value, which geometry needs. Add --column value=NAME.")
     return SpikeCounts(

@@ -100,7 +100,8 @@ def _notes(spikes: Spikes, lost: list[str]) -> tuple[str, ...]:
         tally = Counter(unit.labels[name] for unit in spikes.units)
         if name.casefold() in QUALITY_NAMES and set(map(str.casefold, tally)) != {"good"}:
             kinds = ", ".join(f"{quoted(label)} ({n:,})" for label, n in tally.most_common(8))
-            kinds += " and others" * (len(tally) > 8)
+            if len(tally) > 8:
+                kinds += " and others"
             notes.append(
                 f"By {name}, the units are {kinds}. All are kept: choose among them with "
                 f"geometry's --where {name}=LABEL."

@@ -14,7 +14,7 @@ from neurovalue.io._counts.units import Spikes
 from neurovalue.io._sheets import sheets_for, split_part
 from neurovalue.io._text import file_sha256
 from neurovalue.tables import Sheet
-from neurovalue.tables._file_names import bare_name
+from neurovalue.tables._file_names import as_label, bare_name
 
 
 def is_path(given: object) -> bool:
@@ -91,10 +91,13 @@ def names(recordings: Sequence[Any]) -> list[str]:
         raise InputError(f"{twice} is given twice, so its trials would count twice. Give it once.")
     short = [(*p.parts[1:-1], p.name if os.path.isdir(p) else bare_name(p)) for p in paths]  # noqa: PTH112
     for depth in range(1, max(map(len, short)) + 1):
-        found = ["/".join(parts[-depth:]) for parts in short]
+        found = [as_label("/".join(parts[-depth:])) for parts in short]
         if len(set(found)) == len(found):
             return found
-    return [p.name + f"#{part}" * bool(part) for p, (_, part) in zip(paths, located, strict=True)]
+    names = []
+    for path, (_, part) in zip(paths, located, strict=True):
+        names.append(as_label(f"{path.name}#{part}" if part else path.name))
+    return names
 
 
 def hashes(given: Sequence[Any]) -> dict[str, str | None]:

@@ -66,7 +66,9 @@ def choose_contrasts(
     if not (paper or own):
         words = Counter(map(file_word, kinds))
         for k, kind in enumerate(kinds, 1):
-            name = file_word(kind) + f"_{k}" * (words[file_word(kind)] > 1)
+            name = file_word(kind)
+            if words[name] > 1:
+                name += f"_{k}"
             own[name] = Contrast(OWN_MODEL, {kind: 1})
     if len(own) > MOST_CONTRASTS:
         raise InputError(

@@ -137,7 +137,9 @@ def regions(result: FmriResult, canvas: Canvas) -> None:
     shown = other_regions(result)
     panels = canvas.grid(len(shown), 2, 1.6)
     for region, changes, averages in zip(shown, panels[::2], panels[1::2], strict=True):
-        title = region.name + " (circular)" * (region.selection == "circular")
+        title = region.name
+        if region.selection == "circular":
+            title += " (circular)"
         _boxes(changes, region, list(region.change), list(region.change), title)
         _averages(averages, region, list(region.average.mean), "", short=False)
 

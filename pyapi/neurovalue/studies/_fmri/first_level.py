@@ -125,7 +125,8 @@ def mappable(
 ) -> dict[str, Contrast]:
     for name in (name for name in contrasts if len(level.people[name]) < min(n, 2)):
         lacking = level.left_out[name]
-        skipped[name] = f"for {len(lacking)} of {n} people, " * (n > 1) + lacking[0].reason
+        for_whom = f"for {len(lacking)} of {n} people, " if n > 1 else ""
+        skipped[name] = for_whom + lacking[0].reason
     if len(skipped) == len(contrasts):
         name, why = next(iter(skipped.items()))
         raise InputError(f"No contrast can be estimated. Of {name}: {why}. Check the events.")

@@ -129,7 +129,9 @@ class Reader:
         return events_of(table)
 
     def told(self, runs: int) -> list[str]:
-        return [note + f" ({counted(n, 'run')})" * (runs > 1) for note, n in self.notes.items()]
+        if runs <= 1:
+            return list(self.notes)
+        return [f"{note} ({counted(n, 'run')})" for note, n in self.notes.items()]
 
     def runs(
         self, files: Sequence[Files], images: Sequence[Image], mask: Path | None

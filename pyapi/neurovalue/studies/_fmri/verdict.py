@@ -124,7 +124,7 @@ def _cautions(tables: Mapping[str, Map], data: FmriData, settings: FmriSettings)
             f"{data.space.name}. If that is MNI or Talairach space, say so with --space."
         )
     if unknown := sum(math.isnan(person.motion_mm) for person in data.people):
-        whose = f" for {people(unknown)}" * (n > 1)
+        whose = f" for {people(unknown)}" if n > 1 else ""
         yield f"No head motion was given{whose}, so the motion rule was not applied."
     for name, table in tables.items():
         if table.left_out:

@@ -45,7 +45,7 @@ from neurovalue.studies._geometry.verdict import verdict
 from neurovalue.studies._provenance import Run, opened
 from neurovalue.studies._read import read_table
 from neurovalue.tables import Labels, Table, Where, normal_columns, normal_where
-from neurovalue.tables._further import normal_single_name
+from neurovalue.tables._further import further_notes, normal_single_name
 
 MOST_BINS = 100
 MOST_PSEUDOTRIALS = 1000
@@ -161,7 +161,7 @@ def geometry(
     return GeometryResult(
         verdict=verdict(curvature, checks, groups, parts.published, decoy, settings),
         settings=settings,
-        data=_data(arranged.table, screened, labels),
+        data=_data(arranged.table, screened, labels, settings.compare),
         neurons=Neurons(
             read=len(recording.names),
             excluded=_merge(excluded, recording),
@@ -184,10 +184,14 @@ def geometry(
     )
 
 
-def _data(table: Table, screened: Screened, groups: Labels | None) -> GeometryData:
+def _data(
+    table: Table, screened: Screened, groups: Labels | None, compare: str | None
+) -> GeometryData:
     recording = screened.recording
     sessions = table.labels.get("session")
     notes = table.notes
+    if compare:
+        notes += tuple(note for note in further_notes(table, compare) if note not in table.notes)
     if recording.accepted is not None and (unknown := int(np.isnan(recording.accepted).sum())):
         notes += (f"{counted(unknown, 'row')} without accepted are in neither subset of offers.",)
     if groups and (unknown := int((groups.codes[recording.origin] < 0).sum())):

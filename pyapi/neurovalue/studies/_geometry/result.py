@@ -230,6 +230,3 @@ class GeometryResult(Result):
     readings: tuple[str, ...]
     """What was done where the paper is silent, or misleads."""
     provenance: Provenance
-
-    def __repr__(self) -> str:
-        return f"<GeometryResult of {self.neurons.read} neurons: {self.verdict.headline}>"

@@ -66,6 +66,3 @@ class PowerResult(Result):
     trials_needed: Floats
     """(neurons,): for the target power. NaN if the most `trials` are too few."""
     provenance: Provenance
-
-    def __repr__(self) -> str:
-        return f"<PowerResult: {self.verdict.headline}>"

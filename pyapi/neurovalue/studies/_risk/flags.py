@@ -66,8 +66,10 @@ def flags(
 
 
 def _names(subjects: Sequence[Subject]) -> str:
-    more = f" and {len(subjects) - _MOST_NAMES:,} more" * (len(subjects) > _MOST_NAMES)
-    return ", ".join(s.subject for s in subjects[:_MOST_NAMES]) + more
+    names = ", ".join(s.subject for s in subjects[:_MOST_NAMES])
+    if len(subjects) > _MOST_NAMES:
+        names += f" and {len(subjects) - _MOST_NAMES:,} more"
+    return names
 
 
 def _of_people(subjects: Sequence[Subject]) -> Iterator[str]:

@@ -113,6 +113,3 @@ class RiskResult(Result):
     readings: tuple[str, ...]
     """What was done where the paper is silent, or misleads."""
     provenance: Provenance
-
-    def __repr__(self) -> str:
-        return f"<RiskResult of {len(self.subjects)} people: {self.verdict.headline}>"

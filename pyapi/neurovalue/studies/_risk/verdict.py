@@ -82,8 +82,11 @@ def _of_group(group: Group, mixed: bool) -> tuple[str, str]:
     point = group.point_of_equivalence
     if not point.n:
         return "untested", "Nobody in the group has a usable curve. Each person's page says why."
+    whom = people(group.people)
+    if mixed:
+        whom += " of all cohorts"
     said = (
-        f"Among {people(group.people)}{' of all cohorts' * mixed}, the median point of equivalence "
+        f"Among {whom}, the median point of equivalence "
         f"is {_ranked(point)}.{_premium(group.risk_premium)} The median 75% threshold is "
         f"{_ranked(group.threshold)}. Both are EV-ratios."
     )
@@ -126,17 +129,19 @@ def _compared(kind: str, split: Split | None) -> Iterator[str]:
         return
     named = {name: f"{name} ({people(group.people)})" for name, group in split.groups.items()}
     for c in split.contrasts:
-        yield (
+        said = (
             f"{kind} {named[c.group]} against {named[c.reference]}: the difference in the point of "
             f"equivalence is {_ranked(c.point_of_equivalence)}, and the ratio of thresholds is "
             f"{_ranked(c.threshold_ratio)}."
-            + " These are too few people for a test." * math.isnan(c.point_of_equivalence.pvalue)
-            + (
+        )
+        if math.isnan(c.point_of_equivalence.pvalue):
+            said += " These are too few people for a test."
+        if c.threshold_ratio.pvalue <= ALPHA and not c.sensitivity_pvalue <= ALPHA:
+            said += (
                 " But a strong bias inflates the measured threshold, and at equal bias the "
                 "thresholds do not clearly differ."
             )
-            * (c.threshold_ratio.pvalue <= ALPHA and not c.sensitivity_pvalue <= ALPHA)
-        )
+        yield said
 
 
 def _published(p: Published) -> str:

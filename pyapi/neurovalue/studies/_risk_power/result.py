@@ -44,6 +44,3 @@ class RiskPowerResult(Result):
     threshold_error: Floats
     """(blocks,): the same for the threshold, as a factor."""
     provenance: Provenance
-
-    def __repr__(self) -> str:
-        return f"<RiskPowerResult: {self.verdict.headline}>"

@@ -98,6 +98,3 @@ class SearchResult(Searcher, Result):
     readings: tuple[str, ...]
     """What was done where the paper is silent, or misleads."""
     provenance: Provenance
-
-    def __repr__(self) -> str:
-        return f"<SearchResult of {self.trials} trials: {self.verdict.headline}>"

@@ -90,6 +90,3 @@ class SocialResult(Result):
     effects: Effects | None
     readings: tuple[str, ...]
     provenance: Provenance
-
-    def __repr__(self) -> str:
-        return f"<SocialResult of {len(self.people)} people: {self.verdict.headline}>"
