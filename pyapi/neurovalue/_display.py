@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from neurovalue.wording import printable
+from neurovalue._wording import printable
 
-_WIDTH, _MOST_ITEMS = 88, 12
+_WIDTH = 88
+_MOST_ITEMS = 12
 _WARNINGS = ("notes", "flags", "cautions", "dropped", "missing")
 
 
@@ -36,9 +37,12 @@ def brief(item: Any, width: int = _WIDTH) -> str:
     if getattr(item, "ndim", 0):
         return f"{type(item).__name__} of shape {item.shape}"
     if isinstance(item, tuple | list):
-        name, whole, shown = "", len(item), [brief(each, width) for each in item[:_MOST_ITEMS]]
+        name = ""
+        whole = len(item)
+        shown = [brief(each, width) for each in item[:_MOST_ITEMS]]
     elif (inner := parts(item)) is not None:
-        name, whole = "" if isinstance(item, Mapping) else type(item).__name__, len(inner)
+        name = "" if isinstance(item, Mapping) else type(item).__name__
+        whole = len(inner)
         some = list(inner.items())[:_MOST_ITEMS]
         shown = [f"{printable(key)}={brief(each, width // 2)}" for key, each in some]
     else:
@@ -60,7 +64,9 @@ def _headline(item: Any) -> str:
 
 
 def as_text(item: Any) -> str:
-    title = type(item).__name__ + f": {printable(_headline(item))}" * bool(_headline(item))
+    title = type(item).__name__
+    if headline := _headline(item):
+        title += f": {printable(headline)}"
     lines = [title]
     for name, part in (parts(item) or {}).items():
         if name in _WARNINGS and isinstance(part, tuple) and part:
@@ -68,7 +74,8 @@ def as_text(item: Any) -> str:
                 printable(x) if isinstance(x, str) else brief(x, 999) for x in part[:_MOST_ITEMS]
             )
             lines += [f"  {name}:", *(f"    {text}" for text in texts)]
-            lines += [f"    ... {len(part):,} in all"] * (len(part) > _MOST_ITEMS)
+            if len(part) > _MOST_ITEMS:
+                lines.append(f"    ... {len(part):,} in all")
         else:
             lines.append(f"  {name}: {brief(part, 3 * _WIDTH if _is_small(part) else _WIDTH)}")
     return "\n".join(lines)
@@ -89,15 +96,16 @@ def _cell(item: Any, depth: int) -> str:
 
 
 def _table(inner: Mapping[str, Any], depth: int) -> str:
-    left, shown = (
-        ' style="text-align:left;vertical-align:top"',
-        list(inner.items())[: 4 * _MOST_ITEMS],
-    )
+    left = ' style="text-align:left;vertical-align:top"'
+    shown = list(inner.items())[: 4 * _MOST_ITEMS]
     rows = (
         f"<tr><th{left}>{html.escape(k)}</th><td{left}>{_cell(v, depth)}</td></tr>"
         for k, v in shown
     )
-    return f"<table>{''.join(rows)}</table>" + "<p>...</p>" * (len(inner) > len(shown))
+    table = f"<table>{''.join(rows)}</table>"
+    if len(inner) > len(shown):
+        table += "<p>...</p>"
+    return table
 
 
 def as_html(item: Any) -> str:

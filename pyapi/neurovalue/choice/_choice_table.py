@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from neurovalue._errors import InputError
+from neurovalue._results import Floats
+from neurovalue._wording import counted
 from neurovalue.choice._pairs import better, ev_ratio, trade_offs
-from neurovalue.errors import InputError
-from neurovalue.results import Floats
 from neurovalue.tables import Labels, Role, Table
-from neurovalue.tables.cells import as_number, as_text
-from neurovalue.tables.codes import Codes, combine, first_rows
-from neurovalue.tables.sheet import quoted
-from neurovalue.wording import counted
+from neurovalue.tables._cells import as_number, as_text
+from neurovalue.tables._codes import Codes, combine, first_rows
+from neurovalue.tables._sheet import quoted
 
 PAIR = ("p1", "m1", "p2", "m2")
 _PAIR_ROLES = tuple(Role(name, "probability" if "p" in name else "number") for name in PAIR)
@@ -51,7 +51,8 @@ def _meaning(label: str) -> float | str:
 def check_choices(table: Table, labels: tuple[str, str]) -> Table:
     """Complete rows, each given once, with the number `first`: 1 if that prospect was chosen."""
     table = table.drop_missing("subject", "choice", *PAIR, *OTHERWISE)
-    choice, meanings = table.labels["choice"], [_meaning(label) for label in labels]
+    choice = table.labels["choice"]
+    meanings = [_meaning(label) for label in labels]
     said = [_meaning(name) for name in choice.names]
     if (unknown := np.array([s not in meanings for s in said])[choice.codes]).any():
         row = int(unknown.argmax())
@@ -89,7 +90,8 @@ def _once(table: Table) -> Table:
     if (unnumbered := table.missing("trial")).any():
         table = table.note_copies(table.copies() & unnumbered, "trial")
     roles = filter(table.has, ("subject", "version", "cohort", "block", "trial"))
-    trial, rows = combine(*(table.labels[role].codes + 1 for role in roles)), np.arange(len(table))
+    trial = combine(*(table.labels[role].codes + 1 for role in roles))
+    rows = np.arange(len(table))
     original = np.where(table.missing("trial"), rows, first_rows(trial)[trial])
     if not (repeats := original != rows).any():
         return table

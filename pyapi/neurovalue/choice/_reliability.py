@@ -6,9 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from neurovalue._results import Floats, result
 from neurovalue.choice._probit import Lapse, scores
 from neurovalue.resampling import Resampler, replicate_generator
-from neurovalue.results import Floats, result
 from neurovalue.stats._means import known_mean
 from neurovalue.stats._ranks import spearman
 
@@ -49,7 +49,8 @@ class _SplitJob:
         return np.empty((n, 2, 2))
 
     def fill(self, key: int, first: int, out: Floats) -> None:
-        trials, yes = self.trials.astype(np.int64), self.yes.astype(np.int64)
+        trials = self.trials.astype(np.int64)
+        yes = self.yes.astype(np.int64)
         for replicate, row in enumerate(out, first):
             rng = replicate_generator(key, replicate)
             half = np.diff(

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from neurovalue.errors import InputError
-from neurovalue.tables.sheet import listed, quoted
+from neurovalue._errors import InputError
+from neurovalue.tables._sheet import listed, quoted
 
 OWN_MODEL = "own"
 _LEAD = re.compile(r"\s*([-+−]?)\s*(?:(\d+\.?\d*|\.\d+)\s*\*\s*)?")
@@ -21,10 +21,11 @@ class Contrast:
 
     @property
     def expression(self) -> str:
-        parts = (
-            f"{'-' if weight < 0 else '+'} {f'{abs(weight):g}*' * (abs(weight) != 1)}{term}"
-            for term, weight in self.weights.items()
-        )
+        parts = []
+        for term, weight in self.weights.items():
+            sign = "-" if weight < 0 else "+"
+            factor = "" if abs(weight) == 1 else f"{abs(weight):g}*"
+            parts.append(f"{sign} {factor}{term}")
         return " ".join(parts).removeprefix("+ ")
 
 
@@ -50,7 +51,9 @@ def parse(expression: str, kinds: Collection[str], columns: Collection[str]) -> 
     """Terms are matched against what the events hold, so a name may have spaces and hyphens."""
     known = [*kinds, *(f"{kind}:{column}" for kind in kinds for column in columns)]
     names = "|".join(map(re.escape, sorted(known, key=len, reverse=True)))
-    term, text, at = re.compile(rf"({names})(?=\s*(?:[-+−]|$))"), expression.strip(), 0
+    term = re.compile(rf"({names})(?=\s*(?:[-+−]|$))")
+    text = expression.strip()
+    at = 0
     weights: dict[str, float] = {}
     while at < len(text) or not weights:
         lead = _LEAD.match(text, at)
@@ -58,7 +61,8 @@ def parse(expression: str, kinds: Collection[str], columns: Collection[str]) -> 
         if not (found := term.match(text, lead.end())):
             raise InputError(f"The contrast {quoted(text)} {_fault(text[lead.end() :], kinds)}")
         weight = float(lead[2] or 1) * (-1 if lead[1] in ("-", "−") else 1)
-        weights[found[1]], at = weights.get(found[1], 0) + weight, found.end()
+        weights[found[1]] = weights.get(found[1], 0) + weight
+        at = found.end()
     if not (weights := {name: weight for name, weight in weights.items() if weight}):
         raise InputError(f"The contrast {quoted(text)} is zero: its terms cancel.")
     return Contrast(OWN_MODEL, weights)

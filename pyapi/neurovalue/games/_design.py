@@ -6,10 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from neurovalue.checks import whole_number
+from neurovalue._checks import whole_number
+from neurovalue._results import Floats, result
 from neurovalue.games._dial import luck_scores
 from neurovalue.games._nim import SIDE, WIN_POINTS, Cell, score_table
-from neurovalue.results import Floats, result
 
 USUAL_ACCURACY = 0.8
 NEAR_POINTS = 0.05
@@ -52,10 +52,12 @@ def design_starts(
     gap = np.abs(np.add.outer(shares[0] @ points, shares[1] @ points) - luck @ points)
     a, b = np.nonzero(gap <= max(NEAR_POINTS, gap.min() + 1e-12))
     repeats = (counts[0] ** 2).sum(axis=1)[a] + (counts[1] ** 2).sum(axis=1)[b]
-    a, b = a[repeats == repeats.min()], b[repeats == repeats.min()]
+    a = a[repeats == repeats.min()]
+    b = b[repeats == repeats.min()]
     mixed = shares[0][a] + shares[1][b]
     best = np.abs((mixed - luck).cumsum(axis=1)).sum(axis=1).round(10).argmin()
-    own, computers = _spread(counts[0][a[best]]), _spread(counts[1][b[best]])[::-1]
+    own = _spread(counts[0][a[best]])
+    computers = _spread(counts[1][b[best]])[::-1]
     turns = itertools.chain(*itertools.zip_longest(own, computers))
     return Design(
         starts=tuple(cell for cell in turns if cell),

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
+from neurovalue._results import result
+from neurovalue._wording import counted
 from neurovalue.io._asc_samples import BadLine, Block, eyes_in, number, samples_of
 from neurovalue.io._text import as_utf8, read_bytes, unzipped
-from neurovalue.results import result
-from neurovalue.wording import counted
 
 _SPAN = ("eye", "start_ms", "end_ms", "duration_ms")
 _EVENTS = {
@@ -111,12 +111,14 @@ class _Reader:
             self._take_words(line.strip(), words, at, indented=line[:1].isspace())
 
     def _take_words(self, line: bytes, words: list[bytes], at: int, *, indented: bool) -> None:
-        kind, follows_message = words[0].decode(), self._in_message
+        kind = words[0].decode()
+        follows_message = self._in_message
         self._in_message = False
         if kind == "MSG":
             if not (found := _MESSAGE.fullmatch(line)):
                 raise BadLine(at, "the message has no time")
-            stamp, offset = number(found[1], at), int(found[2] or 0)
+            stamp = number(found[1], at)
+            offset = int(found[2] or 0)
             self.messages.append([stamp - offset, found[3].decode(), stamp, offset, self._number()])
             self._in_message = True
         elif kind[0] == "E" and kind[1:] in _EVENTS:
@@ -127,7 +129,8 @@ class _Reader:
             cells = _numbers(words[1:], len(_PORTS[kind]), at)
             self.rows[kind].append([*cells, self._number()])
         elif kind.startswith("**"):
-            self._header += [line[2:].decode().strip()] * (len(words) > 1)
+            if len(words) > 1:
+                self._header.append(line[2:].decode().strip())
         elif self._setting(kind, words, at):
             pass
         elif indented and kind[0].isdigit() and self._inside and not follows_message:
@@ -166,7 +169,8 @@ class _Reader:
     def _event(self, kind: str, words: list[bytes], at: int) -> None:
         if b"".join(words[1:2]) not in _EYES:
             raise BadLine(at, "the event names no eye")
-        count, details = len(_EVENTS[kind]), words[5:]
+        count = len(_EVENTS[kind])
+        details = words[5:]
         if count and "RES" in self._block.events and len(details) >= count + 2:
             details = details[:-2]
         if count and "HREF" in self._block.events:  # these come first, and gaze follows
@@ -210,7 +214,8 @@ class _Reader:
 
 
 def _described(b: Block) -> list[object]:
-    eyes, coordinates = "both" if len(b.eyes) == 2 else "".join(b.eyes), b.samples or b.events
+    eyes = "both" if len(b.eyes) == 2 else "".join(b.eyes)
+    coordinates = b.samples or b.events
     return [b.number, b.start_ms, b.end_ms, eyes, b.rate_hz, "".join(coordinates[:1]), b.pupil]
 
 

@@ -107,19 +107,22 @@ def _alike(block: Block, rows: list[int]) -> pd.DataFrame:
 
 
 def _columns(block: Block, words: list[bytes], line: int) -> list[str]:
-    declared, eyes = block.samples, eyes_in(block.samples) or block.eyes
+    declared = block.samples
+    eyes = eyes_in(block.samples) or block.eyes
     if not eyes:
         raise BadLine(line, "its START line names no eye")
     names = ["time_ms", *(f"{eye}_{what}" for eye in eyes for what in ("x", "y", "pupil"))]
     extras = [f"{eye}_{axis}_velocity" for eye in eyes for axis in "xy" if "VEL" in declared]
-    extras += ["x_px_per_deg", "y_px_per_deg"] * ("RES" in declared)
+    if "RES" in declared:
+        extras += ["x_px_per_deg", "y_px_per_deg"]
     extras += [name for name in ("input", "buttons") if name.upper() in declared]
-    target = ["target_x", "target_y", "target_distance_mm"] * ("HTARGET" in declared)
+    target = ["target_x", "target_y", "target_distance_mm"] if "HTARGET" in declared else []
     further = sum(not _FLAGS.fullmatch(word) for word in words) - len(names)
     # HTARGET may be declared and absent. Columns that nothing explains keep neutral names.
     fitting = [option for option in (extras + target, extras) if len(option) == further]
     names += fitting[0] if fitting else [f"unnamed_{k + 1}" for k in range(further)]
-    numbers, flags = iter(names), iter(["flags", "target_flags"])
+    numbers = iter(names)
+    flags = iter(["flags", "target_flags"])
     columns = [next(flags if _FLAGS.fullmatch(word) else numbers, "") for word in words]
     if "" in columns or "flags" in columns[: min(len(words), 4)]:
         raise BadLine(line, "it is not a sample as EDF2ASC writes them")

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
+from neurovalue._wording import natural
 from neurovalue.io._nifti import SUFFIXES, is_image
 from neurovalue.io._text import as_utf8, read_bytes
-from neurovalue.wording import natural
 
 _ENTITY = re.compile(r"(?:^|_)([a-z]+)-([A-Za-z0-9+]+)(?=[_.]|$)")
 _ONE_OF_EACH = ("task", "space", "cohort", "res", "echo", "rec")
@@ -71,7 +71,8 @@ def root_of(image: Path) -> Path | None:
 
 def _inherited(image: Path, root: Path | None, ending: str) -> Iterator[Path]:
     """The files that an image inherits, the nearest and most specific first."""
-    own, home = entities(image), root_of(image)
+    own = entities(image)
+    home = root_of(image)
     inner = image.absolute().parent.relative_to(home) if home else Path()
     folders = [root / part for part in (inner, *inner.parents)] if root else [image.parent]
     for folder in folders:

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from neurovalue.tables import Role, Sheet
-from neurovalue.tables.sheet import normal_name
+from neurovalue.tables._sheet import normal_name
 
 HEADER_WITHIN_LINES = 100
 _SURELY_A_HEADER = 3  # known names
@@ -68,7 +68,8 @@ def under_header(
     keep = ~(_rows_like(frame, [""] * len(names)) | _rows_like(frame, names))
     rows = slice(1, None) if not keep[:1].any() and keep[1:].all() else np.flatnonzero(keep)
     frame = frame.iloc[rows]
-    frame.index, frame.columns = pd.RangeIndex(len(frame)), pd.Index([n.strip() for n in names])
+    frame.index = pd.RangeIndex(len(frame))
+    frame.columns = pd.Index([n.strip() for n in names])
     return Sheet(frame, source, lines[rows])
 
 

@@ -9,8 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from neurovalue.checks import unreadable
-from neurovalue.errors import InputError
+from neurovalue._checks import unreadable
+from neurovalue._errors import InputError
 from neurovalue.fmri._grid import Grid
 from neurovalue.fmri._volume import MOST_VOXELS, Mask, Singles
 
@@ -92,8 +92,11 @@ class Image:
         """
         from isal import igzip, igzip_lib
 
-        proxy, voxels, blank = self.proxy, math.prod(self.grid.shape), None
-        step, scan_bytes = max(_BLOCK_BYTES // (4 * voxels), 1), voxels * proxy.dtype.itemsize
+        proxy = self.proxy
+        voxels = math.prod(self.grid.shape)
+        blank = None
+        step = max(_BLOCK_BYTES // (4 * voxels), 1)
+        scan_bytes = voxels * proxy.dtype.itemsize
         zipped = self.path.suffix.lower() == ".gz"
         try:
             with igzip.open(self.path) if zipped else self.path.open("rb") as file:

@@ -11,8 +11,8 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from neurovalue.checks import unreadable
-from neurovalue.errors import InputError
+from neurovalue._checks import unreadable
+from neurovalue._errors import InputError
 from neurovalue.io import _limits as limits
 
 _SAVE = "Save it as CSV."
@@ -67,7 +67,7 @@ def damage_refused(path: Path, kind: str) -> Iterator[None]:
     """Around another library's reader, which may meet a damaged file with any exception."""
     try:
         yield
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except Exception as cause:
         said = " ".join(str(cause.args[-1] if cause.args else "").split())[:200]

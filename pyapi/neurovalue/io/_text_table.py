@@ -6,13 +6,14 @@ import io
 import itertools
 import re
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
 from neurovalue.io import _limits as limits
 from neurovalue.io._header import HEADER_WITHIN_LINES, Wanted, under_header
 from neurovalue.tables import Sheet
@@ -33,7 +34,8 @@ def read_text(path: Path, data: bytes, wanted: Wanted) -> Sheet:
     if separator == " ":
         body = re.sub(rb"(?m)^ +|(?<! ) +$", b"", body)
     frame, lines = _cells(path, body, n_lines, separator, len(names), skipped)
-    return under_header(frame, names, str(path), lines)
+    sheet = under_header(frame, names, str(path), lines)
+    return replace(sheet, separator=separator)
 
 
 def _find_header(data: bytes, wanted: Wanted) -> tuple[int, str, list[str]]:
@@ -44,7 +46,8 @@ def _find_header(data: bytes, wanted: Wanted) -> tuple[int, str, list[str]]:
     for separator in _SEPARATORS:
         rows = [_split(line, separator) for line in lines]
         names = rows[above := wanted.header(rows)]
-        known, filled = wanted.known(names), sum(bool(name.strip()) for name in names)
+        known = wanted.known(names)
+        filled = sum(bool(name.strip()) for name in names)
         # A title can name roles too, so a table cut by spaces is the last resort.
         rank = (separator != " " and known > 1, known, separator != " ", filled, -above)
         candidates.append((rank, above, separator, names or [""]))
@@ -65,7 +68,8 @@ def _cells(
     """The cells of every record, the header's included, and the line on which each starts."""
     if separator != " " and _is_regular(body, separator, width):
         return _parse(body, separator, width), np.arange(skipped + 1, skipped + 1 + n_lines)
-    lines, widest = array.array("q"), width
+    lines = array.array("q")
+    widest = width
     for line, record in _records(path, body, separator, skipped):
         lines.append(line)
         if len(record) != width:
@@ -109,7 +113,8 @@ def _records(
         yield from text
         finished = True
 
-    reader, line = csv.reader(lines(), delimiter=separator, skipinitialspace=True), skipped + 1
+    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
+    line = skipped + 1
     try:
         for record in reader:
             if finished:

@@ -5,21 +5,22 @@ from typing import Self
 
 import numpy as np
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
+from neurovalue._wording import without_digits
 from neurovalue.tables import Labels, Table
-from neurovalue.tables.cells import as_number
-from neurovalue.tables.codes import Codes, combine, distinct, first_rows, occurrence
-from neurovalue.tables.further import (
+from neurovalue.tables._cells import as_number
+from neurovalue.tables._codes import Codes, combine, distinct, first_rows, occurrence
+from neurovalue.tables._further import (
     Further,
     further_column,
     further_labels,
+    further_notes,
     is_missing,
     normal_names,
     normal_single_name,
     role_of,
 )
-from neurovalue.tables.sheet import normal_name, quoted
-from neurovalue.wording import without_digits
+from neurovalue.tables._sheet import normal_name, quoted
 
 MOST_PATHS = 12
 MOST_COVARIATE_LEVELS = 64
@@ -29,7 +30,7 @@ _MOST_NAME_FORMS = 0.2  # of the distinct labels: with more, they are arbitrary 
 
 
 @dataclass(frozen=True)
-class Design:
+class TrialDesign:
     """Its arrays have an entry for each row of the table, which `Recording.origin` points to."""
 
     session: Labels
@@ -102,11 +103,15 @@ def drop_incomplete(table: Table, held: HeldEqual) -> Table:
                 "held equal. Name another."
             )
         read = further_labels if name == held.within else further_column
-        table = table.drop(is_missing(read(table, name)), f"{name} is missing")
+        column = read(table, name)
+        if isinstance(column, Labels):
+            for note in further_notes(table, name):
+                table = table.noted(note)
+        table = table.drop(is_missing(column), f"{name} is missing")
     return table
 
 
-def design_of(table: Table, held: HeldEqual) -> Design:
+def design_of(table: Table, held: HeldEqual) -> TrialDesign:
     """For a table whose `look` has been given codes that the rows recorded together share."""
     session = table.labels.get("session", table.labels["neuron"])
     trials = table.labels.get("trial")
@@ -123,7 +128,7 @@ def design_of(table: Table, held: HeldEqual) -> Design:
     if trials and "look" not in table.positions[0] and _numbers_restart(table, time, turn, moment):
         time = combine(turn, moment)
         trial = combine(session.codes, time)
-    return Design(
+    return TrialDesign(
         session=session,
         has_sessions="session" in table.labels,
         clock=session.codes,

@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from neurovalue.checks import (
+from neurovalue._checks import (
     check_edges_divide,
     finite_array,
     rising_edges,
     same_length,
     whole_number,
 )
+from neurovalue._results import Floats, Result, in_memory_only, result
 from neurovalue.resampling import Checkpoint, Resampler, Rng, Scheduler
-from neurovalue.results import Floats, Result, in_memory_only, result
 from neurovalue.stats._bins import level_edges, quantile_edges, value_edges
 from neurovalue.stats._pvalues import as_extreme, sampled_pvalue, sampling_error
 from neurovalue_core import information
@@ -111,7 +111,8 @@ class ShuffleEveryNeuron:
         return np.empty((n, (len(self.tables) + 7) // 8), np.uint8)
 
     def fill(self, key: int, first: int, out: NDArray[np.uint8]) -> None:
-        null, reached = np.empty(len(out)), np.empty((len(self.tables), len(out)), np.bool_)
+        null = np.empty(len(out))
+        reached = np.empty((len(self.tables), len(out)), np.bool_)
         for row, table, observed in zip(reached, self.tables, self.observed, strict=True):
             table.fill(key, first, null)
             row[:] = as_extreme(null, observed)

@@ -6,11 +6,11 @@ from typing import ClassVar
 
 import numpy as np
 
+from neurovalue._results import Floats, result
 from neurovalue.neural._linearized import ControlJob, linearize
 from neurovalue.neural._manifold import centred_means, variance_explained
 from neurovalue.neural._pseudopopulation import Binned
 from neurovalue.resampling import Resampler, replicate_generator
-from neurovalue.results import Floats, result
 from neurovalue.stats._pvalues import ALPHA, Comparison, compare, sampled_pvalue
 from neurovalue_core import linear_null, poisson, shuffle
 
@@ -43,7 +43,8 @@ class PublishedTest:
 
 def drawn_controls(population: Floats, zscore: bool, key: int, n: int) -> Floats:
     """The first two shares of variance (n, 2) of controls, as one step of a larger job."""
-    tables, controls = poisson.Tables(linearize(population.mean(axis=1))), np.empty((n, 2))
+    tables = poisson.Tables(linearize(population.mean(axis=1)))
+    controls = np.empty((n, 2))
     ControlJob(tables, population.shape[1], 2, None, zscore).fill(key, 0, controls)
     return controls
 

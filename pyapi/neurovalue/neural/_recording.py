@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from neurovalue.results import Floats, result
+from neurovalue._results import Floats, result
 
 
 @result
@@ -21,7 +21,7 @@ class Exclusion:
 
 
 @dataclass(frozen=True)
-class Recording:
+class SpikeRecording:
     """Rows sorted by neuron and then by look. Neurons of one group are neighbours."""
 
     names: tuple[str, ...]

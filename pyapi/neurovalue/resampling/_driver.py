@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, Union
 import numpy as np
 from numpy.typing import NDArray
 
-from neurovalue.checks import whole_number
+from neurovalue._checks import whole_number
+from neurovalue._errors import ResamplingMemoryError
 from neurovalue.resampling._identity import digest
 from neurovalue.resampling._job import Job, replicate_generator, stream_key
 from neurovalue.resampling._threads import blas_limit, on_threads, usable_cores
@@ -125,8 +126,15 @@ class Resampler:
 
     def run(self, job: Job, n_resamples: int, purpose: str) -> NDArray[Any]:
         """All of the job's replicates, in order along the first axis."""
-        n = check_resamples(n_resamples)
-        key, out, done = self.key(purpose), job.allocate(n), 0
+        try:
+            return self._run(job, check_resamples(n_resamples), purpose)
+        except MemoryError as cause:
+            raise ResamplingMemoryError("Use fewer resamples or workers.") from cause
+
+    def _run(self, job: Job, n: int, purpose: str) -> NDArray[Any]:
+        key = self.key(purpose)
+        out = job.allocate(n)
+        done = 0
         if self.batch is None:
             chunks = on_threads(job, key, out, [range(n)], self.workers)
         else:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
 from neurovalue.rig._calibration import history
 from neurovalue.rig._config import Rig, Valve
 from neurovalue.rig._devices import calibration_of, running
@@ -82,13 +82,16 @@ def _tracker(rig: Rig) -> _Told:
         devices.tracker.record()
         devices.loop.set_paused(False)
         time.sleep(_LISTEN_S)
-        paused, records = Reason(devices.loop.paused), unpack(devices.loop.drain())
+        paused = Reason(devices.loop.paused)
+        records = unpack(devices.loop.drain())
     gaze = records["a"][records["kind"] == Kind.SAMPLE]
     if paused or not len(gaze):
         raise DeviceError(f"It began to record, but then {WHY[paused or Reason.TRACKER_SILENT]}.")
-    lost, seen = devices.counts()["lost_samples"], np.isfinite(gaze).mean()
+    lost = devices.counts()["lost_samples"]
+    seen = np.isfinite(gaze).mean()
     text = f"{len(gaze):,} samples at {options.rate_hz:,} Hz, with an eye in {seen:.0%} of them."
-    return text, [f"{lost:,} samples were lost. Check the cable."] * bool(lost)
+    warnings = [f"{lost:,} samples were lost. Check the cable."] if lost else []
+    return text, warnings
 
 
 def _board(rig: Rig) -> _Told:

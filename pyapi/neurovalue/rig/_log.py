@@ -9,15 +9,19 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
+from neurovalue._results import result, to_json
 from neurovalue.io._folder import csv_text, publish
 from neurovalue.io._text import read_bytes
-from neurovalue.results import result, to_json
 from neurovalue.tasks._task import Cell
 
 FORMAT_VERSION = 1
 NAME = "session.nvlog"
-HEADER, TRIAL, RECORDS, ROWS, SUMMARY = b"H", b"T", b"R", b"W", b"S"
+HEADER = b"H"
+TRIAL = b"T"
+RECORDS = b"R"
+ROWS = b"W"
+SUMMARY = b"S"
 
 _OPENING = b"neurovalue rig log "
 _MARKER = b"\xf5nv"
@@ -54,7 +58,8 @@ class Summary:
 
 
 def table_text(rows: Sequence[Row], columns: Sequence[str], *, header: bool = True) -> str:
-    return csv_text([*[columns] * header, *([row.get(name) for name in columns] for row in rows)])
+    cells = [[row.get(name) for name in columns] for row in rows]
+    return csv_text([columns, *cells] if header else cells)
 
 
 def columns_of(rows: Sequence[Row]) -> list[str]:
@@ -65,7 +70,8 @@ class Writer:
     """Appends on a thread of its own, so that a slow disk delays no frame."""
 
     def __init__(self, folder: Path, table: str, header: Mapping[str, object]) -> None:
-        self.path, self.table = folder / NAME, folder / table
+        self.path = folder / NAME
+        self.table = folder / table
         try:
             folder.mkdir(parents=True, exist_ok=True)
             self._file = self.path.open("xb")
@@ -100,7 +106,9 @@ class Writer:
         """Hand over all that was added, as one write: a trial's end and its rows stay together."""
         if self._batch:
             self._queue.put((b"".join(self._batch), self._new_rows, self._to_disk))
-            self._batch, self._new_rows, self._to_disk = [], [], False
+            self._batch = []
+            self._new_rows = []
+            self._to_disk = False
 
     def check(self) -> None:
         if self._failure:
@@ -155,7 +163,9 @@ def entries(file: Path) -> Iterator[tuple[bytes | None, memoryview, int]]:
         raise InputError(f"{file} is not a neurovalue rig log.")
     if int(version) > FORMAT_VERSION:
         raise InputError(f"{file} is in format {int(version)}, of a later release. Upgrade.")
-    view, at, whole_until = memoryview(data), len(first_line) + 1, len(first_line) + 1
+    view = memoryview(data)
+    at = len(first_line) + 1
+    whole_until = len(first_line) + 1
     while 0 <= at <= len(data) - _HEAD.size:
         marker, kind, size, crc = _HEAD.unpack_from(data, at)
         body = view[at + _HEAD.size : at + _HEAD.size + size]

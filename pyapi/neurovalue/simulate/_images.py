@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from neurovalue.checks import real_number
-from neurovalue.errors import InputError, MissingExtra
+from neurovalue._checks import real_number
+from neurovalue._errors import InputError, MissingExtra
 from neurovalue.resampling import Progress, Resampler, Rng
 from neurovalue.simulate._brain import SITES, SPACE, TR_S, Brain, planted
 from neurovalue.simulate._skill_luck import SkillLuck
@@ -82,7 +82,8 @@ def skill_luck_images(
         raise MissingExtra("fmri")
     if not isinstance(study, SkillLuck):
         raise InputError(f"study must come from skill_luck, not be a {type(study).__name__}.")
-    effect, resampler = real_number("effect", effect, -10, 10), Resampler.create(rng, 1, progress)
+    effect = real_number("effect", effect, -10, 10)
+    resampler = Resampler.create(rng, 1, progress)
     _check_replaceable(folder := Path(folder))
     brain = Brain.create(real_number("voxel_mm", voxel_mm, 2, 16))
     people = [

@@ -9,10 +9,10 @@ from collections.abc import Mapping
 from importlib import metadata
 from typing import Any
 
+from neurovalue._errors import InputError
+from neurovalue._results import Provenance
 from neurovalue._version import __version__
-from neurovalue.errors import InputError
 from neurovalue.resampling import Resampler
-from neurovalue.results import Provenance
 from neurovalue.tables import Table
 from neurovalue_core import simd
 
@@ -31,9 +31,12 @@ class Run:
     def provenance(
         self, inputs: Mapping[str, str], resampler: Resampler | None = None
     ) -> Provenance:
-        workers, reused, levels = resampler.workers if resampler else 1, 0, {self._level}
+        workers = resampler.workers if resampler else 1
+        reused = 0
+        levels = {self._level}
         if resampler and (batch := resampler.batch):
-            workers, reused = batch.cluster_threads or workers, batch.reused
+            workers = batch.cluster_threads or workers
+            reused = batch.reused
             levels |= batch.levels
         libraries = {name: metadata.version(name) for name in ("numpy", "scipy", "pandas", "numba")}
         own = {"neurovalue": __version__, "python": platform.python_version()}

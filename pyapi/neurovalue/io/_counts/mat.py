@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
 from neurovalue.io._counts import units
 from neurovalue.io._counts.mat_file import Cells, Numbers, Variable, variables
 from neurovalue.io._counts.units import Spikes, Unit
 from neurovalue.tables import Sheet
-from neurovalue.tables.cells import as_text
-from neurovalue.tables.sheet import listed, normal_name, quoted
+from neurovalue.tables._cells import as_text
+from neurovalue.tables._sheet import listed, normal_name, quoted
 
 Variables = Mapping[str, Variable]
 
@@ -43,10 +43,14 @@ def _listing(found: Variables) -> str:
     def described(name: str, item: Variable) -> str:
         if not isinstance(item, Numbers | Cells):
             return name
-        return f"{name} ({'x'.join(map(str, item.shape))}{' cell' * isinstance(item, Cells)})"
+        shape = "x".join(map(str, item.shape))
+        return f"{name} ({shape} cell)" if isinstance(item, Cells) else f"{name} ({shape})"
 
     names = listed([described(*entry) for entry in found.items()], 30) or "none"
-    return f"Its variables are {names}." + _OBJECTS * any(i is None for i in found.values())
+    sentence = f"Its variables are {names}."
+    if any(item is None for item in found.values()):
+        sentence += _OBJECTS
+    return sentence
 
 
 def _entries(item: Variable, length: int) -> list[Any] | None:
@@ -114,7 +118,8 @@ def read_spikes(path: Path, part: str | None) -> Spikes:
 def _with_groups(trains: list[Unit], beside: Variables) -> list[Unit]:
     """Phy's labels, as the `spikes` toolbox of the Cortex Lab keeps them in cids and cgs."""
     named = {_last(name): item for name, item in beside.items()}
-    ids, groups = named.get("cids"), named.get("cgs")
+    ids = named.get("cids")
+    groups = named.get("cgs")
     if not (isinstance(ids, Numbers) and isinstance(groups, Numbers) and ids.size == groups.size):
         return trains
     pairs = zip(ids.read().ravel(), groups.read().ravel().tolist(), strict=True)
@@ -130,7 +135,8 @@ def _find_spikes(path: Path, found: Variables, prefix: str) -> str:
             f'{path}: {cause} the spikes. Name them, as in "{path}#NAME", or the times and their '
             f'unit ids, as in "{path}#TIMES,IDS". {_listing(found)}'
         )
-    (name,), item = fitting, found[fitting[0]]
+    (name,) = fitting
+    item = found[fitting[0]]
     if not (isinstance(item, Numbers) and item.is_vector and (ids := _ids_beside(found, name))):
         return name
     if len(named := [other for other in ids if _IDS.fullmatch(_last(other))]) != 1:
@@ -148,7 +154,8 @@ def _vector(path: Path, found: Variables, name: str) -> Any:
 
 
 def _of_variable(path: Path, found: Variables, name: str) -> list[Unit]:
-    item, source = found[name], f"{path}#{name}"
+    item = found[name]
+    source = f"{path}#{name}"
     if isinstance(item, Numbers) and not item.is_vector:
         return units.by_matrix(source, item.read())
     if not isinstance(item, Cells):

@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from neurovalue.errors import InputError, MissingExtra
+from neurovalue._errors import InputError, MissingExtra
+from neurovalue._results import Floats
+from neurovalue._wording import counted
 from neurovalue.io._counts.hdf5 import Allowance, self_contained
 from neurovalue.io._counts.units import Spikes, Unit, check_number, text_labels
 from neurovalue.io._text import damage_refused
-from neurovalue.results import Floats
 from neurovalue.tables import Sheet
-from neurovalue.tables.sheet import listed, normal_name, quoted
-from neurovalue.wording import counted
+from neurovalue.tables._sheet import listed, normal_name, quoted
 
 
 @contextlib.contextmanager
@@ -49,7 +49,12 @@ def _tables(nwb: Any, kind: str) -> dict[str, Any]:
     """The file's tables that have this column. Namesakes are told apart by their parents."""
     having = [item for item in nwb.objects.values() if kind in getattr(item, "colnames", ())]
     names = Counter(table.name for table in having)
-    return {f"{t.parent.name}/" * (names[t.name] > 1) + t.name: t for t in having}
+    tables = {}
+    for table in having:
+        has_namesake = names[table.name] > 1
+        name = f"{table.parent.name}/{table.name}" if has_namesake else table.name
+        tables[name] = table
+    return tables
 
 
 def _plain_columns(table: Any) -> dict[str, NDArray[Any]]:
@@ -71,7 +76,8 @@ def _plain_columns(table: Any) -> dict[str, NDArray[Any]]:
 
 def _ragged(path: Path, table: Any, name: str) -> list[NDArray[Any]]:
     index = table[name]
-    ends, cells = np.asarray(index.data[:], np.int64), np.asarray(index.target.data[:])
+    ends = np.asarray(index.data[:], np.int64)
+    cells = np.asarray(index.target.data[:])
     if len(ends) != len(table) or (np.diff(ends, prepend=0) < 0).any() or ends[-1] != len(cells):
         raise InputError(
             f"{path}: {name}_index does not fit {name}, so it is unknown which unit has what. "
@@ -86,7 +92,8 @@ def _locations(table: Any) -> dict[str, list[Any]]:
         return {}
     column = table["electrodes"]
     region = getattr(column, "target", column)
-    rows, places = np.asarray(region.data[:]), list(region.table["location"][:])
+    rows = np.asarray(region.data[:])
+    places = list(region.table["location"][:])
     own = np.split(rows, np.arange(1, len(rows)) if region is column else column.data[:-1])
     return {"location": [places[r[0]] if len(r) and 0 <= r[0] < len(places) else "" for r in own]}
 
@@ -101,7 +108,8 @@ def read_spikes(path: Path, part: str | None) -> Spikes:
         if not len(table):
             return Spikes(str(path), [])
         check_number(str(path), len(table))
-        names, trains = map(str, table.id[:]), _ragged(path, table, "spike_times")
+        names = map(str, table.id[:])
+        trains = _ragged(path, table, "spike_times")
         labels = text_labels(_plain_columns(table) | _locations(table), len(table))
         observed: list[Any] = [None] * len(table)
         if "obs_intervals" in table.colnames:
@@ -124,7 +132,8 @@ def _invalid(table: Any) -> tuple[Floats, list[str]]:
     spans = spans[~np.isnan(spans).all(axis=1)]
     note = "An interval in invalid_times has NaN for an end, so it runs to that of the recording."
     unknown = np.isnan(spans)
-    return np.sort(np.where(unknown, [-1e18, 1e18], spans)), [note] * bool(unknown.any())
+    notes = [note] if unknown.any() else []
+    return np.sort(np.where(unknown, [-1e18, 1e18], spans)), notes
 
 
 def _choose(path: Path, tables: dict[str, Any], part: str | None, what: str) -> Any:

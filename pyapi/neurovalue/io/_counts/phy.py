@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
+from neurovalue._wording import counted
 from neurovalue.io import _limits as limits
 from neurovalue.io._counts.units import Spikes, by_id
 from neurovalue.io._sheets import read_sheets
 from neurovalue.io._text import as_utf8, damage_refused, read_bytes
-from neurovalue.tables.cells import as_number, as_text
-from neurovalue.tables.sheet import quoted
-from neurovalue.wording import counted
+from neurovalue.tables._cells import as_number, as_text
+from neurovalue.tables._sheet import quoted
 
 # Phy's labels come before Kilosort's.
 _LABELS = ("cluster_group.tsv", "cluster_groups.csv", "cluster_info.tsv", "cluster_KSLabel.tsv")
-_IDS, _GROUPS = ("cluster_id", "id"), ("group", "KSLabel")
+_IDS = ("cluster_id", "id")
+_GROUPS = ("group", "KSLabel")
 _RATE = re.compile(r"^sample_rate[ \t]*=([^#;\n]*)", re.MULTILINE)
 
 
@@ -30,13 +31,16 @@ def files_in(folder: Path) -> list[Path]:
     if not (found[0] and found[1]):
         lacking = "spike_clusters.npy" if found[0] else "spike_times.npy"
         raise InputError(f"{folder} has no {lacking}. Give the folder that Kilosort or Phy wrote.")
-    params = [folder / "params.py"] * (folder / "params.py").exists()
-    return [paths[0] for paths in found if paths] + params
+    files = [paths[0] for paths in found if paths]
+    if (folder / "params.py").exists():
+        files.append(folder / "params.py")
+    return files
 
 
 def read_spikes(folder: Path, sample_rate_hz: float | None, time_unit: str | None) -> Spikes:
     times_file, ids_file, *others = files_in(folder)
-    times, ids = _column(times_file), _column(ids_file)
+    times = _column(times_file)
+    ids = _column(ids_file)
     if time_unit is None and times.dtype.kind == "f" and (np.floor(times) < times).any():
         raise InputError(
             f"{times_file} has fractions, so it does not count samples as Kilosort does. Give its "
@@ -44,7 +48,8 @@ def read_spikes(folder: Path, sample_rate_hz: float | None, time_unit: str | Non
         )
     if times.dtype == np.uint64:  # a spike just before the first sample wraps around
         times = times.view(np.int64)
-    units, notes = by_id(str(folder), times, ids), []
+    units = by_id(str(folder), times, ids)
+    notes = []
     if unassigned := sum(len(unit.times) for unit in units if unit.name.startswith("-")):
         units = [unit for unit in units if not unit.name.startswith("-")]
         notes.append(f"Left out {counted(unassigned, 'spike')} with a negative cluster id.")

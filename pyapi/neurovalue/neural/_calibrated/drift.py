@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from neurovalue.results import Floats
-from neurovalue.tables.codes import Codes
+from neurovalue._results import Floats
+from neurovalue.tables._codes import Codes
 
 LEAST_BLOCKS = 10
 _SLOW = 12  # over the root of the trials: an autocorrelation time that random orders do not reach
@@ -96,11 +96,13 @@ def fit_drift(residuals: Floats, model: Floats) -> Drift:
     series, trials = residuals.shape
     terms = len(model)
     spectra = cosines(np.concatenate([model, residuals]))
-    model, residuals = spectra[:terms], spectra[terms:]
+    model = spectra[:terms]
+    residuals = spectra[terms:]
     bands = _bands(trials)
     products = [np.add.reduceat(term * spectra, bands.starts, axis=1) for term in model]
     weighted = np.moveaxis(np.array(products) @ bands.precision.T, 2, 0)
-    gram, moments = weighted[:, :, :terms], weighted[:, :, terms:]
+    gram = weighted[:, :, :terms]
+    moments = weighted[:, :, terms:]
     energy = bands.precision @ np.add.reduceat(residuals**2, bands.starts, axis=1).T
     errors = energy - (moments * np.linalg.solve(gram, moments)).sum(axis=1)
     cost = (trials - terms) * np.log(errors.clip(1e-300)).mean(axis=1)

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from neurovalue.checks import finite_array, real_number
-from neurovalue.errors import InputError
+from neurovalue._checks import finite_array, real_number
+from neurovalue._errors import InputError
+from neurovalue._wording import number
 from neurovalue.fmri._clusters import sums_of, t_of_sums
 from neurovalue.fmri._contrasts import OWN_MODEL, Contrast
 from neurovalue.fmri._regions import SEARCH_MM, SITES, SPHERE_MM, Terms, Voxels, choose, sphere
@@ -17,7 +18,6 @@ from neurovalue.fmri._volume import Mask
 from neurovalue.io._nifti import Image, read_mask
 from neurovalue.studies._fmri.contrasts import file_word
 from neurovalue.studies._fmri.first_level import FirstLevel
-from neurovalue.wording import number
 
 Regions = Mapping[str, Sequence[float] | str | os.PathLike[str]]
 Given = dict[str, tuple[str, Mask]]
@@ -83,19 +83,23 @@ def _from_maps(
     p_voxel: float,
 ) -> Iterator[Selection]:
     """Each person's region comes from the others' maps. The paper's comes from everyone's."""
-    maps, people = level.maps[contrast][:, searched], level.people[contrast]
-    (total, squares), places = sums_of(maps), level.grid.places_mm(level.mask)
+    maps = level.maps[contrast][:, searched]
+    people = level.people[contrast]
+    total, squares = sums_of(maps)
+    places = level.grid.places_mm(level.mask)
 
     def chosen(without: int | None) -> Voxels:
         if n == 1:
-            t, df = level.fits[contrast].t[searched], level.fits[contrast].df
+            t = level.fits[contrast].t[searched]
+            df = level.fits[contrast].df
         else:
             own = 0.0 if without is None else maps[without].astype(np.float64)
             df = len(people) - 1 - (without is not None)
             t = t_of_sums(total - own, squares - own**2, df + 1)
         return choose(t, searched, critical_t(p_voxel, df), level.mask, places)
 
-    everyones, peak = chosen(None), f"the peak of {contrast}{where}"
+    everyones = chosen(None)
+    peak = f"the peak of {contrast}{where}"
     if len(people) > 2:
         each = [chosen(people.index(k)) if k in people else everyones for k in range(n)]
         yield Selection(
@@ -114,7 +118,8 @@ def select(
     skipped: dict[str, str],
 ) -> list[Selection]:
     """For n people. A given region replaces ours of that name. Reasons are added to `skipped`."""
-    found, places = list[Selection](), level.grid.places_mm(level.mask)
+    found = list[Selection]()
+    places = level.grid.places_mm(level.mask)
     for name, (description, inside) in given.items():
         terms = SITES[name].terms if paper and name in SITES else all_terms(contrasts, paper)
         if len(voxels := np.flatnonzero(inside[level.mask])):

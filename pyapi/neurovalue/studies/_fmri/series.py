@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from neurovalue.errors import InputError
+from neurovalue._errors import InputError
+from neurovalue._results import Floats
 from neurovalue.fmri._averages import why_not_percent
 from neurovalue.fmri._events import Events
-from neurovalue.results import Floats
 from neurovalue.studies._fmri.files import Files
 from neurovalue.studies._read import read_table
 from neurovalue.tables import Role, Table
-from neurovalue.tables.cells import as_number
+from neurovalue.tables._cells import as_number
 
 SERIES_ROLES = (Role("bold", "number"), Role("events", "label"))
 
@@ -23,7 +23,8 @@ def read_series(
     roles = SERIES_ROLES[:1] if files.events else SERIES_ROLES
     names = {role.name: columns[role.name] for role in roles if role.name in columns}
     table, _ = read_table(files.data, roles, names, {})
-    lines, gaps = table.sheets[0].lines, table.missing("bold")
+    lines = table.sheets[0].lines
+    gaps = table.missing("bold")
     if lines is not None:
         gaps[1:] |= np.diff(lines) > 1
     if gaps.any():

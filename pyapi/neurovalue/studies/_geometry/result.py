@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import field
 
+from neurovalue._results import Floats, Provenance, Result, result
 from neurovalue.neural._calibrated.path import Path
 from neurovalue.neural._comparison import Groups
 from neurovalue.neural._curvature import CurvatureResult
@@ -14,7 +15,6 @@ from neurovalue.neural._published import PublishedTest
 from neurovalue.neural._recording import Exclusion
 from neurovalue.neural._robustness import Robustness
 from neurovalue.neural._tuning import Tuning
-from neurovalue.results import Floats, Provenance, Result, result
 from neurovalue.stats._regression import LineOrParabola
 from neurovalue.tables import Dropped
 
@@ -24,7 +24,7 @@ neuron's `pvalue` was the published one. Such a result keeps its version when it
 
 
 @result
-class Verdict:
+class GeometryVerdict:
     finding: str
     """curved, nonlinear, mixed, none or untested."""
     headline: str
@@ -45,7 +45,7 @@ class Verdict:
 
 
 @result
-class Settings:
+class GeometrySettings:
     seed: int
     resamples: int
     most_bins: int
@@ -63,7 +63,7 @@ class Settings:
 
 
 @result
-class Data:
+class GeometryData:
     rows_read: int
     rows_used: int
     dropped: tuple[Dropped, ...]
@@ -211,9 +211,9 @@ class GeometryResult(Result):
 
     format_version: int = FORMAT_VERSION
     analysis: str = "geometry"
-    verdict: Verdict
-    settings: Settings
-    data: Data
+    verdict: GeometryVerdict
+    settings: GeometrySettings
+    data: GeometryData
     neurons: Neurons
     curvature: CurvatureResult
     robustness: Robustness | None = None
@@ -230,6 +230,3 @@ class GeometryResult(Result):
     readings: tuple[str, ...]
     """What was done where the paper is silent, or misleads."""
     provenance: Provenance
-
-    def __repr__(self) -> str:
-        return f"<GeometryResult of {self.neurons.read} neurons: {self.verdict.headline}>"

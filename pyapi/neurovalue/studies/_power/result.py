@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from neurovalue._results import Floats, Provenance, Result, result
 from neurovalue.neural._pilot import Pilot
-from neurovalue.results import Floats, Provenance, Result, result
 from neurovalue.tables import Dropped
 
 FORMAT_VERSION = 2
@@ -11,14 +11,14 @@ FORMAT_VERSION = 2
 
 
 @result
-class Verdict:
+class PowerVerdict:
     headline: str
     explanation: str
     cautions: tuple[str, ...]
 
 
 @result
-class Settings:
+class PowerSettings:
     seed: int
     resamples: int
     bend: float
@@ -53,8 +53,8 @@ class PowerResult(Result):
 
     format_version: int = FORMAT_VERSION
     analysis: str = "power"
-    verdict: Verdict
-    settings: Settings
+    verdict: PowerVerdict
+    settings: PowerSettings
     pilot: PilotData | None
     neurons: tuple[int, ...]
     trials: tuple[int, ...]
@@ -66,6 +66,3 @@ class PowerResult(Result):
     trials_needed: Floats
     """(neurons,): for the target power. NaN if the most `trials` are too few."""
     provenance: Provenance
-
-    def __repr__(self) -> str:
-        return f"<PowerResult: {self.verdict.headline}>"

@@ -4,13 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from neurovalue._wording import number, people
 from neurovalue.choice._groups import Group, Split
 from neurovalue.choice._prospect import ProspectTheory
 from neurovalue.choice._published import Published
 from neurovalue.choice._reliability import Reliability
 from neurovalue.stats._pvalues import ALPHA
 from neurovalue.studies._risk.result import Conditions, Subject
-from neurovalue.wording import number, people
 
 _LEAST_RELIABILITY = 0.7
 _MOST_IMBALANCE = 0.25
@@ -66,8 +66,10 @@ def flags(
 
 
 def _names(subjects: Sequence[Subject]) -> str:
-    more = f" and {len(subjects) - _MOST_NAMES:,} more" * (len(subjects) > _MOST_NAMES)
-    return ", ".join(s.subject for s in subjects[:_MOST_NAMES]) + more
+    names = ", ".join(s.subject for s in subjects[:_MOST_NAMES])
+    if len(subjects) > _MOST_NAMES:
+        names += f" and {len(subjects) - _MOST_NAMES:,} more"
+    return names
 
 
 def _of_people(subjects: Sequence[Subject]) -> Iterator[str]:
@@ -123,7 +125,8 @@ def _of_cohorts(included: Sequence[Subject], cohorts: Split) -> Iterator[str]:
         name: Counter(s.version for s in included if s.cohort == name) for name in cohorts.groups
     }
     for contrast in cohorts.contrasts:
-        a, b = versions[contrast.group], versions[contrast.reference]
+        a = versions[contrast.group]
+        b = versions[contrast.reference]
         names = f"{contrast.group} and {contrast.reference}"
         if max(abs(a[v] / a.total() - b[v] / b.total()) for v in a | b) > _MOST_IMBALANCE:
             yield (

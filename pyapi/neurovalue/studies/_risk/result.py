@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from neurovalue._results import Floats, Provenance, Result, result
 from neurovalue.choice._groups import Group, Split
 from neurovalue.choice._perceived import Influence, Perceived
 from neurovalue.choice._probit import ProbitFit
@@ -9,14 +10,13 @@ from neurovalue.choice._prospect import ProspectTheory
 from neurovalue.choice._published import Line, Published
 from neurovalue.choice._reliability import Reliability
 from neurovalue.choice._trials import Controls
-from neurovalue.results import Floats, Provenance, Result, result
 from neurovalue.tables import Dropped
 
 FORMAT_VERSION = 1
 
 
 @result
-class Verdict:
+class RiskVerdict:
     finding: str
     """Of the typical person, or the only one: averse, seeking, none or untested."""
     headline: str
@@ -28,7 +28,7 @@ class Verdict:
 
 
 @result
-class Settings:
+class RiskSettings:
     seed: int
     resamples: int
     lapse: float | None
@@ -44,7 +44,7 @@ class Settings:
 
 
 @result
-class Data:
+class RiskData:
     rows_read: int
     rows_used: int
     control_trials: int
@@ -95,11 +95,11 @@ class RiskResult(Result):
 
     format_version: int = FORMAT_VERSION
     analysis: str = "risk"
-    verdict: Verdict
+    verdict: RiskVerdict
     flags: tuple[str, ...]
     """What qualifies the group's numbers. Each of `subjects` has its own."""
-    settings: Settings
-    data: Data
+    settings: RiskSettings
+    data: RiskData
     conditions: Conditions
     group: Group
     cohorts: Split | None
@@ -113,6 +113,3 @@ class RiskResult(Result):
     readings: tuple[str, ...]
     """What was done where the paper is silent, or misleads."""
     provenance: Provenance
-
-    def __repr__(self) -> str:
-        return f"<RiskResult of {len(self.subjects)} people: {self.verdict.headline}>"

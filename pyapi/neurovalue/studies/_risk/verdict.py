@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from neurovalue._wording import fixed, limits, number, p_equals, people, percent
 from neurovalue.choice._groups import Group, Split
 from neurovalue.choice._prospect import RIVALS, THEORY, ProspectTheory
 from neurovalue.choice._published import Published
 from neurovalue.stats._pvalues import ALPHA
 from neurovalue.stats._ranks import Ranked
-from neurovalue.studies._risk.result import Subject, Verdict
-from neurovalue.wording import fixed, limits, number, p_equals, people, percent
+from neurovalue.studies._risk.result import RiskVerdict, Subject
 
 _HEADLINES = {
     "averse": "{} is risk-averse, and favours the likelier prospect.",
@@ -27,7 +27,7 @@ def verdict(
     versions: Split | None,
     published: Published,
     theory: ProspectTheory | None,
-) -> Verdict:
+) -> RiskVerdict:
     if len(subjects) == 1:
         finding, explanation = _of_one(subjects[0])
         headline = _HEADLINES[finding].format("This person")
@@ -37,7 +37,7 @@ def verdict(
         headline = _HEADLINES[finding].format("The typical person")
     if cohorts:
         headline = _of_cohorts(cohorts, subjects) or headline
-    return Verdict(
+    return RiskVerdict(
         finding=finding,
         headline=headline,
         explanation=explanation,
@@ -82,8 +82,11 @@ def _of_group(group: Group, mixed: bool) -> tuple[str, str]:
     point = group.point_of_equivalence
     if not point.n:
         return "untested", "Nobody in the group has a usable curve. Each person's page says why."
+    whom = people(group.people)
+    if mixed:
+        whom += " of all cohorts"
     said = (
-        f"Among {people(group.people)}{' of all cohorts' * mixed}, the median point of equivalence "
+        f"Among {whom}, the median point of equivalence "
         f"is {_ranked(point)}.{_premium(group.risk_premium)} The median 75% threshold is "
         f"{_ranked(group.threshold)}. Both are EV-ratios."
     )
@@ -110,7 +113,9 @@ def _of_cohorts(cohorts: Split, subjects: Sequence[Subject]) -> str:
 
 def _differences(cohorts: Split) -> Iterator[str]:
     for c in cohorts.contrasts:
-        point, ratio, found = c.point_of_equivalence, c.threshold_ratio, []
+        point = c.point_of_equivalence
+        ratio = c.threshold_ratio
+        found = []
         if point.pvalue <= ALPHA:
             found.append(f"{'less' if point.above > 0.5 else 'more'} risk-averse")
         if c.sensitivity_pvalue <= ALPHA:
@@ -124,17 +129,19 @@ def _compared(kind: str, split: Split | None) -> Iterator[str]:
         return
     named = {name: f"{name} ({people(group.people)})" for name, group in split.groups.items()}
     for c in split.contrasts:
-        yield (
+        said = (
             f"{kind} {named[c.group]} against {named[c.reference]}: the difference in the point of "
             f"equivalence is {_ranked(c.point_of_equivalence)}, and the ratio of thresholds is "
             f"{_ranked(c.threshold_ratio)}."
-            + " These are too few people for a test." * math.isnan(c.point_of_equivalence.pvalue)
-            + (
+        )
+        if math.isnan(c.point_of_equivalence.pvalue):
+            said += " These are too few people for a test."
+        if c.threshold_ratio.pvalue <= ALPHA and not c.sensitivity_pvalue <= ALPHA:
+            said += (
                 " But a strong bias inflates the measured threshold, and at equal bias the "
                 "thresholds do not clearly differ."
             )
-            * (c.threshold_ratio.pvalue <= ALPHA and not c.sensitivity_pvalue <= ALPHA)
-        )
+        yield said
 
 
 def _published(p: Published) -> str:
