@@ -181,7 +181,8 @@ def test_a_tilted_grid_is_drawn(slices, runs, tmp_path):
     )
     canvas = Canvas()
     brain.maps(nv.studies.fmri(image, events=runs[0][1], **FACES), canvas)
-    overlays = [panel.images[1].get_array() for panel in canvas.panels if len(panel.images) > 1]
+    figure = canvas.panels[0].figure  # Nilearn adds an axes to it for each slice
+    overlays = [panel.images[1].get_array() for panel in figure.axes if len(panel.images) > 1]
     assert len(overlays) == (1 if slices == 1 else 3)
     assert all(each.count() >= 3 for each in overlays)
 
