@@ -198,14 +198,14 @@ class Column:
         """Refuse 1.000 where the file's style suggests thousands, and no other cell settles it."""
         if self.sheet.separator is None:
             return
-        if any("." in text and not _THOUSANDS.fullmatch(text) for text in texts):
-            return
         points = [text for text in texts if "." in text]
+        if not points or not all(map(_THOUSANDS.fullmatch, points)):
+            return
         # A program gives every number three decimals, or else drops the zeros at the end.
         padded = any(text.endswith("0") for text in points)
         beside_hundreds = any(map(_HUNDREDS.fullmatch, texts))
         may_be_grouped = self.sheet.separator == ";" or (padded and beside_hundreds)
-        if points and may_be_grouped and not _shows_decimal_point(self.sheet):
+        if may_be_grouped and not _shows_decimal_point(self.sheet):
             self._refuse_text(
                 points[0],
                 "could have a decimal point or a thousands separator. Save the column without "
