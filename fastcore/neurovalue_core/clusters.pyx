@@ -51,12 +51,16 @@ cdef int32_t _largest(uint8_t* marks, Py_ssize_t n, Py_ssize_t row, Py_ssize_t p
             mark = marks[at]
             if not mark:
                 continue
-            marks[at], queue[0], done, size = 0, at, 0, 1
+            marks[at] = 0
+            queue[0] = at
+            done = 0
+            size = 1
             while done < size:
                 for k in range(6):
                     near = queue[done] + steps[k]
                     if marks[near] == mark:
-                        marks[near], queue[size] = 0, near
+                        marks[near] = 0
+                        queue[size] = near
                         size += 1
                 done += 1
             largest = max(largest, size)

@@ -46,16 +46,20 @@ cdef class Products:
 
     def __init__(self, x, Py_ssize_t n_blocks, bint with_grams):
         bins, trials, neurons = x.shape
-        largest, order = max(x.max(), -x.min()), neurons if with_grams else 1
+        largest = max(x.max(), -x.min())
+        order = neurons if with_grams else 1
         self.single = largest < (2 ** 24 / max(trials, neurons)) ** 0.5 and is_whole(x.ravel())
-        self.trials, self.neurons, self.item = trials, neurons, 4 if self.single else 8
+        self.trials = trials
+        self.neurons = neurons
+        self.item = 4 if self.single else 8
         # One allocation, with room for doubles. After smaller ones, the allocator hands its pages
         # back to the system, and faulting them in again adds a third to the next call.
         sizes = [x.size, order ** 2, bins * order * (order + 1) // 2, n_blocks * trials ** 2]
         copy, self.square, grams, blocks, _ = np.split(aligned_empty(8 * sum(sizes), np.int8),
                                                        self.item * np.cumsum(sizes))
         copy.view(f"f{self.item}")[:] = x.ravel()
-        self.x, self.grams = copy.reshape(bins, -1), grams.reshape(bins, -1)
+        self.x = copy.reshape(bins, -1)
+        self.grams = grams.reshape(bins, -1)
         self.blocks = blocks.reshape(n_blocks, -1)
         self.gram_made = np.zeros(bins, np.int32)
         self.block_place = np.full((bins, bins), -1, np.int32)
@@ -117,17 +121,24 @@ cdef class Fitter:
                  double ridge):
         bins, trials, neurons = population.shape
         rows = largest * trials
-        self.trials, self.neurons, self.has_grams = trials, neurons, neurons < rows
-        self.members[0], self.members[1], self.ridge = best, second, ridge
+        self.trials = trials
+        self.neurons = neurons
+        self.has_grams = neurons < rows
+        self.members[0] = best
+        self.members[1] = second
+        self.ridge = ridge
         # Every set has this row. Less it, a neuron that is constant in a set is exactly zero.
         x = aligned_empty(population.size).reshape(population.shape)
         self.x = np.subtract(population, population[best, 0], out=x)
-        self.sums, self.squares = x.sum(axis=1), np.einsum("btn,btn->bn", x, x)
+        self.sums = x.sum(axis=1)
+        self.squares = np.einsum("btn,btn->bn", x, x)
         n_blocks = min(bins * (bins + 1), n_sets * largest * (largest + 1)) // 2
         self.products = Products(x, n_blocks if neurons >= 3 * trials else 1, self.has_grams)
         self.solver = Solver(rows, neurons)
-        self.total, self.gathered = aligned_empty(neurons), np.empty(rows * neurons)
-        self.row_means, self.target = aligned_empty(rows), aligned_empty(rows)
+        self.total = aligned_empty(neurons)
+        self.gathered = np.empty(rows * neurons)
+        self.row_means = aligned_empty(rows)
+        self.target = aligned_empty(rows)
 
     cdef void add_up(self, const double[:, ::1] by_bin) noexcept nogil:
         """Put the sum of the members' rows into `total`."""
@@ -166,7 +177,8 @@ cdef class Fitter:
         memset(weights, 0, neurons * sizeof(double))
         for m in range(self.size):
             parts[m] = self.products.gram(self.members[m])
-            sums, centred = &self.sums[self.members[m], 0], self.target[m * self.trials]
+            sums = &self.sums[self.members[m], 0]
+            centred = self.target[m * self.trials]
             for j in range(neurons):
                 weights[j] += centred * sums[j]
         for i in range(neurons):
@@ -256,12 +268,16 @@ def score(const double[:, ::1] second, const double[:, ::1] best, double[::1] ac
     cdef double size, tie, above, below, total
     with nogil:
         for s in range(best.shape[0]):
-            low, size, total = &second[s, 0], 1, 0
+            low = &second[s, 0]
+            size = 1
+            total = 0
             for t in range(trials):
-                size, won[t] = max(size, fabs(low[t]), fabs(best[s, t])), 0
+                size = max(size, fabs(low[t]), fabs(best[s, t]))
+                won[t] = 0
             tie = 1e-10 * size
             for t in range(trials):
-                above, below = best[s, t] - tie, best[s, t] + tie
+                above = best[s, t] - tie
+                below = best[s, t] + tie
                 for u in range(trials):
                     won[u] += (0.5 if low[u] < above else 0.0) + (0.5 if low[u] <= below else 0.0)
             for u in range(trials):

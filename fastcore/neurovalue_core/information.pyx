@@ -53,7 +53,10 @@ cdef inline int64_t invert(nv_stream* stream, int64_t mode, double at_mode, doub
         u = nv_uniform(stream) - at_mode
         if u < 0:
             return mode
-        a, b, c, d = mode, good - mode, taken - mode, bad - taken + mode
+        a = mode
+        b = good - mode
+        c = taken - mode
+        d = bad - taken + mode
         up = down = at_mode
         step = 0
         while up + down > 0:
@@ -102,7 +105,8 @@ def fill(const int64_t[:, ::1] table, const double[::1] log_factorial, const dou
     with nogil:
         fixed = margins(table, &xlogx[0], rows, columns, &total)
         while start < out.shape[0]:
-            size, left = min(out.shape[0] - start, <Py_ssize_t>BATCH), total
+            size = min(out.shape[0] - start, <Py_ssize_t>BATCH)
+            left = total
             for i in range(size):
                 nv_open(&streams[i], key, first + start + i, lane)
                 sums[i] = fixed
@@ -110,10 +114,12 @@ def fill(const int64_t[:, ::1] table, const double[::1] log_factorial, const dou
                     unused[c * BATCH + i] = columns[c]
             for r in range(n_rows - 1):
                 for i in range(size):
-                    wanted[i], pool[i] = rows[r], left
+                    wanted[i] = rows[r]
+                    pool[i] = left
                 for c in range(n_columns - 1):
                     for i in range(size):
-                        good, k = unused[c * BATCH + i], wanted[i]
+                        good = unused[c * BATCH + i]
+                        k = wanted[i]
                         bad = pool[i] - good
                         modes[i] = m = <int64_t>((k + 1.0) * (good + 1.0) / (pool[i] + 2.0))
                         at_mode[i] = (

@@ -27,11 +27,15 @@ cdef class Solver:
 
     def __init__(self, Py_ssize_t rows, Py_ssize_t columns):
         cdef Py_ssize_t stride = padded(min(rows, columns))
-        self.level, self.columns = simd.level(), columns
-        self.matrix, self.diagonal = aligned_zeros(stride * stride), np.empty(stride)
+        self.level = simd.level()
+        self.columns = columns
+        self.matrix = aligned_zeros(stride * stride)
+        self.diagonal = np.empty(stride)
         self.solution = aligned_empty(stride)
-        self.centred, self.means = aligned_empty(rows * columns), np.empty(columns)
-        self.target, self.pivots = aligned_empty(max(rows, columns)), np.empty(columns, np.intc)
+        self.centred = aligned_empty(rows * columns)
+        self.means = np.empty(columns)
+        self.target = aligned_empty(max(rows, columns))
+        self.pivots = np.empty(columns, np.intc)
         self.n_work = 68 * (columns + 1)
         self.work = aligned_empty(self.n_work)
 
@@ -152,7 +156,8 @@ def fit(const double[:, ::1] x, const double[::1] y, double ridge, double[::1] w
         intercept = solver.fit(&x[0, 0], &y[0], x.shape[0], ridge, &weights[0])
     if intercept == intercept:
         return intercept
-    centre, mean = np.mean(x, axis=0), np.mean(y)
+    centre = np.mean(x, axis=0)
+    mean = np.mean(y)
     left, sizes, right = np.linalg.svd(np.asarray(x) - centre, full_matrices=False)
     gains = np.where(sizes > RANK_TOLERANCE * sizes[0], sizes / (sizes * sizes + ridge), 0)
     np.asarray(weights)[:] = (np.asarray(y) - mean) @ left * gains @ right

@@ -45,7 +45,9 @@ cdef class Population:
 
     def __init__(self, Tables tables, Py_ssize_t trials):
         self.sampler = Sampler(tables, trials)
-        self.bins, self.trials, self.neurons = tables.bins, trials, tables.neurons
+        self.bins = tables.bins
+        self.trials = trials
+        self.neurons = tables.neurons
         self.stride = self.sampler.stride
         self.bin_words = self.sampler.n_quads * self.stride
         self.quads = aligned_zeros(self.bins * self.bin_words, np.uint32)
@@ -96,7 +98,8 @@ cdef class Population:
         if self.widened:
             return
         for b in range(self.bins):
-            counts, wide = &self.counts[b, 0], &self.wide[b * self.trials, 0]
+            counts = &self.counts[b, 0]
+            wide = &self.wide[b * self.trials, 0]
             self.sampler.unpack(&self.quads[b * self.bin_words], self.spilled, counts)
             for k in range(size):
                 wide[k] = counts[k]
@@ -113,10 +116,12 @@ cdef class Spectrum:
 
     def __init__(self, Py_ssize_t bins, Py_ssize_t neurons, bint zscore):
         self.zscore = zscore
-        self.mean, self.scale = np.empty(neurons), np.ones(neurons)
+        self.mean = np.empty(neurons)
+        self.scale = np.ones(neurons)
         self.centred = aligned_empty(bins * neurons).reshape(bins, neurons)
         self.gram = aligned_empty(bins * bins).reshape(bins, bins)
-        self.work, self.powers = aligned_empty(3 * bins), aligned_empty(bins)
+        self.work = aligned_empty(3 * bins)
+        self.powers = aligned_empty(bins)
 
     cdef void find_scale(self, Population population) noexcept nogil:
         cdef Py_ssize_t i, j, neurons = population.neurons
@@ -181,7 +186,8 @@ cdef class Decoders:
     def __init__(self, Population population):
         cdef Py_ssize_t bins = population.bins, stride = population.stride
         cdef Py_ssize_t rows = bins * population.trials
-        self.solver, self.level = Solver(rows, population.neurons), population.sampler.level
+        self.solver = Solver(rows, population.neurons)
+        self.level = population.sampler.level
         self.start[:] = [0, 0, bins // 2]
         self.stop[:] = [bins, bins // 2, bins]
         self.bytes_allowed = (
@@ -230,8 +236,10 @@ cdef class Decoders:
                 totals[j] += row[j]
                 weights[j] += rows * (b - middle) * row[j]
         for i in range(neurons):
-            row, total = &self.solver.matrix[i * population.stride], totals[i]
-            low, high = &self.grams[0, i, 0], &self.grams[1, i, 0]
+            row = &self.solver.matrix[i * population.stride]
+            total = totals[i]
+            low = &self.grams[0, i, 0]
+            high = &self.grams[1, i, 0]
             if d == FULL:
                 for j in range(i, neurons):
                     row[j] = rows * (low[j] + high[j]) - total * totals[j]

@@ -58,8 +58,10 @@ cdef class Fitter:
     cdef double[::1] sums, step, trial
 
     def __init__(self, const double[:, :, ::1] design, const double[:, ::1] penalty):
-        self.design, self.penalty = design, penalty
-        self.tiles, self.columns = design.shape[0], design.shape[1]
+        self.design = design
+        self.penalty = penalty
+        self.tiles = design.shape[0]
+        self.columns = design.shape[1]
         self.solver = Solver(self.columns, self.columns)
         self.counts = aligned_zeros(self.tiles * NV_TILE, np.uint8)
         self.shift = np.empty(self.columns, np.float32)
@@ -85,7 +87,8 @@ cdef class Fitter:
         cdef double factor
         memset(out, 0, NV_TILE * sizeof(double))
         for c in range(self.columns):
-            column, factor = &self.design[tile, c, 0], b[c]
+            column = &self.design[tile, c, 0]
+            factor = b[c]
             for i in range(NV_TILE):
                 out[i] += factor * column[i]
 
@@ -129,7 +132,8 @@ cdef class Fitter:
                     return False
             if not self.solver.solve(self.columns, &self.step[0]):
                 return False
-            reach, share = self.reach(&self.step[0]), 1
+            reach = self.reach(&self.step[0])
+            share = 1
             if not reach < 1e300:
                 return False
             if reach > SAFE_STEP:

@@ -27,7 +27,8 @@ cdef inline bint reply(const int64_t* piles, Py_ssize_t n, int64_t* after) noexc
     cdef int64_t total = 0
     cdef Py_ssize_t i
     for i in range(n):
-        total, after[i] = total ^ piles[i], piles[i]
+        total = total ^ piles[i]
+        after[i] = piles[i]
     for i in range(n):
         if piles[i] ^ total < piles[i]:
             after[i] = piles[i] ^ total
@@ -53,8 +54,10 @@ def policy(double accuracy, bint computer):
     cdef int64_t[2] piles, after
     cdef int cell, best, left, down
     for cell in range(1, CELLS):
-        left, down = cell // SIDE, cell % SIDE
-        piles[0], piles[1] = left, down
+        left = cell // SIDE
+        down = cell % SIDE
+        piles[0] = left
+        piles[1] = down
         best = SIDE * after[0] + after[1] if reply(piles, 2, after) else -1
         moves = [SIDE * k + down for k in range(left)] + [SIDE * left + k for k in range(down)]
         if computer and best > 0:
@@ -96,7 +99,9 @@ cdef void tabulate(const double[:, :, ::1] policies, Moves* moves) noexcept nogi
     cdef double total
     for mover in range(2):
         for cell in range(1, CELLS):
-            state, n, total = FIRST_STATE + CELLS * mover + cell, 0, 0
+            state = FIRST_STATE + CELLS * mover + cell
+            n = 0
+            total = 0
             moves.target[state][0] = LOST
             for to in range(cell):
                 if policies[mover, cell, to] > 0 and n < MOST_MOVES:
@@ -131,13 +136,16 @@ cdef void play_out(const Moves* moves, const uint64_t* words, uint32_t* going, P
     cdef int made
     cdef int8_t points
     for made in range(MOST_MOVES):
-        left, points = 0, pay[made + 1]
+        left = 0
+        points = pay[made + 1]
         for i in range(n):
-            place, before = going[i] >> 8, going[i] & 255
+            place = going[i] >> 8
+            before = going[i] & 255
             state = moves.by_byte[before][words[place] >> 8 * made & 255]
             if state == UNDECIDED:
                 state = decide(moves, before, words[place], made)
-            out[place], going[left] = points & -(state == WON), place << 8 | state
+            out[place] = points & -(state == WON)
+            going[left] = place << 8 | state
             left += state >= FIRST_STATE
         n = left
 
@@ -165,5 +173,6 @@ def play(const double[:, :, ::1] policies, const int64_t[::1] starts, const int6
                 n += 1
                 if n == BATCH:
                     play_out(&moves, words, going, n, &pay[0], scores)
-                    scores, n = scores + n, 0
+                    scores = scores + n
+                    n = 0
         play_out(&moves, words, going, n, &pay[0], scores)

@@ -22,14 +22,18 @@ def rank_sums(const double[:, ::1] first, const double[:, ::1] second,
     cdef double* theirs
     with nogil:
         for study in range(first.shape[0]):
-            count[0], count[1], cubes, done = 0, 0, 0, 0
+            count[0] = 0
+            count[1] = 0
+            cubes = 0
+            done = 0
             for k in range(sizes.shape[0]):
                 for i in range(2 * done, 2 * sizes[k]):
                     side = i % 2
                     x = second[study, i // 2] if side else first[study, i // 2]
                     if x != x:
                         continue
-                    others, theirs = &seen[1 - side, 0], &wins[1 - side, 0]
+                    others = &seen[1 - side, 0]
+                    theirs = &wins[1 - side, 0]
                     below = equal = own = 0
                     for j in range(count[1 - side]):
                         theirs[j] += (0.5 if others[j] > x else 0) + (0.5 if others[j] >= x else 0)
@@ -39,12 +43,15 @@ def rank_sums(const double[:, ::1] first, const double[:, ::1] second,
                     for j in range(count[side]):
                         own += seen[side, j] == x
                     cubes += 3.0 * (equal + own) * (equal + own + 1) + 1
-                    seen[side, count[side]], wins[side, count[side]] = x, below + 0.5 * equal
+                    seen[side, count[side]] = x
+                    wins[side, count[side]] = below + 0.5 * equal
                     count[side] += 1
                 done = sizes[k]
-                sums[study, k, 2], sums[study, k, 5] = 0, cubes
+                sums[study, k, 2] = 0
+                sums[study, k, 5] = cubes
                 for side in range(2):
-                    sums[study, k, side], sums[study, k, 3 + side] = count[side], 0
+                    sums[study, k, side] = count[side]
+                    sums[study, k, 3 + side] = 0
                     for j in range(count[side]):
                         sums[study, k, 3 + side] += wins[side, j] * wins[side, j]
                         sums[study, k, 2] += 0 if side else wins[side, j]

@@ -51,13 +51,16 @@ cdef double build_table(double rate, uint8_t* entries) noexcept nogil:
         p = p * (rate / (offset + k + 1)) if p > 1e-100 else 0
     mass[ESCAPE] = left
     for k in range(64):
-        entries[k], entries[64 + k] = k, 0
+        entries[k] = k
+        entries[64 + k] = 0
         light[n_light] = heavy[n_heavy] = k
         n_light += mass[k] < COLUMN
         n_heavy += mass[k] >= COLUMN
     while n_light:
-        small, large = light[n_light - 1], heavy[n_heavy - 1]
-        entries[small], entries[64 + small] = (mass[small] & 3) << 6 | large, mass[small] >> 2
+        small = light[n_light - 1]
+        large = heavy[n_heavy - 1]
+        entries[small] = (mass[small] & 3) << 6 | large
+        entries[64 + small] = mass[small] >> 2
         mass[large] -= COLUMN - mass[small]
         if mass[large] < COLUMN:
             light[n_light - 1] = large
@@ -72,7 +75,9 @@ cdef int32_t draw_remainder(nv_stream* stream, double rate, double mass) noexcep
     cdef int k, offset = table_offset(rate)
     cdef double p, u
     while True:
-        u, p, k = nv_uniform(stream) * mass, exp(-rate), 0
+        u = nv_uniform(stream) * mass
+        p = exp(-rate)
+        k = 0
         while p > 0:
             u -= p - floor(p * WHOLE) / WHOLE if offset <= k < offset + ESCAPE else p
             if u < 0:
@@ -115,10 +120,13 @@ cdef class Tables:
 
     def __init__(self, const double[:, ::1] rates):
         cdef Py_ssize_t b, j
-        self.rates, self.bins, self.neurons = rates, rates.shape[0], rates.shape[1]
+        self.rates = rates
+        self.bins = rates.shape[0]
+        self.neurons = rates.shape[1]
         shape = (self.bins, self.neurons)
         self.entries = aligned_zeros(self.bins * self.neurons * 128, np.uint8).reshape(*shape, 128)
-        self.offsets, self.escape_mass = np.zeros(shape, np.uint8), np.empty(shape)
+        self.offsets = np.zeros(shape, np.uint8)
+        self.escape_mass = np.empty(shape)
         with nogil:
             for b in range(self.bins):
                 for j in range(self.neurons):
@@ -134,8 +142,11 @@ cdef class Sampler:
     """One thread's streams, drawing `trials` trials of one value bin at a time."""
 
     def __init__(self, Tables tables not None, Py_ssize_t trials):
-        self.tables, self.trials, self.level = tables, trials, simd.level()
-        self.n_quads, self.stride = (trials + 3) // 4, padded(tables.neurons)
+        self.tables = tables
+        self.trials = trials
+        self.level = simd.level()
+        self.n_quads = (trials + 3) // 4
+        self.stride = padded(tables.neurons)
 
     cdef void open(self, uint64_t key, uint64_t replicate) noexcept nogil:
         cdef int lane
@@ -160,7 +171,8 @@ cdef class Sampler:
         for j in range(neurons):
             row[j] &= real_trials
         for q in range(self.n_quads):
-            row, seen = quads + q * self.stride, 0
+            row = quads + q * self.stride
+            seen = 0
             for j in range(neurons):
                 seen |= row[j]
             if not seen & 0x80808080u:
@@ -188,7 +200,8 @@ cdef class Sampler:
         cdef const uint32_t* row
         cdef int shift
         for t in range(self.trials):
-            row, shift = quads + t // 4 * self.stride, 8 * (t % 4)
+            row = quads + t // 4 * self.stride
+            shift = 8 * (t % 4)
             if spilled:
                 for j in range(neurons):
                     if row[j] >> shift & 255 != NV_ESCAPED:

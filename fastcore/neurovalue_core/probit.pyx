@@ -135,10 +135,12 @@ cdef bint solve(const double* matrix, const double* right, const bint* free,
     cdef double factor
     cdef int i, j, k
     if free[0] and free[1] and not free[2]:
-        a[0][0], a[1][1] = matrix[0] * (1 + 1e-12) + 1e-14, matrix[4] * (1 + 1e-12) + 1e-14
+        a[0][0] = matrix[0] * (1 + 1e-12) + 1e-14
+        a[1][1] = matrix[4] * (1 + 1e-12) + 1e-14
         factor = a[0][0] * a[1][1] - matrix[1] * matrix[1]
         out[0] = (a[1][1] * right[0] - matrix[1] * right[1]) / factor
-        out[1], out[2] = (a[0][0] * right[1] - matrix[1] * right[0]) / factor, 0
+        out[1] = (a[0][0] * right[1] - matrix[1] * right[0]) / factor
+        out[2] = 0
         return a[0][0] > 0 and factor > 0
     for i in range(3):
         for j in range(3):
@@ -181,8 +183,12 @@ cdef class Cells:
 
     def __init__(self, x, trials, yes, double least, double most):
         """The caller keeps the arrays alive."""
-        self.x, self.trials, self.yes = data(x), data(trials), data(yes)
-        self.size, self.least, self.most = len(x), least, most
+        self.x = data(x)
+        self.trials = data(trials)
+        self.yes = data(yes)
+        self.size = len(x)
+        self.least = least
+        self.most = most
         self.level = simd.level()
 
     cdef inline Sums plain_sums(self, double a, double b, double centre) noexcept nogil:
@@ -214,13 +220,18 @@ cdef class Cells:
         for i in range(self.size if self.most else 0):
             if not self.trials[i]:
                 continue
-            x, yes, no = self.x[i] - centre, self.yes[i], self.trials[i] - self.yes[i]
+            x = self.x[i] - centre
+            yes = self.yes[i]
+            no = self.trials[i] - self.yes[i]
             z = curve[INTERCEPT] + curve[SLOPE] * x
             tail = max(erfc(fabs(z) / sqrt(2)) / 2, 1e-100)
-            low, density = curve[FLOOR] + span * tail, exp(-z * z / 2) / ROOT_2PI
+            low = curve[FLOOR] + span * tail
+            density = exp(-z * z / 2) / ROOT_2PI
             p, q = (low, 1 - low) if z < 0 else (1 - low, low)
-            pull, weight = yes / p - no / q, yes / (p * p) + no / (q * q)
-            change[0], change[1] = span * density, span * density * x
+            pull = yes / p - no / q
+            weight = yes / (p * p) + no / (q * q)
+            change[0] = span * density
+            change[1] = span * density * x
             change[2] = 1 - 2 * tail if z < 0 else 2 * tail - 1
             for j in range(3):
                 for k in range(j, 3):
@@ -231,8 +242,11 @@ cdef class Cells:
             self.exact[2] += cross
             self.exact[5] += cross * x
             add(&sums, x, term)
-        self.gradient[INTERCEPT], self.gradient[SLOPE] = sums.a, sums.b
-        self.exact[0], self.exact[1], self.exact[4] = sums.aa, sums.ab, sums.bb
+        self.gradient[INTERCEPT] = sums.a
+        self.gradient[SLOPE] = sums.b
+        self.exact[0] = sums.aa
+        self.exact[1] = sums.ab
+        self.exact[4] = sums.bb
         for j in range(9):
             self.exact[j] += self.safe[j]
         return sums.value
@@ -259,7 +273,8 @@ cdef class Cells:
             if not (solve(self.exact, self.gradient, free, step)
                     or solve(self.safe, self.gradient, free, step)):
                 break
-            gain, share = 0, 1
+            gain = 0
+            share = 1
             for j in range(3):
                 gain += step[j] * self.gradient[j]
                 if step[j]:
@@ -273,7 +288,10 @@ cdef class Cells:
                 share /= 4
                 if not share * gain > LAST_GAIN:
                     return value
-            curve[0], curve[1], curve[2], value = trial[0], trial[1], trial[2], reached
+            curve[0] = trial[0]
+            curve[1] = trial[1]
+            curve[2] = trial[2]
+            value = reached
             if gain < LAST_GAIN:
                 break
         return value
@@ -287,27 +305,33 @@ cdef class Cells:
             total += self.trials[i]
             errors += self.trials[i] - self.yes[i] if sign > 0 else self.yes[i]
             if self.trials[i]:
-                first, last = i if first < 0 else first, i
+                first = i if first < 0 else first
+                last = i
         for i in range(self.size + 1):
             if i < self.size and not self.trials[i]:
                 continue
             floor = clip(errors / total, self.least, self.most)
             value = binomial(errors, total - errors, floor)
             if value > best:
-                best, out[FLOOR] = value, floor
+                best = value
+                out[FLOOR] = floor
                 out[POINT] = (left + self.x[i]) / 2 if i < self.size else INFINITY
                 if 0 < i < self.size and -INFINITY < left < 0 < self.x[i]:
                     out[POINT] = 0  # or flawless choosers would all share a slight bias
             if i == self.size:
                 break
-            n, left = self.trials[i], self.x[i]
+            n = self.trials[i]
+            left = self.x[i]
             yes = self.yes[i] if sign > 0 else n - self.yes[i]
-            others, chance = errors - (n - yes), yes / n
+            others = errors - (n - yes)
+            chance = yes / n
             floor = clip(others / (total - n), self.least, self.most)
             if floor < chance < 1 - floor:
                 value = binomial(others, total - n - others, floor) + binomial(yes, n - yes, chance)
                 if value > best:
-                    best, out[FLOOR], out[POINT] = value, floor, left
+                    best = value
+                    out[FLOOR] = floor
+                    out[POINT] = left
                     if (i == first and chance > 0.5) or (i == last and chance < 0.5):
                         out[POINT] = -INFINITY if i == first else INFINITY
             errors = others + yes
@@ -335,7 +359,9 @@ cdef class Cells:
         cdef double value = self.climb(curve, 0, -1)
         if not value > best + 1e-7:
             return best
-        out[INTERCEPT], out[SLOPE], out[FLOOR] = curve[0], curve[1], curve[2]
+        out[INTERCEPT] = curve[0]
+        out[SLOPE] = curve[1]
+        out[FLOOR] = curve[2]
         return value
 
     cdef double fit(self, double* out) noexcept nogil:
@@ -347,21 +373,27 @@ cdef class Cells:
         cdef bint overlap = self.overlaps()
         cdef Py_ssize_t i, filled = 0
         for i in range(self.size):
-            yes, total = yes + self.yes[i], total + self.trials[i]
+            yes = yes + self.yes[i]
+            total = total + self.trials[i]
             filled += self.trials[i] > 0
         out[INTERCEPT] = out[SLOPE] = out[FLOOR] = out[POINT] = NAN
         if filled < 2:
             return NAN
         if most or not overlap:
             best = self.best_step(1, out)
-            value, sign = self.best_step(-1, step), 1
+            value = self.best_step(-1, step)
+            sign = 1
             if value > best + 1e-9:
-                best, sign = value, -1
-                out[SLOPE], out[FLOOR], out[POINT] = -INFINITY, step[FLOOR], step[POINT]
+                best = value
+                sign = -1
+                out[SLOPE] = -INFINITY
+                out[FLOOR] = step[FLOOR]
+                out[POINT] = step[POINT]
         if overlap and not most:
             best = self.climb_from(0, 0, 0, best, out)
         elif overlap:  # With a floor there can be several peaks.
-            point, value = clip(out[POINT], self.x[0], self.x[self.size - 1]), out[FLOOR]
+            point = clip(out[POINT], self.x[0], self.x[self.size - 1])
+            value = out[FLOOR]
             self.most = 0
             plain[:] = [0, 0, 0]
             self.climb(plain, 0, FLOOR)
@@ -390,9 +422,14 @@ cdef class Cells:
             scale = 1 / (sums.aa * sums.bb - sums.ab * sums.ab)
             da = (sums.bb * sums.a - sums.ab * sums.b) * scale
             db = (sums.aa * sums.b - sums.ab * sums.a) * scale
-            a, b, gain = a + da, b + db, da * sums.a + db * sums.b
+            a = a + da
+            b = b + db
+            gain = da * sums.a + db * sums.b
             if 0 <= gain < LAST_REFIT_GAIN and b > 1e-4:
-                out[INTERCEPT], out[SLOPE], out[FLOOR], out[POINT] = a, b, 0, -a / b
+                out[INTERCEPT] = a
+                out[SLOPE] = b
+                out[FLOOR] = 0
+                out[POINT] = -a / b
                 return sums.value + gain / 2
             sums = self.plain_sums(a, b, 0)
         return self.fit(out)
@@ -406,7 +443,8 @@ cdef class Cells:
         cdef int start
         for start in range((10 if held == SLOPE else 6) if self.most else 1):
             if start:
-                point, slope = first + (last - first) * (start - 1) / 8, 0.1 * 5.0 ** start
+                point = first + (last - first) * (start - 1) / 8
+                slope = 0.1 * 5.0 ** start
             curve[:] = [0, at if held == SLOPE else slope / (1 + fabs(at - clip(at, first, last))),
                         (self.least + self.most) / 2]
             best = max(best, self.climb(curve, point if held == SLOPE else at, held))
@@ -429,9 +467,13 @@ cdef class Cells:
             if fabs(excess) < 1e-6:
                 return tan(middle)
             if excess > 0:
-                near, above, below = middle, excess, below / 2 if last > 0 else below
+                near = middle
+                above = excess
+                below = below / 2 if last > 0 else below
             else:
-                far, below, above = middle, min(-excess, 10), above / 2 if last < 0 else above
+                far = middle
+                below = min(-excess, 10)
+                above = above / 2 if last < 0 else above
             last = excess
         return tan((near + far) / 2)
 
@@ -492,7 +534,8 @@ def refit(ratios, sizes, curve, double least, double most, uint64_t key, uint64_
 
     A cell's count inverts its binomial law, by a search that begins at a guide for the draw.
     """
-    drawn, guides = np.empty(len(ratios)), np.empty((len(ratios), GUIDES), np.int32)
+    drawn = np.empty(len(ratios))
+    guides = np.empty((len(ratios), GUIDES), np.int32)
     laws = np.empty((int(sizes.sum()) + len(ratios), sizeof(Count) // sizeof(double)))
     cdef Cells cells = Cells(ratios, sizes, drawn, least, most)
     cdef Py_ssize_t c, i, k, n, at = 0, replicates = len(fits)
@@ -510,10 +553,15 @@ def refit(ratios, sizes, curve, double least, double most, uint64_t key, uint64_
         for c in range(cells.size):
             z = start[INTERCEPT] + start[SLOPE] * x[c]
             chance = start[FLOOR] + (0.5 - start[FLOOR]) * erfc(-z / sqrt(2))
-            n, ways, below, i = <Py_ssize_t>trials[c], 0, 0, 0
+            n = <Py_ssize_t>trials[c]
+            ways = 0
+            below = 0
+            i = 0
             for k in range(n + 1):
                 below = below + exp(ways + binomial(k, n - k, chance)) if k < n else 1
-                law[at].below, law[at].yes, law[at].term = below, k, plain_term(z, k, n - k)
+                law[at].below = below
+                law[at].yes = k
+                law[at].term = plain_term(z, k, n - k)
                 law[at].best = binomial(k, n - k, k / trials[c])
                 while i < GUIDES and i <= below * <double>GUIDES:
                     guide[c * GUIDES + i] = at
@@ -522,7 +570,8 @@ def refit(ratios, sizes, curve, double least, double most, uint64_t key, uint64_
                 at += 1
         for i in range(replicates):
             nv_open(&stream, key, first + i, 0)
-            best, sums = 0, Sums(0, 0, 0, 0, 0, 0)
+            best = 0
+            sums = Sums(0, 0, 0, 0, 0, 0)
             for c in range(cells.size):
                 u = nv_uniform(&stream)
                 at = guide[c * GUIDES + <int>(u * <double>GUIDES)]

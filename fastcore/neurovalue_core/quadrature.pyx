@@ -73,7 +73,11 @@ cdef class Likelihood:
     def __init__(self, x, y, starts, nodes, log_weights):
         if len(nodes) > MOST_NODES:
             raise ValueError("too many nodes")
-        self.x, self.y, self.starts, self.nodes, self.log_weights = x, y, starts, nodes, log_weights
+        self.x = x
+        self.y = y
+        self.starts = starts
+        self.nodes = nodes
+        self.log_weights = log_weights
         self.m = m = x.shape[1] + 1
         # One block with margins, since small arrays of two threads would share cache lines.
         sizes = [MARGIN, np.diff(starts).max(), len(starts) - 1, 4 * m, 2 * m * m, m * len(nodes)]
@@ -90,19 +94,23 @@ cdef class Likelihood:
         cdef double slope, curvature = 1, shift, p, move, last_move = high
         cdef int _
         for _ in range(200):
-            shift, slope, curvature = bounded_exp(-sigma * z), 0, 0
+            shift = bounded_exp(-sigma * z)
+            slope = 0
+            curvature = 0
             for j in range(n):
                 p = 1 / (1 + self.odds[j] * shift)
                 slope += self.y[first + j] - p
                 curvature += p * (1 - p)
-            slope, curvature = sigma * slope - z, sigma * sigma * curvature + 1
+            slope = sigma * slope - z
+            curvature = sigma * sigma * curvature + 1
             move = slope / curvature
             if move * move * curvature < 1e-12:
                 break
             low, high = (z, high) if slope > 0 else (low, z)
             if not low < z + move < high or fabs(move) > 0.5 * fabs(last_move):
                 move = 0.5 * (low + high) - z
-            z, last_move = z + move, 2 * move
+            z = z + move
+            last_move = 2 * move
         self.modes[group] = z + move
         return 1 / sqrt(curvature)
 
@@ -117,7 +125,8 @@ cdef class Likelihood:
         cdef double* shifts
         cdef double* sums
         for j in range(n):
-            eta, row = 0, &self.x[first + j, 0]
+            eta = 0
+            row = &self.x[first + j, 0]
             for i in range(p):
                 eta += row[i] * theta[i]
             self.odds[j] = bounded_exp(-eta)
@@ -126,7 +135,8 @@ cdef class Likelihood:
             z[k] = self.modes[group] + width * self.nodes[k]
             mass[k] = self.log_weights[k] + 0.5 * (self.nodes[k] * self.nodes[k] - z[k] * z[k])
             down[k] = bounded_exp(-sigma * z[k])
-            up[k], product[k] = 1 / down[k], 1
+            up[k] = 1 / down[k]
+            product[k] = 1
             reach = max(reach, down[k], up[k])
         # A row's chance is 1 / (1 + odds against what happened). Logarithms are taken of products.
         for j in range(n):
@@ -135,11 +145,13 @@ cdef class Likelihood:
             if load > 1e300 / (1 + wrong * reach):
                 load = 1
                 for k in range(nodes):
-                    mass[k], product[k] = mass[k] - log(product[k]), 1
+                    mass[k] = mass[k] - log(product[k])
+                    product[k] = 1
             load *= 1 + wrong * reach
             for k in range(nodes):
                 product[k] *= 1 + wrong * shifts[k]
-        top, total = -1e308, 0
+        top = -1e308
+        total = 0
         for k in range(nodes):
             mass[k] -= log(product[k])
             top = max(top, mass[k])
@@ -151,15 +163,21 @@ cdef class Likelihood:
 
         memset(&self.by_node[0, 0], 0, m * nodes * sizeof(double))
         for j in range(n):
-            row, sign, wrong = &self.x[first + j, 0], self.y[first + j], self.odds[j]
+            row = &self.x[first + j, 0]
+            sign = self.y[first + j]
+            wrong = self.odds[j]
             for k in range(nodes):
                 q = 1 / (1 + wrong * down[k])
-                residual[k], product[k] = sign - q, mass[k] * q * (1 - q)
+                residual[k] = sign - q
+                product[k] = mass[k] * q * (1 - q)
             c0 = c1 = c2 = 0
             for k in range(nodes):
-                c0, c1, c2 = c0 + product[k], c1 + product[k] * z[k], c2 + product[k] * z[k] * z[k]
+                c0 = c0 + product[k]
+                c1 = c1 + product[k] * z[k]
+                c2 = c2 + product[k] * z[k] * z[k]
             for i in range(m):
-                sums, q = &self.by_node[i, 0], row[i] if i < p else 1
+                sums = &self.by_node[i, 0]
+                q = row[i] if i < p else 1
                 for k in range(nodes):
                     sums[k] += q * residual[k]
             for i in range(p):
@@ -171,7 +189,8 @@ cdef class Likelihood:
         for k in range(nodes):
             self.by_node[p, k] *= z[k]
         for i in range(m):
-            sums, q = &self.by_node[i, 0], 0
+            sums = &self.by_node[i, 0]
+            q = 0
             for k in range(nodes):
                 q += mass[k] * sums[k]
             self.score[i] = q
@@ -200,7 +219,8 @@ cdef class Likelihood:
         cdef Py_ssize_t group, m = self.m
         cdef double* kept
         for group in range(self.modes.shape[0]):
-            kept, self.modes[group] = &self.at_start[group, 0], 0
+            kept = &self.at_start[group, 0]
+            self.modes[group] = 0
             memset(&self.gradient[0], 0, m * sizeof(double))
             memset(&self.information[0], 0, m * m * sizeof(double))
             kept[1] = self.add_group(group, theta, 1)
@@ -219,7 +239,8 @@ cdef class Likelihood:
         memset(&self.information[0], 0, m * m * sizeof(double))
         for group in range(self.modes.shape[0]):
             kept = &self.at_start[group, 0]
-            self.modes[group], total = kept[0], total + weights[group] * kept[1]
+            self.modes[group] = kept[0]
+            total = total + weights[group] * kept[1]
             for i in range(m):
                 self.gradient[i] += weights[group] * kept[2 + i]
             for i in range(m * m):
@@ -248,7 +269,8 @@ cdef class Likelihood:
             substitute(&self.factor[0], m, step)
             longest = gain = 0
             for i in range(m):
-                longest, gain = max(longest, fabs(step[i])), gain + step[i] * self.gradient[i]
+                longest = max(longest, fabs(step[i]))
+                gain = gain + step[i] * self.gradient[i]
             if longest < within:
                 for i in range(m):
                     theta[i] += step[i]

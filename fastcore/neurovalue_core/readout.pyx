@@ -30,8 +30,11 @@ cdef class Readout:
         cdef cnp.ndarray own = aligned_zeros(len(weights))
         np.copyto(own, weights)
         own.flags.writeable = False
-        self.weights, self.intercept, self.level = own, intercept, simd.level()
-        self.data, self.size = <const double*>cnp.PyArray_DATA(own), len(own)
+        self.weights = own
+        self.intercept = intercept
+        self.level = simd.level()
+        self.data = <const double*>cnp.PyArray_DATA(own)
+        self.size = len(own)
 
     def __reduce__(self):
         return type(self), (self.weights, self.intercept)
@@ -40,9 +43,17 @@ cdef class Readout:
         return nv_dot(self.level, self.data, row, self.size) + self.intercept
 
     def decode_one(self, row):
-        """The value decoded from one trial's counts (neurons,).
+        """Decode one trial.
 
-        A contiguous float64 array is read in place. Anything else is converted first.
+        Parameters
+        ----------
+        row : array_like
+            (neurons,). A contiguous float64 array is read in place. Anything else is converted.
+
+        Returns
+        -------
+        float
+            The decoded value.
         """
         if not is_plain_row(row, self.size):
             row = self._as_row(row)

@@ -79,20 +79,29 @@ cdef class Board:
         double limit_ul,
         int64_t patience_us,
     ):
-        self.port, self.cap_us, self.patience_us = port, cap_us, patience_us
-        self.dead_us, self.us_per_ul, self.limit_ul = dead_us, us_per_ul, limit_ul
-        self.asked_us, self.greeted_us, self.ignored_before = NEVER, -HELLO_EVERY_US, NEVER
+        self.port = port
+        self.cap_us = cap_us
+        self.patience_us = patience_us
+        self.dead_us = dead_us
+        self.us_per_ul = us_per_ul
+        self.limit_ul = limit_ul
+        self.asked_us = NEVER
+        self.greeted_us = -HELLO_EVERY_US
+        self.ignored_before = NEVER
 
     cdef bint send(self, uint8_t kind, uint32_t value) noexcept nogil:
         cdef uint8_t[FRAME_BYTES] frame
         cdef int i
         if self.port < 0:
             return True
-        frame[0], frame[1], frame[2] = START, kind, self.number
+        frame[0] = START
+        frame[1] = kind
+        frame[2] = self.number
         for i in range(4):
             frame[3 + i] = value >> 8 * i
         cdef uint16_t crc = checksum(frame)
-        frame[7], frame[8] = crc & 0xFF, crc >> 8
+        frame[7] = crc & 0xFF
+        frame[8] = crc >> 8
         if nv_send(self.port, frame, FRAME_BYTES) == FRAME_BYTES:
             return True
         self.unsent += 1
@@ -120,23 +129,29 @@ cdef class Board:
         if kind == HEAR_HELLO:
             if self.ignored_before == NEVER or ignored_there < self.ignored_before:
                 self.ignored_before = ignored_there
-            self.firmware, self.asked_us, self.silent = value >> 24, NEVER, False
+            self.firmware = value >> 24
+            self.asked_us = NEVER
+            self.silent = False
             self.garbled = self.ignored_here + ignored_there - self.ignored_before
         elif number != self.number:
             return
         elif kind == HEAR_OPENED:
             note(self.log, self.stamp_us, OPENED, value, 0, 0)
             if self.phase == SENT:
-                self.phase, self.due_us = OPEN, self.clock_us + value + self.patience_us
+                self.phase = OPEN
+                self.due_us = self.clock_us + value + self.patience_us
             if value != <uint32_t>self.pulse.open_us:
                 self.fault = PULSE_FAILED
         elif kind == HEAR_CLOSED:
             note(self.log, self.stamp_us, CLOSED, value, 0, 0)
-            self.phase, self.due_us = RESTING, self.clock_us + REST_US
+            self.phase = RESTING
+            self.due_us = self.clock_us + REST_US
         elif kind == HEAR_REFUSED and self.phase == SENT:
             note(self.log, self.stamp_us, WITHHELD, PULSE_FAILED, self.pulse.volume_ul, 0)
-            self.given_ul, self.pulses = self.given_ul - self.pulse.volume_ul, self.pulses - 1
-            self.phase, self.fault = RESTING, PULSE_FAILED
+            self.given_ul = self.given_ul - self.pulse.volume_ul
+            self.pulses = self.pulses - 1
+            self.phase = RESTING
+            self.fault = PULSE_FAILED
 
     cdef void withhold(self, int reason) noexcept nogil:
         cdef int i
@@ -154,7 +169,8 @@ cdef class Board:
             open_us = llround(min(self.dead_us + self.us_per_ul * volume_ul, 2e9))
         self.waiting[self.n_waiting].open_us = max(open_us, <int32_t>SHORTEST_US)
         self.waiting[self.n_waiting].volume_ul = volume_ul
-        self.n_waiting, self.busy = self.n_waiting + 1, True
+        self.n_waiting = self.n_waiting + 1
+        self.busy = True
         self.send_next()
 
     cdef void send_next(self) noexcept nogil:
@@ -164,12 +180,15 @@ cdef class Board:
             self.fault = VOLUME_LIMIT
             self.withhold(VOLUME_LIMIT)
             return
-        self.pulse, self.n_waiting = self.waiting[0], self.n_waiting - 1
+        self.pulse = self.waiting[0]
+        self.n_waiting = self.n_waiting - 1
         memmove(self.waiting, &self.waiting[1], self.n_waiting * sizeof(Pulse))
         self.number += 1
         self.send(SAY_PULSE, self.pulse.open_us)
-        self.phase, self.due_us = SENT, self.clock_us + self.patience_us
-        self.given_ul, self.pulses = self.given_ul + self.pulse.volume_ul, self.pulses + 1
+        self.phase = SENT
+        self.due_us = self.clock_us + self.patience_us
+        self.given_ul = self.given_ul + self.pulse.volume_ul
+        self.pulses = self.pulses + 1
         note(self.log, self.stamp_us, PULSE_SENT, self.pulse.open_us, self.pulse.volume_ul, 0)
 
     cdef bint mark(self, int32_t code) noexcept nogil:
@@ -195,7 +214,8 @@ cdef class Board:
             self.hear(HEAR_CLOSED, self.number, min(self.pulse.open_us, self.cap_us))
         if self.phase != RESTING and self.clock_us > self.due_us:
             nv_discard_unsent(self.port)
-            self.phase, self.fault = RESTING, PULSE_FAILED
+            self.phase = RESTING
+            self.fault = PULSE_FAILED
             self.withhold(PULSE_FAILED)
         self.send_next()
         self.busy = self.n_waiting or self.phase != RESTING

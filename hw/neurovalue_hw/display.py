@@ -112,7 +112,7 @@ class Display:
         except pygame.error as cause:
             raise DeviceError(
                 f"The subject's window cannot be opened: {cause}. Check [screen] in the rig file. "
-                "To run without a screen, use --simulate."
+                "A simulated session needs no screen."
             ) from None
 
     def _open_operator(self, size_px: tuple[int, int], others: list[int], fullscreen: bool) -> None:

@@ -6,7 +6,16 @@ from types import ModuleType
 
 
 class DeviceError(RuntimeError):
-    """A tracker, valve or screen cannot be used. The message gives the cause and the remedy."""
+    """A tracker, valve or screen cannot be used.
+
+    The message gives the cause and the remedy.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> issubclass(nv.rig.DeviceError, RuntimeError)
+    True
+    """
 
     __module__ = "neurovalue.rig"
 

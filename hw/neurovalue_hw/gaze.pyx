@@ -13,7 +13,8 @@ cdef class Source:
     """At each tick the loop opens the queue, takes all that is in it, and closes it."""
 
     def __cinit__(self):
-        self.period_us, self.connected = 1000, True
+        self.period_us = 1000
+        self.connected = True
 
     cdef bint open_queue(self) noexcept nogil:
         return True
@@ -42,7 +43,8 @@ cdef class Pointer(Source):
     def __init__(self, int64_t period_us):
         if period_us < 1:
             raise ValueError("period_us must be positive")
-        self.period_us, self.next_us = period_us, -1
+        self.period_us = period_us
+        self.next_us = -1
         self.move(NAN, NAN)
 
     def move(self, float x_deg, float y_deg):
@@ -61,7 +63,11 @@ cdef class Pointer(Source):
             return False
         cdef int64_t word = nv_load(&self.places[self.next_us // self.period_us % 2])
         memcpy(place, &word, sizeof(word))
-        out.time_us, out.kind, out.code, out.a, out.b = self.next_us, SAMPLE, 0, place[0], place[1]
+        out.time_us = self.next_us
+        out.kind = SAMPLE
+        out.code = 0
+        out.a = place[0]
+        out.b = place[1]
         self.next_us += self.period_us
         return True
 
@@ -119,7 +125,8 @@ cdef class Link(Source):
         self.period_us = period_us
         for i in range(2):
             self.eyes[i] = eyes[i]
-            self.centre_px[i], self.tangent_per_px[i] = centre_px[i], tangent_per_px[i]
+            self.centre_px[i] = centre_px[i]
+            self.tangent_per_px[i] = tangent_per_px[i]
 
     def __enter__(self):
         with nogil:
@@ -166,7 +173,11 @@ cdef class Link(Source):
             kind = self.next_data(NULL)
             if kind == 0 or kind == LINK_SAMPLE or kind == LINK_LOST_DATA:
                 break
-        out.time_us, out.kind, out.code, out.a, out.b = self.last_us, LOST, 0, 0, 0
+        out.time_us = self.last_us
+        out.kind = LOST
+        out.code = 0
+        out.a = 0
+        out.b = 0
         if kind != LINK_SAMPLE:
             return kind == LINK_LOST_DATA
         self.float_data(&self.item)
@@ -177,8 +188,13 @@ cdef class Link(Source):
                 and fabs(sample.x_px[i]) < MISSING_PX
                 and fabs(sample.y_px[i]) < MISSING_PX
             ):
-                x, y, seen = x + sample.x_px[i], y + sample.y_px[i], seen + 1
-        out.time_us, out.kind, out.a, out.b = <int64_t>1000 * sample.time_ms, SAMPLE, NAN, NAN
+                x = x + sample.x_px[i]
+                y = y + sample.y_px[i]
+                seen = seen + 1
+        out.time_us = <int64_t>1000 * sample.time_ms
+        out.kind = SAMPLE
+        out.a = NAN
+        out.b = NAN
         if sample.flags & HALF_A_MILLISECOND_LATER or (
             self.period_us == 500 and out.time_us == self.last_us
         ):

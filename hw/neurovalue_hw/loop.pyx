@@ -35,7 +35,8 @@ cdef struct Counts:
 
 
 cdef int prepare(Ring* ring, int64_t size) except -1:
-    ring.cells, ring.size = <Record*>PyMem_RawMalloc(size * sizeof(Record)), size
+    ring.cells = <Record*>PyMem_RawMalloc(size * sizeof(Record))
+    ring.size = size
     if ring.cells == NULL:
         raise MemoryError
     memset(ring.cells, 0xFF, size * sizeof(Record))  # so that no page faults in the loop
@@ -83,9 +84,14 @@ cdef class Loop:
         prepare(&self.log, ring_records)
         prepare(&self.orders, INBOX)
         prepare(&self.inputs, INBOX)
-        self.source, self.board, self.machines = source, board, (None, None)
-        self.period_us, self.spin_us, self.patience_us = period_us, spin_us, patience_us
-        self.paused, board.log = r.NOT_STARTED, &self.log
+        self.source = source
+        self.board = board
+        self.machines = (None, None)
+        self.period_us = period_us
+        self.spin_us = spin_us
+        self.patience_us = patience_us
+        self.paused = r.NOT_STARTED
+        board.log = &self.log
 
     def __del__(self):
         self.stop()
@@ -128,7 +134,8 @@ cdef class Loop:
         self.counted.ticks += 1
         self.quiet_us += self.period_us  # in ticks that ran: a stall of ours is not the tracker's
         if nv_swap(&self.source.restarted, 0):
-            self.has_sampled, self.quiet_us = False, 0
+            self.has_sampled = False
+            self.quiet_us = 0
         if opened:
             for _ in range(MOST_SAMPLES_A_TICK):
                 if nv_load(&self.halted) or not self.source.take(now_us, &item):
@@ -149,7 +156,9 @@ cdef class Loop:
         if self.has_sampled and gap < 0:
             self.counted.lost_samples += 1
             return
-        self.last_us, self.has_sampled, self.quiet_us = sample.time_us, True, 0
+        self.last_us = sample.time_us
+        self.has_sampled = True
+        self.quiet_us = 0
         self.counted.lost_samples += max(lost, 0)
         if room(&self.log) <= RESERVE:
             self.counted.ring_overflows += 1
@@ -165,7 +174,8 @@ cdef class Loop:
         if self.board.fault:
             self.watch()
         if not self.paused and not self.in_trial() and nv_load(&self.queued):
-            self.machine, self.trial = <void*><intptr_t>self.queued, self.queued_trial
+            self.machine = <void*><intptr_t>self.queued
+            self.trial = self.queued_trial
             nv_store(&self.queued, 0)
             self.feed_bare(sample.time_us, r.BEGIN, self.trial)
 
@@ -184,7 +194,11 @@ cdef class Loop:
 
     cdef void feed_bare(self, int64_t time_us, int kind, int code) noexcept nogil:
         cdef Record bare
-        bare.time_us, bare.kind, bare.code, bare.a, bare.b = time_us, kind, code, 0, 0
+        bare.time_us = time_us
+        bare.kind = kind
+        bare.code = code
+        bare.a = 0
+        bare.b = 0
         self.feed(&bare)
 
     cdef void feed(self, Record* given) noexcept nogil:
@@ -218,14 +232,16 @@ cdef class Loop:
             elif order.kind == r.RESUMED:
                 if self.paused and self.paused != r.VOLUME_LIMIT:
                     self.paused = self.lasting_fault()
-                    order.kind, order.code = r.PAUSED if self.paused else r.RESUMED, self.paused
+                    order.kind = r.PAUSED if self.paused else r.RESUMED
+                    order.code = self.paused
                     push(&self.log, order[0])
             else:
                 push(&self.log, order[0])
                 if order.kind == r.MANUAL:
                     self.give(order.a, order.code)
                 else:
-                    self.offset_x, self.offset_y = order.a, order.b
+                    self.offset_x = order.a
+                    self.offset_y = order.b
             drop(&self.orders, 1)
             order = peek(&self.orders)
 
@@ -321,7 +337,8 @@ cdef class Loop:
         """The trial to begin once the present one is over, and nothing pauses the task."""
         if nv_load(&self.queued):
             raise RuntimeError("a trial is waiting already")
-        self.machines, self.queued_trial = (self.machines[1], machine), trial
+        self.machines = (self.machines[1], machine)
+        self.queued_trial = trial
         nv_store(&self.queued, <intptr_t><void*>machine)
 
     cdef bint post(self, Ring* ring, int64_t time_us, int kind, int code, float a, float b):

@@ -68,7 +68,9 @@ cdef class Stepper:
         self.windows = <Window*>zeros(len(windows), sizeof(Window))
         self.guards = <Guard*>zeros(len(guards), sizeof(Guard))
         self.states = <State*>zeros(len(states), sizeof(State))
-        self.n_windows, self.blink_us, self.stray_us = len(windows), blink_us, stray_us
+        self.n_windows = len(windows)
+        self.blink_us = blink_us
+        self.stray_us = stray_us
         for i in range(len(windows)):
             w = &self.windows[i]
             w.x, w.y, w.half_width, w.half_height, w.round = windows[i]
@@ -87,7 +89,8 @@ cdef class Stepper:
                 raise ValueError(f"guard {i} points outside the tables")
             if self.states[state].last_guard == 0:
                 self.states[state].first_guard = i
-            self.states[state].last_guard, previous = i + 1, state
+            self.states[state].last_guard = i + 1
+            previous = state
 
     def __dealloc__(self):
         PyMem_Free(self.windows)
@@ -96,7 +99,11 @@ cdef class Stepper:
 
     cdef void emit(self, int64_t time_us, int kind, int code, float a, float b) noexcept nogil:
         cdef Record* out = &self.out[self.n_out]
-        out.time_us, out.kind, out.code, out.a, out.b = time_us, kind, code, a, b
+        out.time_us = time_us
+        out.kind = kind
+        out.code = code
+        out.a = a
+        out.b = b
         self.n_out += 1
 
     cdef void enter(self, int state, int guard, int64_t time_us, int64_t cause_us) noexcept nogil:
@@ -105,7 +112,9 @@ cdef class Stepper:
             self._current = NOWHERE
             return
         cdef State* s = &self.states[state]
-        self._current, self.onset_us, self.awaits_flip = state, time_us, s.shows
+        self._current = state
+        self.onset_us = time_us
+        self.awaits_flip = s.shows
         self.emit(time_us, STATE, state, guard, (time_us - cause_us) / 1000.0)
         if s.pulse_ul > 0:
             self.emit(time_us, PULSE, state, s.pulse_ul, 0)
@@ -118,7 +127,8 @@ cdef class Stepper:
             self.emit(time_us, FINISH, state, 0, 0)
 
     cdef void start_clock(self, int64_t time_us) noexcept nogil:
-        self.awaits_flip, self.onset_us = False, max(time_us, self.onset_us)
+        self.awaits_flip = False
+        self.onset_us = max(time_us, self.onset_us)
         self.emit(self.onset_us, ONSET, self._current, 0, 0)
         if self.states[self._current].mark:
             self.emit(self.onset_us, MARK, self.states[self._current].mark, 0, 0)
@@ -134,19 +144,24 @@ cdef class Stepper:
         self.last_us = time_us
         for i in range(self.n_windows):
             w = &self.windows[i]
-            dx, dy = fabs(x - w.x), fabs(y - w.y)
+            dx = fabs(x - w.x)
+            dy = fabs(y - w.y)
             w.inside = dx <= w.half_width and dy <= w.half_height
             if w.inside and w.round:
                 w.inside = dx * dx + dy * dy <= w.half_width * w.half_width
             if w.inside:
                 if gap or not w.visited:
-                    w.visited, w.since_us = True, time_us
-                w.last_inside_us, w.hidden_us, w.strayed_us = time_us, 0, 0
+                    w.visited = True
+                    w.since_us = time_us
+                w.last_inside_us = time_us
+                w.hidden_us = 0
+                w.strayed_us = 0
             elif w.visited:
                 if seen:
                     w.strayed_us += elapsed
                 else:
-                    w.hidden_us, w.strayed_us = w.hidden_us + elapsed, 0
+                    w.hidden_us = w.hidden_us + elapsed
+                    w.strayed_us = 0
                 w.visited = not (
                     gap
                     or w.hidden_us > self.blink_us
@@ -159,8 +174,11 @@ cdef class Stepper:
         self.n_out = 0
         if self.states != NULL:
             for i in range(self.n_windows):
-                self.windows[i].visited, self.windows[i].last_inside_us = False, time_us
-            self._begun, self._finished, self.last_us = True, False, time_us
+                self.windows[i].visited = False
+                self.windows[i].last_inside_us = time_us
+            self._begun = True
+            self._finished = False
+            self.last_us = time_us
             self.enter(0, NOWHERE, time_us, time_us)
         return self.n_out
 
@@ -182,10 +200,12 @@ cdef class Stepper:
             if g.kind == ON_KEY:
                 continue
             if g.kind == ON_TIMEOUT:
-                fires, cause_us = time_us - self.onset_us >= g.wait_us, time_us
+                fires = time_us - self.onset_us >= g.wait_us
+                cause_us = time_us
             elif g.kind == ON_LEAVE:
                 w = &self.windows[g.subject]
-                fires, cause_us = not w.visited, max(w.last_inside_us, self.onset_us)
+                fires = not w.visited
+                cause_us = max(w.last_inside_us, self.onset_us)
             else:
                 w = &self.windows[g.subject]
                 cause_us = w.since_us if g.kind == ON_STAY else max(w.since_us, self.onset_us)
@@ -246,11 +266,35 @@ cdef class Stepper:
         return tuple(found)
 
     def start(self, double time_ms):
-        """Enter the first state, afresh. Returns the actions to take, as the other methods do."""
+        """Enter the first state, afresh.
+
+        Parameters
+        ----------
+        time_ms : float
+            When, on the clock of the samples.
+
+        Returns
+        -------
+        tuple of Action
+            What to do now.
+        """
         return self.actions(self.begin(self.microseconds(time_ms)))
 
     def step(self, double time_ms, float x_deg, float y_deg):
-        """Take one gaze sample, with NaN for an eye that is not seen."""
+        """Take one gaze sample.
+
+        Parameters
+        ----------
+        time_ms : float
+            When it was taken. Samples must come in order.
+        x_deg, y_deg : float
+            From the screen's centre, or NaN for an eye that is not seen.
+
+        Returns
+        -------
+        tuple of Action
+            What to do now, which is mostly nothing.
+        """
         cdef int64_t time_us = self.microseconds(time_ms)
         if not self._begun:
             raise self._error("Call start(time_ms) before the first step.")
@@ -262,7 +306,18 @@ cdef class Stepper:
         return self.actions(count) if count else ()
 
     def shown(self, double time_ms):
-        """Say when the screen that was asked for appeared. The state's guards wait for this."""
+        """Say that the screen that was asked for is up. The state's guards wait for this.
+
+        Parameters
+        ----------
+        time_ms : float
+            When it appeared, on the clock of the samples.
+
+        Returns
+        -------
+        tuple of Action
+            What to do now.
+        """
         return self.actions(self.flip(self.microseconds(time_ms)))
 
     def _press(self, double time_ms, int32_t code):
@@ -274,7 +329,8 @@ cdef class Stepper:
         cdef Record record
         cdef Py_ssize_t i
         cdef int count
-        outputs, causes = [], []
+        outputs = []
+        causes = []
         for i in range(len(inputs) // <Py_ssize_t>sizeof(Record)):
             memcpy(&record, data + i * sizeof(Record), sizeof(Record))
             count = self.feed(&record)

@@ -1,5 +1,5 @@
 # All that goes into the machine or comes out of the loop is a Record. The log stores them as they
-# are, so no number here may change. records.py repeats them for Python.
+# are, so no number here may change. records.py gives them to Python.
 
 from libc.stdint cimport int32_t, int64_t
 
@@ -12,7 +12,7 @@ cdef struct Record:
     float b
 
 
-cdef enum:
+cpdef enum RecordKind:
     # Into the machine.
     SAMPLE = 1  # a, b: gaze in degrees, or NaN
     BEGIN = 2  # code: the trial's number
@@ -42,7 +42,8 @@ cdef enum:
     MARK_SENT = 42  # code: the event code; a: microseconds since its cause
 
 
-cdef enum:
+# Why the task is paused, or a pulse was withheld.
+cpdef enum PauseReason:
     NO_REASON = 0
     NOT_STARTED = 1
     OPERATOR = 2

@@ -1,9 +1,12 @@
 """The loop's records as Python sees them. record.pxd says what each field holds."""
 
 import enum
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from neurovalue_hw import record
 
 RECORD = np.dtype(
     [("time_us", "<i8"), ("kind", "<i4"), ("code", "<i4"), ("a", "<f4"), ("b", "<f4")]
@@ -11,52 +14,16 @@ RECORD = np.dtype(
 Records = NDArray[np.void]
 
 
-class Kind(enum.IntEnum):
-    SAMPLE = 1
-    BEGIN = 2
-    FLIP = 3
-    KEY = 4
-    INTERRUPT = 5
-    STATE = 16
-    SHOW = 17
-    ONSET = 18
-    PULSE = 19
-    MARK = 20
-    FINISH = 21
-    INTERRUPTED = 22
-    IDLE = 23
-    PAUSED = 32
-    RESUMED = 33
-    STOPPED = 34
-    LOST = 35
-    RECENTRED = 36
-    MANUAL = 37
-    PULSE_SENT = 38
-    OPENED = 39
-    CLOSED = 40
-    WITHHELD = 41
-    MARK_SENT = 42
+def _as_choices(name: str, compiled: type[enum.IntFlag]) -> Any:
+    """Cython's enums are flags, which would take any number for a mixture of their members."""
+    numbers = {label: int(member) for label, member in compiled.__members__.items()}
+    return enum.IntEnum(name, numbers, module=__name__)
 
 
+Kind = _as_choices("Kind", record.RecordKind)
+Reason = _as_choices("Reason", record.PauseReason)
 FIRST_OUTPUT = Kind.STATE
 FIRST_OF_THE_LOOP = Kind.PAUSED
-
-
-class Reason(enum.IntEnum):
-    """Why the task is paused, or a pulse was withheld."""
-
-    NO_REASON = 0
-    NOT_STARTED = 1
-    OPERATOR = 2
-    TRACKER_SILENT = 3
-    TRACKER_CLOSED = 4
-    BOARD_SILENT = 5
-    PULSE_FAILED = 6
-    VOLUME_LIMIT = 7
-    RING_FULL = 8
-    PULSES_PILED_UP = 9
-    SESSION_OVER = 10
-
 
 WHY: dict[int, str] = {
     Reason.NOT_STARTED: "the task has not started",

@@ -32,7 +32,11 @@ cdef inline bint note(
     Ring* ring, int64_t time_us, int32_t kind, int32_t code, float a, float b
 ) noexcept nogil:
     cdef Record record
-    record.time_us, record.kind, record.code, record.a, record.b = time_us, kind, code, a, b
+    record.time_us = time_us
+    record.kind = kind
+    record.code = code
+    record.a = a
+    record.b = b
     return push(ring, record)
 
 

@@ -1,0 +1,4 @@
+import enum
+
+RecordKind: type[enum.IntFlag]
+PauseReason: type[enum.IntFlag]

@@ -1,0 +1,1 @@
+"""The enums of record.pxd, compiled so that Python can read their numbers."""
