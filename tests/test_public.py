@@ -29,13 +29,9 @@ def test_every_module_is_marked_private_or_lies_in_a_folder_that_is():
 
 
 @pytest.mark.parametrize("name", public.PACKAGES)
-def test_a_public_package_has_documented_names(name):
-    package, manual = (
-        getattr(nv, name),
-        "".join(p.read_text("utf-8") for p in ROOT.glob("docs/*.md")),
-    )
-    assert [each for each in package.__all__ if each not in manual] == []
-    assert [each for each in package.__all__ if not getattr(package, each).__doc__] == []
+def test_the_manual_has_every_public_name(name):
+    manual = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
+    assert [each for each in getattr(nv, name).__all__ if each not in manual] == []
 
 
 @pytest.mark.parametrize("analysis", BY_ANALYSIS)

@@ -4,9 +4,9 @@ The public names are those in `__all__` here, and in `__all__` of the subpackage
 Subpackages load on first use.
 """
 
-from importlib import import_module
-from types import ModuleType
 from typing import TYPE_CHECKING
+
+import lazy_loader
 
 from neurovalue._errors import InputError
 from neurovalue._version import __version__
@@ -44,11 +44,4 @@ if TYPE_CHECKING:
         tasks,
     )
 else:
-
-    def __getattr__(name: str) -> ModuleType:
-        if name in __all__:
-            return import_module(f"neurovalue.{name}")
-        raise AttributeError(f"module 'neurovalue' has no attribute {name!r}")
-
-    def __dir__() -> list[str]:
-        return __all__
+    __getattr__, __dir__, _ = lazy_loader.attach(__name__, submodules=__all__)

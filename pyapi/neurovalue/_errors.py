@@ -2,7 +2,19 @@
 
 
 class InputError(ValueError):
-    """The data or an option cannot be used. The message gives the place, cause and remedy."""
+    """The data or an option cannot be used.
+
+    The message gives the place, the cause and the remedy.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> try:
+    ...     nv.simulate.risky_choice(people=0)
+    ... except nv.InputError as error:
+    ...     print(error)
+    people must be a whole number of at least 1, not 0.
+    """
 
     __module__ = "neurovalue"
 

@@ -37,9 +37,13 @@ class Result:
     """What a public analysis returns."""
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row, with each single number or word under its dotted name.
+        """Give each single number or word under its dotted name.
 
-        An interval gives `.low` and `.high`. For a study's tables, see `report.tables`.
+        Returns
+        -------
+        pandas.DataFrame
+            One row. An interval gives `.low` and `.high`. For a study's tables, see
+            `report.tables`.
         """
         import pandas as pd
 

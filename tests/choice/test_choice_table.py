@@ -63,7 +63,7 @@ def test_each_file_has_its_own_scale(typed):
         ("a,.7,1%,.3,3,1", "line 2, column 'm1': '1%' is not a number"),
         ("a,.7,1,.3,3,1 a,.7,1,.3,-3,1", "line 3: m2 is -3, which is a loss"),
         ("a,.7,1,.3,3,1 a,.7,1,.3,3,0", "line 3: the choice '0' is neither '1' nor '2'"),
-        ("a,.7,1,.3,3,left", "line 2: the choice 'left' is neither .* --choice-labels"),
+        ("a,.7,1,.3,3,left", "line 2: the choice 'left' is neither .*choice_labels"),
         ("a,.7,3,.3,3,1", "no trade-off to analyse"),
     ],
 )

@@ -133,23 +133,23 @@ def test_pynapples_objects_keep_their_support_and_labels():
 
 RELATIVE = pd.DataFrame({"time": np.linspace(0.2, 0.4, 20), "start_time": EVENTS.time})
 MISTAKES = {
-    "events in ms": (TRAINS, EVENTS.time * 1000, {}, "outside.*fit with --event-unit ms"),
+    "events in ms": (TRAINS, EVENTS.time * 1000, {}, "outside.*fit with event_unit='ms'"),
     "events in samples": (
         TRAINS,
         EVENTS.time * 30_000,
         {"sample_rate_hz": 30_000},
-        "fit with --event-unit samples",
+        "fit with event_unit='samples'",
     ),
-    "seconds taken for ms": (TRAINS, EVENTS, {"event_unit": "ms"}, "fit with --event-unit s"),
+    "seconds taken for ms": (TRAINS, EVENTS, {"event_unit": "ms"}, "fit with event_unit='s'"),
     "events in minutes": (TRAINS, EVENTS.time / 60, {}, "very start"),
-    "spikes in ms": ([TIMES * 1000], EVENTS, {}, "smaller unit.*--spike-unit"),
+    "spikes in ms": ([TIMES * 1000], EVENTS, {}, "smaller unit.*spike_unit"),
     "both in ms": ([TRAINS["3"] * 1000], EVENTS.time * 1000, {}, "smaller unit"),
     "spikes taken for ms": (TRAINS, EVENTS, {"spike_unit": "ms"}, "larger unit"),
-    "relative": (TRAINS, RELATIVE, {}, "add --relative-to start_time"),
-    "relative, with no starts": (TRAINS, RELATIVE.time + 5, {}, "too close.*--relative-to"),
+    "relative": (TRAINS, RELATIVE, {}, "add relative_to='start_time'"),
+    "relative, with no starts": (TRAINS, RELATIVE.time + 5, {}, "too close.*relative_to"),
     "not relative": (TRAINS, EVENTS.assign(t=EVENTS.time), {"relative_to": "t"}, "Leave out"),
     "another clock": (TRAINS, EVENTS.time + 5000, {}, "belong together"),
-    "no rate": (TRAINS, EVENTS, {"event_unit": "samples"}, "--sample-rate-hz"),
+    "no rate": (TRAINS, EVENTS, {"event_unit": "samples"}, "sample_rate_hz"),
     "no such unit": (TRAINS, EVENTS, {"event_unit": "h"}, "takes s, ms, us or samples"),
     "window in seconds": (TRAINS, EVENTS, {"window_ms": (0.1, 0.6)}, "in milliseconds"),
     "never observed": (TRAINS, EVENTS, {"observed_s": (0, 0.1)}, "every count would be missing"),
@@ -159,7 +159,7 @@ MISTAKES = {
     "infinite": ([[1, np.inf]], EVENTS, {}, "no clock shows"),
     "one name twice": ({1: [1], "1": [2]}, EVENTS, {}, "used twice"),
     "cut into trials": ([np.ones((3, 4))], EVENTS, {}, "whole session"),
-    "two sessions": (TRAINS, EVENTS.assign(session=[1, 2] * 10), {}, "--where session=1"),
+    "two sessions": (TRAINS, EVENTS.assign(session=[1, 2] * 10), {}, "where=.'session': '1'"),
 }
 
 

@@ -7,7 +7,7 @@ import threading
 import time
 from pathlib import Path
 
-from neurovalue.io._folder import publish
+from neurovalue.io._folder import LOCK, publish
 
 TERMINATED_IN_THE_SWAP = """
 import pathlib, signal, sys
@@ -25,7 +25,8 @@ publish(pathlib.Path(sys.argv[1]), {"a": "new", "b": "new"}, ())
 
 
 def contents(folder):
-    return {file.name: file.read_text(encoding="utf-8") for file in folder.iterdir()}
+    files = [file for file in folder.iterdir() if file.name != LOCK]
+    return {file.name: file.read_text(encoding="utf-8") for file in files}
 
 
 def test_sigterm_waits_for_the_swap(tmp_path):

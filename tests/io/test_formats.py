@@ -24,6 +24,7 @@ from neurovalue.neural import _spike_table
 from neurovalue.search import _look_table as look_table
 from neurovalue.social import _trials as trials
 from neurovalue.studies._read import read_table
+from places import SAMPLES
 
 HEADER = ["neuron", "value", "count"]
 ROWS = [["007", 0.7, 3], ["007", 1.25, 0], ["b", 2, 12]]
@@ -102,7 +103,7 @@ def test_a_sheet_is_named_in_the_path_if_several_have_the_columns(workbook):
     table = read([f"{path}#day 1", f"{path}#Day #2"], session="@sheet:Day {}")
     assert (rows(table), labels(table, "session")) == (ROWS, ["1", "1", "#2"])
     refused(
-        "#Data has no column for count.*'n'.*--column", workbook(Data=[[*HEADER[:2], "n"], [1]])
+        "#Data has no column for count.*'n'.*columns=", workbook(Data=[[*HEADER[:2], "n"], [1]])
     )
 
 
@@ -139,7 +140,7 @@ def test_parquet_gives_the_same_table(index, tmp_path):
 def test_a_missing_extra_is_named(workbook, tmp_path, monkeypatch):
     book = workbook()
     FRAME.to_parquet(tmp_path / "a.parquet")
-    for module, path in (("openpyxl", book), ("pyarrow", tmp_path / "a.parquet")):
+    for module, path in (("python_calamine", book), ("pyarrow", tmp_path / "a.parquet")):
         monkeypatch.setitem(sys.modules, module, None)
         refused("pip install.*formats", path)
 
@@ -250,3 +251,23 @@ def test_what_exceeds_a_limit_is_refused_before_it_is_unpacked(workbook, tmp_pat
 def test_exported_text_is_no_formula_and_a_negative_label_keeps_its_spelling():
     assert csv_text([["=1", " @a", "-1+A1", "-007", -1.5]]) == "'=1,' @a,'-1+A1,-007,-1.5\n"
     assert csv_text([["a\r=1"]]) == '"a\n=1"\n'
+
+
+def test_an_old_workbook_is_read_with_a_note():
+    table = read(SAMPLES / "table.xls")
+    assert rows(table) == ROWS
+    assert table.place(2).endswith("table.xls#Data, row 5")
+    assert "In an .xls workbook" in table.notes[0]
+
+
+def test_a_long_number_keeps_every_digit(workbook):
+    long_label = rb"<v>5</v>", b"<v>20240501123045001</v>"
+    table = read(workbook(xml=long_label, Data=[HEADER, [5, 1, 1]]))
+    assert labels(table, "neuron") == ["20240501123045001"]
+
+
+def test_a_stray_cell_in_another_sheet_costs_only_that_sheet(workbook):
+    path = workbook(lambda sheet: sheet.cell(10**6, 702, 1), Data=[HEADER, *ROWS], Notes=[["a"]])
+    table = read(path)
+    assert rows(table) == ROWS
+    assert "'Notes' was not read" in table.notes[0]

@@ -66,7 +66,7 @@ BAD = {
     "header only": (HEADER, "no rows"),
     "no column": (
         TEXT.replace("count", "spikes"),
-        "no column for count or rate.*'spikes'.*--column",
+        "no column for count or rate.*'spikes'.*columns=",
     ),
     "two columns": (TEXT.replace("accepted", "value"), "2 columns are named 'value'"),
     "word": (f"Title\n\n{TEXT}\na,high,1,1\n", "line 8, column 'value': 'high' is not a number"),
@@ -83,7 +83,7 @@ BAD = {
     "grouped": (f'{TEXT}a,"1,250.5",2,1\n', "has a thousands separator"),
     "cut gzip": (gzip.compress(TEXT.encode())[:-9], "cut short"),
     "workbook": (b"PK\x03\x04rest", "Excel.*cut short"),
-    "old workbook": (b"\xd0\xcf\x11\xe0rest", r"old \.xls.*CSV"),
+    "old workbook": (b"\xd0\xcf\x11\xe0rest", "Excel.*cut short"),
     "spreadsheet error": (f"{TEXT}#REF!,1,2,1\n", "line 5, column 'neuron'.*error"),
     "binary": (bytes(range(1, 256)) + b"\0", "not text"),
 }
@@ -156,7 +156,7 @@ def test_where_comes_before_the_checks_and_names_what_it_cannot_find(read):
     assert len(read(f"{TEXT}bad,high,1,0\n", where={"accepted": 1})) == 2
     with pytest.raises(InputError, match=r"no row has 'x'.*holds '007', '7'"):
         read(TEXT, where={"neuron": "x"})
-    with pytest.raises(InputError, match="no column 'area' for --where"):
+    with pytest.raises(InputError, match="no column 'area' for `where`"):
         read(TEXT, where={"area": "x"})
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from matio import save_to_mat
 from typer.testing import CliRunner
 
 import neurovalue as nv
@@ -112,7 +113,7 @@ def test_damaged_or_oversized_nwb_is_refused(nwb, tmp_path):
 
 def test_the_real_nwb_file_goes_through_geometry(real_data):
     path, columns = real_data("spikes/alm.nwb"), {"time": "pole_in_time", "value": "cue_start_time"}
-    refused("add --relative-to start_time", path, columns=columns)
+    refused("add relative_to='start_time'", path, columns=columns)
     found = spike_counts(path, columns=columns, relative_to="start_time")
     with h5py.File(path) as file:
         trials, units = file["intervals/trials"], file["units"]
@@ -161,7 +162,7 @@ def test_nothing_in_a_phy_folder_is_run_or_unpickled(tmp_path):
     folder = write_phy(tmp_path / "a", params=f"open({str(mark)!r}, 'w')\nsample_rate = 3e4 # Hz\n")
     assert counts(folder, EVENTS) == EXPECTED
     (folder / "params.py").write_text(f"sample_rate = open({str(mark)!r}, 'w') and 30000")
-    refused("not a plain number.*--sample-rate-hz", folder, EVENTS)
+    refused("not a plain number.*sample_rate_hz", folder, EVENTS)
     assert counts(folder, EVENTS, sample_rate_hz=30_000) == EXPECTED
     np.save(folder / "spike_times.npy", np.array([Touches(mark)]), allow_pickle=True)
     refused("spike_times.npy cannot be read.*objects", folder, EVENTS)
@@ -194,7 +195,7 @@ def test_a_damaged_phy_folder_is_read_or_refused(tmp_path_factory, name, changes
     try:
         outcome = len(counts(folder, EVENTS)) % 20 == 0
     except nv.InputError as error:
-        outcome = "sorted" in str(error) or "--sample-rate-hz" in str(error)
+        outcome = "sorted" in str(error) or "sample_rate_hz" in str(error)
     assert outcome
 
 
@@ -235,7 +236,7 @@ def test_mat_files_with_empty_noisy_or_ambiguous_variables(version, tmp_path, mo
     assert counts(saved(sp=sorting), EVENTS) == EXPECTED[:20] + EXPECTED[40:]
     refused("Any of 'a', 'b' could be.*a.mat#NAME", saved(a=cell(LISTED), b=cell(LISTED)), EVENTS)
     refused(r"no variable 'c'.*'a \(1x3 cell\)'", f"{tmp_path}/a.mat#c", EVENTS)
-    refused("no vector or field 'time'.*--column time=NAME", f"{tmp_path}/a.mat#a")
+    refused("no vector or field 'time'.*columns=.'time'", f"{tmp_path}/a.mat#a")
     refused("cut into trials", saved(a=cell(LISTED * 2, (3, 2))), EVENTS)
     path = saved(spikes=np.zeros(50_000))
     monkeypatch.setattr(limits, "MOST_BYTES", 100_000)
@@ -243,6 +244,18 @@ def test_mat_files_with_empty_noisy_or_ambiguous_variables(version, tmp_path, mo
     path.write_bytes(path.read_bytes()[:-40])
     monkeypatch.undo()
     refused("cut short", path, EVENTS)
+
+
+@pytest.mark.parametrize("version", ["v7", "v7.3"])
+def test_matlabs_tables_are_read(version, tmp_path):
+    trains = cell([train[:, None] for train in LISTED], -1)
+    units = pd.DataFrame({"name": pd.array(["a", "b", "c"], "string"), "times": trains})
+    trials = EVENTS.assign(juice=pd.Categorical(["apple", "grape"] * 10))
+    save_to_mat(path := tmp_path / "a.mat", {"units": units, "trials": trials}, version=version)
+    table = spike_counts(path).table
+    assert table["count"].tolist() == EXPECTED
+    assert table.neuron.unique().tolist() == ["a", "b", "c"]
+    assert table.juice.tolist() == ["apple", "grape"] * 30
 
 
 @given(st.integers(0, 10**6), st.sampled_from([0, 1, 2, 8, 14, 15, 255]))
@@ -269,7 +282,7 @@ def test_recordings_are_sessions_unless_they_share_one(tmp_path):
     assert table.session.unique().tolist() == ["mon/kilosort", "tue/kilosort"]
     table = spike_counts(folders, events, session="day").table
     assert (table.neuron.nunique(), table["count"].tolist()) == (6, EXPECTED * 2)
-    refused("name their --session", folders, events)
+    refused("name their `session`", folders, events)
     refused("not recorded together", folders, [events, others], session="day")
     refused("given twice", folders[:1] * 2, [events, others])
 

@@ -35,7 +35,12 @@ def labelled(*names, **options):
 
 @pytest.mark.parametrize(
     "text",
-    ["name;amount\na;1.000\nb;20\n", "name;amount\na;1.250\n", "name\tamount\na\t1.000\nb\t500\n"],
+    [
+        "name;amount\n1.1;1.000\n",
+        "name;amount\na;1.000\nb;20\n",
+        "name;amount\na;1.250\n",
+        "name\tamount\na\t1.000\nb\t500\n",
+    ],
 )
 def test_a_point_that_may_separate_thousands_is_refused(text, read):
     with pytest.raises(nv.InputError, match=r"line 2.*decimal point or a thousands separator"):

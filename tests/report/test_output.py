@@ -16,7 +16,7 @@ import naive
 import naive_fmri
 import neurovalue as nv
 from neurovalue._results import to_json
-from neurovalue.io._folder import publish
+from neurovalue.io._folder import LOCK, publish
 from neurovalue.studies._registry import BY_ANALYSIS
 from places import SAMPLES
 from program import python
@@ -65,7 +65,7 @@ def folder(folders):
 
 
 def contents(folder):
-    files = (path for path in folder.rglob("*") if path.is_file())
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != LOCK)
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 

@@ -30,7 +30,8 @@ from places import SAMPLES, TESTS
 
 
 def contents(folder):
-    return {path.name: (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.iterdir()}
+    files = [path for path in folder.iterdir() if path.name != _checkpoint.LOCK]
+    return {path.name: (path.read_bytes(), path.stat().st_mtime_ns) for path in files}
 
 
 def resume(folder, n=100, **options):

@@ -48,7 +48,7 @@ def derivatives(tmp_path):
 
 
 def test_fmripreps_folder_is_read(derivatives):
-    with pytest.raises(nv.InputError, match="--where space=T1w"):
+    with pytest.raises(nv.InputError, match=r"where=.'space': 'T1w'"):
         nv.studies.fmri(derivatives, **FACES)
     options = {"where": {"space": "MNI152NLin2009cAsym"}, **FACES}
     found = nv.studies.fmri(derivatives, **options)
@@ -116,7 +116,7 @@ FAULTS = {
     "another shape": (resaved(lambda data: data[1:]), "grids differ"),
     "another origin": (resaved(affine=AFFINE + np.eye(4, k=3)), "grids differ"),
     "another TR": (resaved(tr_s=2.5), "TRs differ"),
-    "no TR": (resaved(tr_s=1), "--tr-s"),
+    "no TR": (resaved(tr_s=1), "`tr_s`"),
     "a sidecar's TR": (
         lambda image, _: image.with_name("sub-2_bold.json").write_text('{"RepetitionTime": 3}'),
         "TRs differ",
@@ -150,7 +150,7 @@ FAULTS = {
         lambda image, _: image.with_name("sub-2_desc-confounds_timeseries.tsv").touch(),
         "sub-1_bold.nii.gz has none",
     ),
-    "no events": (lambda _, events: events.unlink(), "--events"),
+    "no events": (lambda _, events: events.unlink(), "`events`"),
 }
 
 

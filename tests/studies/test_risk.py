@@ -246,11 +246,11 @@ def test_planned_power_agrees_with_theory_where_measurement_is_near_perfect():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"exponent": 0.5}, "--exponent is for prospect observers"),
-        ({"observer": "prospect", "bias": 0}, "--bias is for probit observers"),
+        ({"exponent": 0.5}, "`exponent` is for prospect observers"),
+        ({"observer": "prospect", "bias": 0}, "`bias` is for probit observers"),
         ({"observer": "logit"}, "probit or prospect"),
-        ({"patient_shift": 1}, "--patient-shift needs --patients"),
-        ({"versions": 1, "version_shift": 1}, "needs --versions 2"),
+        ({"patient_shift": 1}, "`patient_shift` needs `patients`"),
+        ({"versions": 1, "version_shift": 1}, "needs versions=2"),
         ({"bias": -38}, "bias, an EV-ratio, must be"),
         ({"people": 10**6}, "at most 20,000,000 trials"),
     ],

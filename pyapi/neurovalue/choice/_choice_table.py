@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from neurovalue._errors import InputError
 from neurovalue._results import Floats
+from neurovalue._spelling import option
 from neurovalue._wording import counted
 from neurovalue.choice._pairs import better, ev_ratio, trade_offs
 from neurovalue.tables import Labels, Role, Table
@@ -38,8 +39,8 @@ def normal_labels(labels: str | Sequence[object] | None) -> tuple[str, str]:
     texts = [as_text(label) for label in given] if isinstance(given, Sequence) else []
     if len(texts) != 2 or not all(texts) or _meaning(texts[0]) == _meaning(texts[1]):
         raise InputError(
-            "--choice-labels takes two different words, for the first prospect and the second, "
-            f"as in left,right. It got {labels!r}."
+            f"{option('choice_labels')} takes two different words, for the first prospect and the "
+            f"second, as in left,right. It got {labels!r}."
         )
     return texts[0], texts[1]
 
@@ -59,7 +60,7 @@ def check_choices(table: Table, labels: tuple[str, str]) -> Table:
         raise InputError(
             f"{table.place(row)}: the choice {quoted(choice.names[choice.codes[row]])} is neither "
             f"{quoted(labels[0])} nor {quoted(labels[1])}. Correct it, leave it empty if there was "
-            "no answer, or name your labels for the two prospects with --choice-labels A,B."
+            f"no answer, or name your labels for the two prospects with {option('choice_labels')}."
         )
     first = np.array([s == meanings[0] for s in said], np.float64)[choice.codes]
     return _note_spellings(_once(replace(table, numbers={**table.numbers, "first": first})))
@@ -132,7 +133,7 @@ def by_subject(table: Table, role: str) -> Labels:
             f"{table.place(row)}: subject {quoted(subjects.names[subject])} has the {role} "
             f"{quoted(labels.names[labels.codes[row]])}, and had "
             f"{quoted(labels.names[found[subject]])} before. Each {role} must have its own people. "
-            f"Correct it, or analyse one at a time with --where {role}=VALUE."
+            f"Correct it, or analyse one at a time with {option('where', {role: 'VALUE'})}."
         )
     return Labels(found, labels.names)
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from neurovalue._results import Floats
 from neurovalue.choice._choice_table import pair_codes
+from neurovalue.choice._pairs import amounts
 from neurovalue.choice._value import Outcomes
 from neurovalue.choice._value_fit import Counts
 from neurovalue.tables._codes import Codes, combine, first_rows, occurrence
@@ -35,7 +36,7 @@ class Gambles:
     ) -> Self:
         present, person = np.unique(subject, return_inverse=True)
         pair = pair_codes([*pairs.T, *otherwise.T])
-        unit = float(max(np.abs(pairs[:, 1::2]).max(), np.abs(otherwise).max()))
+        unit = float(max(np.abs(amounts(pairs)).max(), np.abs(otherwise).max()))
         outcomes = Outcomes.of(pairs[first_rows(pair)], unit, otherwise[first_rows(pair)])
         return cls(tuple(subjects[k] for k in present), unit, outcomes, pair, person, first)
 

@@ -21,11 +21,24 @@ def better(pairs: Floats) -> Floats:
 
 
 def swapped(pairs: Floats, where: Mask) -> Floats:
-    return np.where(where[:, None], pairs[:, [2, 3, 0, 1]], pairs)
+    p1, m1, p2, m2 = pairs.T
+    return np.where(where[:, None], np.column_stack([p2, m2, p1, m1]), pairs)
+
+
+def first_is_likelier(pairs: Floats) -> Mask:
+    p1, _, p2, _ = pairs.T
+    return np.asarray(p1 > p2)
+
+
+def amounts(pairs: Floats) -> Floats:
+    """(pairs, 2)."""
+    _, m1, _, m2 = pairs.T
+    return np.column_stack([m1, m2])
 
 
 def likelier_first(pairs: Floats) -> Floats:
-    return swapped(pairs, pairs[:, 0] < pairs[:, 2])
+    p1, _, p2, _ = pairs.T
+    return swapped(pairs, p1 < p2)
 
 
 def trade_offs(pairs: Floats) -> Floats:
@@ -35,8 +48,9 @@ def trade_offs(pairs: Floats) -> Floats:
 
 def ev_ratio(pairs: Floats) -> Floats:
     """The first expected value less the second, over their mean. Equal ratios are made exact."""
-    first = pairs[:, 0] * pairs[:, 1]
-    second = pairs[:, 2] * pairs[:, 3]
+    p1, m1, p2, m2 = pairs.T
+    first = p1 * m1
+    second = p2 * m2
     return np.round(2 * (first - second) / (first + second), 12) + 0.0
 
 

@@ -33,31 +33,69 @@ _INTERCEPT, _SLOPE, _FLOOR, _DEVIANCE, _POINT = range(5)
 
 @result
 class ProbitFit(Result):
-    """The outcome of `fit_probit`. What could not be estimated is NaN: see `flags`."""
+    """One person's probit curve, from `fit_probit`.
+
+    What could not be estimated is NaN, and `flags` says why.
+
+    Attributes
+    ----------
+    trials : int
+        How many were fitted.
+    likelier_rate : float
+        The share of trials in which the likelier prospect was chosen.
+    point_of_equivalence : float
+        The EV-ratio at which both prospects are chosen equally often. Below 0 is risk-averse.
+    point_of_equivalence_interval : tuple of float
+        95%, by profile likelihood. An end without a limit is NaN.
+    threshold : float
+        The rise in EV-ratio that takes the choices from 50% to 75%, lapses aside.
+    threshold_interval : tuple of float
+        Likewise.
+    risk_premium : float
+        How much more expected value the riskier prospect needs, as a share of the likelier's.
+    intercept : float
+        Of the probit line.
+    slope : float
+        Of the probit line, for each unit of EV-ratio.
+    lapse : float
+        The share of trials answered at random, as it was given or fitted.
+    deviance : float
+        From a curve that passes through every observed share.
+    fit_pvalue : float
+        How often choices drawn from the curve fit their own curve as badly as these do.
+    fit_pvalue_error : float
+        Its Monte Carlo standard error.
+    flags : tuple of str
+        All that qualifies these numbers.
+    distribution : numpy.ndarray
+        (resamples, 2): the point of equivalence and threshold of those draws.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import neurovalue as nv
+    >>> ratio = np.repeat([-0.8, -0.4, 0.0, 0.4], 10)
+    >>> chose = np.tile(np.arange(10), 4) < np.repeat([2, 5, 8, 9], 10)
+    >>> fit = nv.choice.fit_probit(ratio, chose, rng=1)
+    >>> fit.trials, fit.likelier_rate
+    (40, 0.6)
+    """
 
     trials: int
     likelier_rate: float
-    """The share of trials in which the likelier prospect was chosen."""
     point_of_equivalence: float
-    """The EV-ratio at which both prospects are chosen equally often. Below 0 is risk-averse."""
     point_of_equivalence_interval: tuple[float, float]
-    """95%, by profile likelihood. An end without a limit is NaN."""
     threshold: float
-    """The rise in EV-ratio that takes the choices from 50% to 75%, lapses aside."""
     threshold_interval: tuple[float, float]
     risk_premium: float
-    """How much more expected value the riskier prospect needs, as a share of the likelier's."""
     intercept: float
     slope: float
     lapse: float
     deviance: float
     fit_pvalue: float
-    """How often choices drawn from the curve fit their own curve as badly as these do."""
     fit_pvalue_error: float = math.nan
-    """Its Monte Carlo standard error."""
     flags: tuple[str, ...]
     distribution: Floats = in_memory_only()
-    """(resamples, 2): the point of equivalence and threshold of those draws, as from `scores`."""
 
 
 def normal_lapse(lapse: object) -> Lapse:
@@ -256,11 +294,41 @@ def fit_probit(
     scheduler: Scheduler = None,
     checkpoint: Checkpoint = None,
 ) -> ProbitFit:
-    """Fit one person's choices (trials,), each 0 or 1, on their EV-ratios (trials,).
+    """Fit a probit curve to one person's choices.
 
-    The EV-ratio is the likelier prospect's expected value less the other's, over their mean.
-    `lapse` is the share of trials answered at random, or "fit" to estimate it, from 0 to 0.2.
-    The fit is checked by refitting `n_resamples` sets of choices drawn from the fitted curve.
+    Parameters
+    ----------
+    ev_ratio : array_like
+        (trials,): the likelier prospect's expected value less the other's, over their mean.
+    chose_likelier : array_like
+        (trials,): 1 or 0.
+    lapse : float or "fit", default 0.0
+        The share of trials answered at random, or "fit" to estimate it, from 0 to 0.2.
+    n_resamples : int, default 1000
+        The fit is checked by refitting so many sets of choices drawn from the fitted curve.
+    rng : int or numpy.random.Generator, optional
+        A seed makes the result repeatable. By default, one is drawn.
+    workers : int, optional
+        Threads, which do not change the result. By default, the cores that the process may use.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster to run on.
+    checkpoint : path, optional
+        A folder to save progress in, and to resume from.
+
+    Returns
+    -------
+    ProbitFit
+        The point of equivalence and the threshold, with their intervals.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import neurovalue as nv
+    >>> ratio = np.repeat([-0.8, -0.4, 0.0, 0.4], 10)
+    >>> chose = np.tile(np.arange(10), 4) < np.repeat([2, 5, 8, 9], 10)
+    >>> fit = nv.choice.fit_probit(ratio, chose, rng=1)
+    >>> round(fit.point_of_equivalence, 2), round(fit.threshold, 2)
+    (-0.38, 0.37)
     """
     ratio = finite_array("ev_ratio", ev_ratio, ("trials",))
     chose = finite_array("chose_likelier", chose_likelier, ("trials",))

@@ -11,6 +11,7 @@ from neurovalue._errors import InputError
 from neurovalue._results import Floats, Result, result
 from neurovalue.choice._choice_table import OTHERWISE, PAIR, ROLES, check_choices, normal_labels
 from neurovalue.choice._gambles import Gambles
+from neurovalue.choice._pairs import amounts
 from neurovalue.choice._value import BIAS, PARAMETERS, SENSITIVITY, normal_fixed, normal_weighting
 from neurovalue.choice._value_estimates import (
     LEAST_FOR_JACKKNIFE,
@@ -59,17 +60,43 @@ class HeldOut:
 
 @result
 class ProspectTheory(Result):
-    """The outcome of `prospect_theory`."""
+    """The fits of `prospect_theory`.
+
+    Attributes
+    ----------
+    weighting : str
+        The form of the probability weights.
+    unit : float
+        The largest amount, by which all are divided.
+    pooled : ProspectFit
+        One fit to everyone's choices.
+    subjects : mapping
+        Each person's own fit.
+    shrunk : mapping
+        Each person's fit, drawn toward the group as far as their choices leave it open.
+    typical : Parameters or None
+        The group's centre, toward which they are drawn. Both need five people.
+    held_out : tuple of HeldOut
+        How well this model and expected value predict trials that were not fitted.
+    dropped : tuple of Dropped
+        How many rows were left out, by reason.
+    notes : tuple of str
+        What was assumed about the input.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> table = nv.simulate.risky_choice(people=2, observer="prospect", rng=1).trials
+    >>> list(nv.choice.prospect_theory(table, rng=1).subjects)
+    ['sim1', 'sim2']
+    """
 
     weighting: str
     unit: float
-    """The largest amount, by which all are divided."""
     pooled: ProspectFit
     subjects: Mapping[str, ProspectFit]
     shrunk: Mapping[str, ProspectFit]
-    """Each person's fit, drawn toward the group as far as their choices leave it open."""
     typical: Parameters | None
-    """The group's centre, toward which they are drawn. Both need five people."""
     held_out: tuple[HeldOut, ...]
     dropped: tuple[Dropped, ...] = ()
     notes: tuple[str, ...] = ()
@@ -192,13 +219,47 @@ def prospect_theory(
 ) -> ProspectTheory:
     """Fit cumulative prospect theory to choices between gambles, which may hold losses.
 
-    The table has the columns subject, p1, m1, p2, m2 and choice (1 or 2, or the `choice_labels`).
-    The first gamble pays m1 with probability p1, and otherwise else1, which is 0 without that
-    column. The second is alike. A loss is a negative amount, and a sure amount has probability 1.
+    Every row is fitted, and nobody is excluded. A parameter that is given is held at that value.
 
-    `weighting` is "prelec", "tversky-kahneman" or "linear". A parameter that is given is held at
-    that value. `bias` adds a constant leaning toward the first gamble. `rng` deals the trials into
-    folds for the comparison with expected value. Every row is fitted, and nobody is excluded.
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        A row for each trial, with the columns subject, p1, m1, p2, m2 and choice. The first gamble
+        pays m1 with probability p1, and otherwise else1, which is 0 without that column. The second
+        is alike. A loss is a negative amount, and a sure amount has probability 1.
+    weighting : str, default "prelec"
+        "prelec", "tversky-kahneman" or "linear".
+    exponent : float, optional
+        The power of the utility function.
+    gamma : float, optional
+        The curvature of the probability weights.
+    loss_aversion : float, optional
+        How many times as much a loss counts as a gain of the same size.
+    loss_gamma : float, optional
+        The curvature of the weights for losses.
+    bias : bool, default False
+        Whether to add a constant leaning toward the first gamble.
+    choice_labels : sequence of object, optional
+        What the choice column says for the first and the second gamble. By default, 1 and 2.
+    columns : mapping, optional
+        Your column's name for any role.
+    where : mapping, optional
+        Keeps the rows that have the given value, or one of the given values, in each column.
+    rng : int or numpy.random.Generator, optional
+        Deals the trials into folds for the comparison with expected value.
+
+    Returns
+    -------
+    ProspectTheory
+        The pooled fit, each person's, and those drawn toward the group.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> table = nv.simulate.risky_choice(people=6, observer="prospect", rng=1).trials
+    >>> theory = nv.choice.prospect_theory(table, gamma=0.75, rng=1)
+    >>> round(theory.pooled.exponent, 1)
+    0.6
     """
     weighting = normal_weighting(weighting)
     resampler = Resampler.create(rng, 1)
@@ -215,7 +276,7 @@ def prospect_theory(
     subjects = checked.labels["subject"]
     pairs = np.column_stack([numbers[role] for role in PAIR])
     otherwise = np.column_stack([numbers.get(role, np.zeros(len(checked))) for role in OTHERWISE])
-    if not (pairs[:, 1::2].any() or otherwise.any()):
+    if not (amounts(pairs).any() or otherwise.any()):
         raise InputError("Every amount is 0, so there is nothing to choose. Check m1 and m2.")
     gambles = Gambles.of(subjects.names, subjects.codes, pairs, otherwise, numbers["first"])
     with single_threaded_blas():

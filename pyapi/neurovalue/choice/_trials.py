@@ -7,8 +7,9 @@ from scipy import special
 
 from neurovalue._errors import InputError
 from neurovalue._results import Floats, result
+from neurovalue._spelling import option
 from neurovalue.choice._choice_table import PAIR, by_subject, check_gains, pair_codes
-from neurovalue.choice._pairs import better, ev_ratio, likelier_first
+from neurovalue.choice._pairs import better, ev_ratio, first_is_likelier, likelier_first
 from neurovalue.stats._bins import bin_index, quantile_edges
 from neurovalue.stats._means import group_means
 from neurovalue.stats._pvalues import ALPHA
@@ -78,7 +79,8 @@ def describe(table: Table) -> ChoiceTrials:
     if not (trade := np.isnan(plain)).any():
         raise InputError(
             f"{table.source}: in every trial one prospect is at least as likely and pays at least "
-            "as much, so there is no trade-off to analyse. Check the columns, and any --where."
+            "as much, so there is no trade-off to analyse. Check the columns, and any "
+            f"{option('where')}."
         )
     given, correct = (
         np.bincount(subjects.codes[rows], minlength=len(subjects.names)).tolist()
@@ -98,7 +100,7 @@ def describe(table: Table) -> ChoiceTrials:
         subject=subjects.codes[trade],
         pairs=ordered,
         ratio=ratio,
-        likelier=np.where(pairs[:, 0] > pairs[:, 2], first, 1 - first)[trade],
+        likelier=np.where(first_is_likelier(pairs), first, 1 - first)[trade],
         condition=condition,
         binned=binned,
     )

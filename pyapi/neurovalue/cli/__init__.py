@@ -11,6 +11,7 @@ import typer
 
 import neurovalue
 from neurovalue._errors import InputError, ResamplingMemoryError
+from neurovalue._spelling import spelt_as_flags
 from neurovalue._wording import printable
 from neurovalue.cli import _rig as rig
 from neurovalue.cli import _simulate as simulate
@@ -59,12 +60,14 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _overview(
+    context: typer.Context,
     version: Annotated[
         bool,
         typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
     ] = False,
 ) -> None:
     """Fast, calibrated analyses for labs that study value-based choice."""
+    context.with_resource(spelt_as_flags())
 
 
 def _remedy_for(error: MemoryError) -> str:

@@ -34,6 +34,7 @@ def counts(
     ] = Path("results/counts"),
     column: options.Column = None,
     where: options.Where = None,
+    encoding: options.Encoding = None,
     session: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="The session. Several recordings are then its probes."),
@@ -69,6 +70,7 @@ def counts(
         "window_ms": window_ms,
         "columns": options.column_names(column),
         "where": options.conditions(where),
+        "encoding": encoding,
         "relative_to": relative_to,
         "spike_unit": spike_unit,
         "event_unit": event_unit,

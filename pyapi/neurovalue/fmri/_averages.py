@@ -21,20 +21,47 @@ OWN_UNITS = "the data's own units"
 
 @result
 class EventAverage(Result):
-    """The outcome of `event_average`. Each array is (times,)."""
+    """The mean course of a series around events, from `event_average`.
+
+    Attributes
+    ----------
+    times_s : numpy.ndarray
+        (times,): from each event's onset.
+    mean : mapping
+        (times,) for each condition.
+    standard_error : mapping
+        (times,) for each condition: over trials, or in a group's result over people.
+    trials : mapping
+        Those with a baseline. One near the run's end counts for as long as it lasts.
+    unit : str
+        Percent change, or the series' own.
+    declined : str or None
+        Why the unit is not percent change.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import neurovalue as nv
+    >>> average = nv.fmri.event_average(100 + np.sin(np.arange(60)), {"face": [10, 40]}, tr_s=2)
+    >>> average.trials
+    {'face': 2}
+    """
 
     times_s: Floats
     mean: Mapping[str, Floats]
     standard_error: Mapping[str, Floats]
-    """Over trials, or in a group's result over people."""
     trials: Mapping[str, int]
-    """Those with a baseline. One near the run's end counts for as long as it lasts."""
     unit: str
     declined: str | None = None
-    """Why the unit is not percent change."""
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each condition and time."""
+        """Give the averages as a table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each condition and time.
+        """
         rows = (
             (name, *row)
             for name, mean in self.mean.items()
@@ -106,12 +133,37 @@ def event_average(
     baseline: Baseline = "file",
     percent: bool | None = None,
 ) -> EventAverage:
-    """The mean of a series (scans,) at each second from 2 before to 18 after each kind of event.
+    """Average a series at each second from 2 before to 18 after each kind of event.
 
-    Scans are at multiples of `tr_s`. The "file" baseline is the mean from -2 to 0 s over the events
-    of all conditions, and the "epoch" baseline is each event's own. Changes are in percent if the
-    series has a baseline above zero, and otherwise in its own units. With `percent=True`, that
-    is an error.
+    Parameters
+    ----------
+    series : array_like
+        (scans,): a region's signal.
+    onsets_s : mapping
+        Each condition's onsets, from the first scan.
+    tr_s : float
+        The time between scans.
+    baseline : {"file", "epoch"}, default "file"
+        "file" is the mean from -2 to 0 s over the events of all conditions, and "epoch" is each
+        event's own.
+    percent : bool, optional
+        Whether changes are in percent. By default they are if the series has a baseline above zero,
+        and are otherwise in its own units.
+
+    Returns
+    -------
+    EventAverage
+        Each condition's mean and standard error.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import neurovalue as nv
+    >>> series = np.full(60, 100.0)
+    >>> series[[7, 22]] = 102
+    >>> average = nv.fmri.event_average(series, {"face": [10, 40]}, tr_s=2)
+    >>> average.mean["face"][average.times_s == 4].round(1)
+    array([2.])
     """
     signal = finite_array("series", series, ("scans",))
     scans_s = np.arange(len(signal), dtype=np.float64) * real_number("tr_s", tr_s, 0, strict=True)

@@ -124,7 +124,7 @@ class DesignMatrix:
         terms = self.models.terms[contrast.model]
         matrix = self.matrix(contrast.model)
         if column := self.models.lacking.get(contrast.model):
-            raise Inestimable(f"the events have no {column} (name yours with --column)")
+            raise Inestimable(f"the events have no {column}")
         if matrix.shape[0] <= matrix.shape[1]:
             raise Inestimable(
                 f"its {matrix.shape[1]} regressors need more than {len(matrix)} scans"

@@ -23,19 +23,56 @@ Sizes = NDArray[np.int32]
 
 @result
 class ClusterThreshold(Result):
-    """The outcome of `cluster_threshold` and of `sign_flip_threshold`."""
+    """A null distribution of clusters, from `cluster_threshold` or `sign_flip_threshold`.
+
+    Attributes
+    ----------
+    size : int
+        The fewest voxels for which a cluster's p-value is at most alpha.
+    null_distribution : numpy.ndarray
+        (resamples,): the largest cluster of each null map, in voxels.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import neurovalue as nv
+    >>> maps = np.random.default_rng(1).normal(size=(12, 8, 8, 8))
+    >>> null = nv.fmri.sign_flip_threshold(maps, np.ones((8, 8, 8)), p_voxel=0.01, rng=1)
+    >>> null.pvalue(null.size) <= 0.05
+    True
+    """
 
     size: int
-    """The fewest voxels for which a cluster's p-value is at most alpha."""
     null_distribution: Sizes
-    """(resamples,): the largest cluster of each null map, in voxels."""
 
     def pvalue(self, voxels: int) -> float:
-        """The chance that a null map has a cluster of at least so many voxels."""
+        """Give the chance that a null map has a cluster of at least this size.
+
+        Parameters
+        ----------
+        voxels : int
+            The size of a cluster.
+
+        Returns
+        -------
+        float
+            Its p-value, corrected over the mask.
+        """
         return sampled_pvalue(self.null_distribution.astype(np.float64), voxels)
 
     def pvalue_error(self, voxels: int) -> float:
-        """Its Monte Carlo standard error."""
+        """Give the Monte Carlo standard error of `pvalue`.
+
+        Parameters
+        ----------
+        voxels : int
+            The size of a cluster.
+
+        Returns
+        -------
+        float
+            The standard error.
+        """
         return sampling_error(self.pvalue(voxels), len(self.null_distribution))
 
 
@@ -127,15 +164,50 @@ def cluster_threshold(
     scheduler: Scheduler = None,
     checkpoint: Checkpoint = None,
 ) -> ClusterThreshold:
-    """The Monte Carlo cluster-size threshold of Forman et al. (1995), for a mask (x, y, z).
+    """Find the Monte Carlo cluster-size threshold of Forman et al. (1995).
 
-    Each null map is Gaussian noise of the smoothness `fwhm_mm`, with unit variance up to the mask's
-    edges. Both lengths are one number, or one for each axis. A cluster is made of face neighbours
-    whose one-sided p is below `p_voxel`. With `two_sided`, negative clusters count too, each
-    direction at `p_voxel`.
+    Each null map is smooth Gaussian noise, with unit variance up to the mask's edges. Real noise is
+    not so uniform, so prefer `sign_flip_threshold` for groups.
 
-    `fwhm_mm` is the smoothness of the map, which is more than the smoothing that was applied: see
-    `estimate_smoothness`. Real noise is not so uniform, so prefer `sign_flip_threshold` for groups.
+    Parameters
+    ----------
+    mask : array_like
+        (x, y, z): true for the voxels that are tested.
+    fwhm_mm : array_like
+        The smoothness of the map, as one number or one for each axis. It is more than the smoothing
+        that was applied: see `estimate_smoothness`.
+    voxel_mm : array_like
+        The size of a voxel, as one number or one for each axis.
+    p_voxel : float
+        A cluster is made of face neighbours whose one-sided p is below this.
+    alpha : float, default 0.05
+        The chance of any false cluster in the mask.
+    two_sided : bool, default False
+        Whether negative clusters count too, each direction at `p_voxel`.
+    n_resamples : int, default 1000
+        The number of null maps.
+    rng : int or numpy.random.Generator, optional
+        A seed makes the result repeatable. By default, one is drawn.
+    workers : int, optional
+        Threads, which do not change the result. By default, the cores that the process may use.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster to run on.
+    checkpoint : path, optional
+        A folder to save progress in, and to resume from.
+
+    Returns
+    -------
+    ClusterThreshold
+        The smallest significant `size`, and the null distribution.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import neurovalue as nv
+    >>> mask = np.ones((10, 10, 10))
+    >>> null = nv.fmri.cluster_threshold(mask, fwhm_mm=6, voxel_mm=3, p_voxel=0.001, rng=1)
+    >>> null.pvalue(30) < 0.05
+    True
     """
     widths = fwhm_in_voxels(fwhm_mm, voxel_mm)
     p_voxel = check_p_voxel(p_voxel)

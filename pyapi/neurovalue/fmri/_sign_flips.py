@@ -113,11 +113,47 @@ def sign_flip_threshold(
     scheduler: Scheduler = None,
     checkpoint: Checkpoint = None,
 ) -> ClusterThreshold:
-    """The cluster-size threshold of a one-sample t map, by flipping each person's sign at random.
+    """Find the cluster-size threshold of a one-sample t map, by flipping people's signs.
 
-    `maps` (people, x, y, z) are one contrast of each person. It assumes only that people are
-    independent, and that without an effect a map is as likely as its negative. The other options
-    are those of `cluster_threshold`.
+    It assumes only that people are independent, and that without an effect a map is as likely as
+    its negative.
+
+    Parameters
+    ----------
+    maps : array_like
+        (people, x, y, z): one contrast of each person.
+    mask : array_like
+        (x, y, z): true for the voxels that are tested.
+    p_voxel : float
+        A cluster is made of face neighbours whose one-sided p is below this.
+    alpha : float, default 0.05
+        The chance of any false cluster in the mask.
+    two_sided : bool, default False
+        Whether negative clusters count too, each direction at `p_voxel`.
+    n_resamples : int, default 1000
+        The number of flips.
+    rng : int or numpy.random.Generator, optional
+        A seed makes the result repeatable. By default, one is drawn.
+    workers : int, optional
+        Threads, which do not change the result. By default, the cores that the process may use.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster to run on.
+    checkpoint : path, optional
+        A folder to save progress in, and to resume from.
+
+    Returns
+    -------
+    ClusterThreshold
+        The smallest significant `size`, and the null distribution.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import neurovalue as nv
+    >>> maps = np.random.default_rng(1).normal(size=(12, 8, 8, 8))
+    >>> null = nv.fmri.sign_flip_threshold(maps, np.ones((8, 8, 8)), p_voxel=0.01, rng=1)
+    >>> null.null_distribution.shape
+    (1000,)
     """
     inside = check_mask(mask)
     people = check_maps("maps", maps, inside, 2)

@@ -58,10 +58,32 @@ def smoothness_voxels(residuals: Floats | Singles, mask: Mask) -> Floats:
 
 
 def estimate_smoothness(residuals: ArrayLike, mask: ArrayLike, *, voxel_mm: ArrayLike) -> Floats:
-    """The FWHM in mm (3,) of the Gaussian filter that gives neighbours their correlation.
+    """Estimate the width of the Gaussian filter that gives neighbours their correlation.
 
-    `residuals` (n, x, y, z) are people's maps, or a model's residual scans. Each voxel's mean over
-    them is removed. An axis along which the mask has no neighbours gets 0.
+    Parameters
+    ----------
+    residuals : array_like
+        (n, x, y, z): people's maps, or a model's residual scans. Each voxel's mean over them is
+        removed.
+    mask : array_like
+        (x, y, z): true for the voxels to use.
+    voxel_mm : array_like
+        The size of a voxel, as one number or one for each axis.
+
+    Returns
+    -------
+    numpy.ndarray
+        (3,): the FWHM in mm. An axis along which the mask has no neighbours gets 0.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import neurovalue as nv
+    >>> from scipy.ndimage import gaussian_filter
+    >>> noise = np.random.default_rng(1).normal(size=(20, 16, 16, 16))
+    >>> maps = gaussian_filter(noise, (0, 1, 1, 1), mode="wrap")
+    >>> nv.fmri.estimate_smoothness(maps, np.ones((16, 16, 16)), voxel_mm=3).round()
+    array([7., 7., 7.])
     """
     inside = check_mask(mask)
     maps = check_maps("residuals", residuals, inside, LEAST_MAPS)

@@ -19,14 +19,33 @@ _MOST_GAMES = 20  # every choice is tried
 
 @result
 class Design:
-    """From `design_starts`."""
+    """The skill games of a session, from `design_starts`.
+
+    Attributes
+    ----------
+    starts : tuple of tuple of int
+        Each game's first cell.
+    subject_first : tuple of bool
+        Whether the subject moves first in it.
+    skill_mean : float
+        The expected score of a skill game.
+    luck_mean : float
+        That of a luck game.
+    skill_scores : mapping
+        {score: probability}, over all the games.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> nv.games.design_starts(12).matched
+    True
+    """
 
     starts: tuple[Cell, ...]
     subject_first: tuple[bool, ...]
     skill_mean: float
     luck_mean: float
     skill_scores: Mapping[int, float]
-    """{score: probability}, over all the games."""
 
     @property
     def matched(self) -> bool:
@@ -37,11 +56,32 @@ class Design:
 def design_starts(
     games: int = 12, *, accuracy: float = USUAL_ACCURACY, cap: int | None = None
 ) -> Design:
-    """Choose the cells for a player of this `accuracy`, who moves first in every other game.
+    """Choose starting cells that make skill games pay as much as luck games.
 
     Cells are off the diagonal and the edges, so the first mover can win. Of all choices with a mean
     within 0.05 of luck's (or else the nearest), it takes those with the fewest repeats, and of
     these the one whose scores are distributed most like luck's.
+
+    Parameters
+    ----------
+    games : int, default 12
+        How many there are. The subject moves first in every other one.
+    accuracy : float, default 0.8
+        The subject's chance of finding a winning move.
+    cap : int, optional
+        The most that a game pays.
+
+    Returns
+    -------
+    Design
+        The cells, and the scores that they give.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> design = nv.games.design_starts(12)
+    >>> len(design.starts), round(design.skill_mean)
+    (12, 3)
     """
     games = whole_number("games", games, 1, _MOST_GAMES)
     table = score_table(accuracy, cap)[:, [SIDE * left + down for left, down in _KINDS]]

@@ -10,7 +10,26 @@ DIAL = 12
 
 
 def dial_score(guess: ArrayLike, draw: ArrayLike) -> NDArray[np.int64]:
-    """6 less the distance round the dial between two numbers from 1 to 12. Arrays broadcast."""
+    """Score luck games, as 6 less the distance round the dial.
+
+    Parameters
+    ----------
+    guess : array_like
+        Whole numbers from 1 to 12.
+    draw : array_like
+        Likewise. The two arrays broadcast.
+
+    Returns
+    -------
+    numpy.ndarray
+        Scores from 0 to 6.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> nv.games.dial_score(1, [1, 7, 12])
+    array([6, 0, 5])
+    """
     red = whole_array("guess", guess, 1, DIAL)
     blue = whole_array("draw", draw, 1, DIAL)
     try:
@@ -20,5 +39,17 @@ def dial_score(guess: ArrayLike, draw: ArrayLike) -> NDArray[np.int64]:
 
 
 def luck_scores() -> dict[int, float]:
-    """{score: probability}, for any guess. The mean is 3."""
+    """Give the chance of each score of a luck game, which is the same for any guess.
+
+    Returns
+    -------
+    dict
+        The probability of each score. The mean is 3.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> round(nv.games.luck_scores()[6], 3)
+    0.083
+    """
     return dict(enumerate((np.bincount(dial_score(1, range(1, DIAL + 1))) / DIAL).tolist()))

@@ -23,16 +23,45 @@ _MOST_MOVES = 2 * (SIDE - 1)
 
 @result
 class NimSolution:
-    """From `solve_nim`."""
+    """Who wins each position, and how, from `solve_nim`.
+
+    Attributes
+    ----------
+    wins : numpy.ndarray
+        (...): whether the player to move can force a win.
+    after : numpy.ndarray
+        (..., piles): what a winning move leaves, or the same piles where there is none.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> nv.games.solve_nim([[2, 2], [3, 1]]).wins
+    array([False,  True])
+    """
 
     wins: NDArray[np.bool_]
-    """(...): whether the player to move can force a win."""
     after: NDArray[np.int64]
-    """(..., piles): what a winning move leaves, or the same piles where there is none."""
 
 
 def solve_nim(piles: ArrayLike) -> NimSolution:
-    """Solve positions (..., piles), where whoever takes the last item wins. A cell is two piles."""
+    """Solve positions of Nim, where whoever takes the last item wins.
+
+    Parameters
+    ----------
+    piles : array_like
+        (..., piles): the items in each pile. A cell of the board is two piles.
+
+    Returns
+    -------
+    NimSolution
+        Whether each position is won, and a winning move.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> nv.games.solve_nim([3, 1]).after
+    array([1, 1])
+    """
     given = whole_array("piles", piles, 0, 2**53 - 1)
     if not given.ndim or not given.shape[-1]:
         raise InputError("piles must have at least one pile along its last axis.")
@@ -81,10 +110,26 @@ def moves_from(cell: Cell, policy: Floats) -> dict[Cell, float]:
 
 
 def computer_moves(cell: Cell) -> dict[Cell, float]:
-    """{cell: probability} of the computer's move.
+    """Give the chance of each of the computer's moves.
 
     It takes the goal when it can. From another winning cell it goes to the diagonal 85% of the
     time, and else one step that is not the winning move. From the diagonal it moves at random.
+
+    Parameters
+    ----------
+    cell : tuple of int
+        (steps left, steps down) to the goal.
+
+    Returns
+    -------
+    dict
+        The probability of each cell that it may move to.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> nv.games.computer_moves((3, 1))[1, 1]
+    0.85
     """
     return moves_from(divmod(int(_numbers("cell", cell, 1)), SIDE), policies(1.0)[1])
 
@@ -105,10 +150,32 @@ def _pay(cap: int | None) -> NDArray[np.int8]:
 def skill_scores(
     start: Cell, *, subject_first: bool, accuracy: float = 1.0, cap: int | None = None
 ) -> dict[int, float]:
-    """The exact {score: probability} of a game against the computer.
+    """Give the exact chance of each score of a game against the computer.
 
-    A win scores 10 less both players' moves, or `cap` if that is lower. The subject takes the goal
-    when it can, finds any other winning move with the chance `accuracy`, and else moves at random.
+    A win scores 10 less both players' moves.
+
+    Parameters
+    ----------
+    start : tuple of int
+        (steps left, steps down) to the goal.
+    subject_first : bool
+        Whether the subject moves first.
+    accuracy : float, default 1.0
+        The subject takes the goal when it can, finds any other winning move with this chance, and
+        else moves at random.
+    cap : int, optional
+        The most that a game pays.
+
+    Returns
+    -------
+    dict
+        The probability of each possible score.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> nv.games.skill_scores((2, 1), subject_first=True)
+    {7: 1.0}
     """
     chances = score_table(accuracy, cap)[int(not subject_first), _numbers("start", start, 1)]
     return {score: chance for score, chance in enumerate(chances.tolist()) if chance}
@@ -145,9 +212,39 @@ def play_skill(
     scheduler: Scheduler = None,
     checkpoint: Checkpoint = None,
 ) -> NDArray[np.int8]:
-    """The scores (resamples, games) of games from `starts` (games, 2), as in `skill_scores`.
+    """Play skill games against the computer, by the rules of `skill_scores`.
 
-    `subject_first` is one flag, or one for each game.
+    Parameters
+    ----------
+    starts : array_like
+        (games, 2): each game's first cell.
+    subject_first : array_like
+        One flag, or one for each game.
+    accuracy : float, default 1.0
+        The subject's chance of finding a winning move.
+    cap : int, optional
+        The most that a game pays.
+    n_resamples : int, default 1000
+        How often each game is played.
+    rng : int or numpy.random.Generator, optional
+        A seed makes the result repeatable. By default, one is drawn.
+    workers : int, optional
+        Threads, which do not change the result. By default, the cores that the process may use.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster to run on.
+    checkpoint : path, optional
+        A folder to save progress in, and to resume from.
+
+    Returns
+    -------
+    numpy.ndarray
+        (resamples, games): the scores.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> nv.games.play_skill([(3, 1), (2, 4)], subject_first=True, n_resamples=50, rng=1).shape
+    (50, 2)
     """
     cells = _numbers("starts", starts, 2)
     first = whole_array("subject_first", subject_first, 0, 1)

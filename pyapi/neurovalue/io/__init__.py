@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from neurovalue._lazy import load_on_use
+import lazy_loader
 
 __all__ = ["Recording", "SpikeCounts", "read_asc", "spike_counts"]
 
@@ -10,12 +10,8 @@ if TYPE_CHECKING:
     from neurovalue.io._asc import Recording, read_asc
     from neurovalue.io._counts.pipeline import SpikeCounts, spike_counts
 else:
-    load_on_use(
-        globals(),
-        {
-            "Recording": "_asc",
-            "read_asc": "_asc",
-            "SpikeCounts": "_counts.pipeline",
-            "spike_counts": "_counts.pipeline",
-        },
-    )
+    _NAMES = {
+        "_asc": ["Recording", "read_asc"],
+        "_counts.pipeline": ["SpikeCounts", "spike_counts"],
+    }
+    __getattr__, __dir__, _ = lazy_loader.attach(__name__, submod_attrs=_NAMES)

@@ -28,32 +28,77 @@ _MESSAGE = re.compile(rb"MSG\s+(\S+)\s*(?:([-+]?\d{1,9})\s+(?=\S))?(.*)")
 
 @result
 class Recording:
-    """From `read_asc`. Times are the tracker's. What was not seen is NaN.
+    """The tables of an EyeLink ASC file, from `read_asc`.
 
-    Places are in the file's `coordinates`: for GAZE, pixels from the screen's top left.
+    Times are the tracker's, and what was not seen is NaN. Places are in the file's `coordinates`:
+    for GAZE, pixels from the screen's top left.
+
+    Attributes
+    ----------
+    samples : pandas.DataFrame
+        A row for both eyes: time_ms, block, and left_ or right_ x, y and pupil; then the rest.
+    fixations : pandas.DataFrame
+        A row for each eye's finished fixation.
+    saccades : pandas.DataFrame
+        A row for each eye's finished saccade.
+    blinks : pandas.DataFrame
+        A row for each eye's finished blink.
+    messages : pandas.DataFrame
+        time_ms is stamp_ms less offset_ms, the whole number that may lead a message's text.
+    inputs : pandas.DataFrame
+        Each change of the tracker's input port.
+    buttons : pandas.DataFrame
+        Each press and release.
+    blocks : pandas.DataFrame
+        Each stretch of recording: start_ms, end_ms, eyes, rate_hz, coordinates and pupil.
+    header : tuple of str
+        The lines that open the file.
+    notes : tuple of str
+        All that was in the file and is in no table.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> with open("session.asc", "w") as file:
+    ...     print("MSG 1000 TRIALID 1", file=file)
+    >>> nv.io.read_asc("session.asc").messages["text"].tolist()
+    ['TRIALID 1']
     """
 
     samples: pd.DataFrame
-    """A row for both eyes: time_ms, block, and left_ or right_ x, y and pupil; then the rest."""
     fixations: pd.DataFrame
-    """A row for each eye's finished event, as in `saccades` and `blinks`."""
     saccades: pd.DataFrame
     blinks: pd.DataFrame
     messages: pd.DataFrame
-    """time_ms is stamp_ms less offset_ms, the whole number that may lead a message's text."""
     inputs: pd.DataFrame
     buttons: pd.DataFrame
     blocks: pd.DataFrame
-    """Each stretch of recording: start_ms, end_ms, eyes, rate_hz, coordinates and pupil."""
     header: tuple[str, ...]
     notes: tuple[str, ...]
-    """All that was in the file and is in no table."""
 
 
 def read_asc(path: str | os.PathLike[str]) -> Recording:
-    """Read one or both eyes at any rate, with or without samples, gzipped or not.
+    """Read an EyeLink ASC file, of one or both eyes at any rate.
 
     At 2,000 Hz, the second sample of each millisecond gets the half that the file leaves out.
+
+    Parameters
+    ----------
+    path : path
+        The file, with or without samples, gzipped or not.
+
+    Returns
+    -------
+    Recording
+        The samples, events and messages, as tables.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> with open("session.asc", "w") as file:
+    ...     print("MSG 1000 16 stimulus", file=file)
+    >>> nv.io.read_asc("session.asc").messages["time_ms"].tolist()
+    [984.0]
     """
     file = Path(path)
     raw = unzipped(file, read_bytes(file))

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from neurovalue._errors import InputError
+from neurovalue._spelling import option
 from neurovalue._wording import natural
 from neurovalue.io._nifti import SUFFIXES, is_image
 from neurovalue.io._text import as_utf8, read_bytes
@@ -31,7 +32,7 @@ def find_runs(folder: Path) -> list[Path]:
             return sorted(found, key=natural)
     raise InputError(
         f"{folder} has no sub-*/func/*_desc-preproc_bold.nii.gz. Give fMRIPrep's output folder, or "
-        "name the preprocessed images themselves, with --events."
+        f"name the preprocessed images themselves, with {option('events')}."
     )
 
 
@@ -48,7 +49,7 @@ def select(images: Sequence[Path], where: Mapping[str, Sequence[str]]) -> list[b
             k and any(same_label(v, x) for v in wanted) for k, x in zip(keep, labels, strict=True)
         ]
     if not any(keep):
-        raise InputError("No image meets all of the --where conditions at once.")
+        raise InputError(f"No image meets all of the {option('where')} conditions at once.")
     return keep
 
 
@@ -59,7 +60,7 @@ def check_alike(images: Sequence[Path], where: Mapping[str, Sequence[str]]) -> N
         if len(labels) > 1 and not (key == "task" and key in where):
             raise InputError(
                 f"The images have more than one {key}: {', '.join(x or 'none' for x in labels)}. "
-                f"Choose with --where {key}={labels[-1]}."
+                f"Choose with {option('where', {key: labels[-1]})}."
             )
 
 

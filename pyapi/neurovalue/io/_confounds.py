@@ -12,6 +12,7 @@ import pandas as pd
 
 from neurovalue._errors import InputError
 from neurovalue._results import Floats
+from neurovalue._spelling import option
 from neurovalue.io._sheets import read_sheets
 from neurovalue.io._text import as_utf8, read_bytes, unzipped
 from neurovalue.tables import Sheet
@@ -79,7 +80,7 @@ def read_confounds(path: Path, scans: int, wanted: Sequence[str] | None) -> Conf
     if wanted is None and not moves:
         raise InputError(
             f"{path} has neither trans_x, trans_y and trans_z, nor just six columns of motion. "
-            f"Name the confounds to use with --regress. {sheet.listing()}"
+            f"Name the confounds to use with {option('regress')}. {sheet.listing()}"
         )
     chosen: list[str] = []
     for pattern in (*(_MOTION if is_named else names), _UNSTEADY) if wanted is None else wanted:

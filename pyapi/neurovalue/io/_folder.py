@@ -16,6 +16,7 @@ from pathlib import Path
 
 from neurovalue._errors import InputError
 
+LOCK = ".neurovalue.lock"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NEGATIVE = re.compile(r"-\d+([.,]\d*)?([eE][-+]?\d+)?", re.ASCII)
 
@@ -46,7 +47,7 @@ def check_writable(folder: Path, analysis: str | None = None) -> None:
     """
     existing = next(p for p in (folder, *folder.absolute().parents) if os.path.lexists(p))
     if not existing.is_dir():
-        raise InputError(f"{existing} is not a folder. Choose another place with --out.")
+        raise InputError(f"{existing} is not a folder. Choose another place.")
     try:
         tempfile.TemporaryFile(dir=existing).close()
     except OSError as cause:
@@ -58,7 +59,7 @@ def check_writable(folder: Path, analysis: str | None = None) -> None:
     if held != analysis:
         raise InputError(
             f"{folder} holds the results of {held!r}, which those of {analysis!r} would replace. "
-            "Choose another --out, or remove its result.json."
+            "Choose another folder, or remove its result.json."
         )
 
 
@@ -88,26 +89,36 @@ def publish(folder: Path, files: Mapping[str, str | bytes], ours: Collection[str
     `ours` are the paths that an earlier run may have written. Those not in `files` are removed, so
     that no stale figure stays beside a new result. Every other file is left alone.
     """
+    names = [*(name for name in ours if name not in files), *files]
     try:
         folder.mkdir(parents=True, exist_ok=True)
         staging = Path(tempfile.mkdtemp(prefix=".writing-", dir=folder))
+        try:
+            for i, name in enumerate(names):
+                if name in files:
+                    (staging / f"new-{i}").write_bytes(_as_bytes(files[name]))
+                    (folder / name).parent.mkdir(exist_ok=True)
+            with _locked(folder):
+                _swap(folder, staging, names)
+        finally:
+            if not any(staging.glob("old-*")):  # or they are the only copy of earlier results
+                shutil.rmtree(staging)
     except OSError as cause:
         raise _unwritable(folder, cause) from None
+
+
+def _locked(folder: Path) -> contextlib.AbstractContextManager[object]:
+    """Wait for any other run's swap."""
+    import filelock  # not at the top, where it would slow --help
+
     try:
-        names = [*(name for name in ours if name not in files), *files]
-        for i, name in enumerate(names):
-            if name in files:
-                data = files[name]
-                data = data.encode(errors="backslashreplace") if isinstance(data, str) else data
-                (staging / f"new-{i}").write_bytes(data)
-                (folder / name).parent.mkdir(exist_ok=True)
-    except BaseException as cause:
-        shutil.rmtree(staging)
-        if isinstance(cause, OSError):
-            raise _unwritable(folder, cause) from None
-        raise
-    with _locked(folder):
-        _swap(folder, staging, names)
+        return filelock.FileLock(folder / LOCK).acquire()
+    except OSError:  # a network drive without locks must not cost anyone their results
+        return contextlib.nullcontext()
+
+
+def _as_bytes(content: str | bytes) -> bytes:
+    return content.encode(errors="backslashreplace") if isinstance(content, str) else content
 
 
 def _swap(folder: Path, staging: Path, names: Sequence[str]) -> None:
@@ -121,32 +132,17 @@ def _swap(folder: Path, staging: Path, names: Sequence[str]) -> None:
                 if source.is_file():
                     moves.append((source, target))
                     source.replace(target)
-    except BaseException as cause:
+    except BaseException:
         for source, target in reversed(moves):
             if not source.exists():
                 target.replace(source)
-        shutil.rmtree(staging)
-        if isinstance(cause, OSError):
-            raise _unwritable(folder, cause) from None
         raise
-    shutil.rmtree(staging)
-
-
-@contextlib.contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Wait for any other run's swap. Locking the folder itself leaves no file behind."""
-    with contextlib.ExitStack() as stack:
-        with contextlib.suppress(ImportError, OSError):  # Windows, and some network drives
-            import fcntl
-
-            handle = os.open(folder, os.O_RDONLY)
-            stack.callback(os.close, handle)
-            fcntl.flock(handle, fcntl.LOCK_EX)
-        yield
+    for replaced in staging.glob("old-*"):
+        replaced.unlink()
 
 
 def _unwritable(folder: Path, cause: OSError) -> InputError:
     return InputError(
         f"The results cannot be written to {folder}: {cause.strerror}. Earlier results are "
-        "unchanged. Make room, close any program that has them open, or choose another --out."
+        "unchanged. Make room, close any program that has them open, or choose another folder."
     )

@@ -8,24 +8,28 @@ from pathlib import Path
 
 from neurovalue._errors import InputError
 from neurovalue.io import _limits as limits
-from neurovalue.io._excel import read_workbook
+from neurovalue.io._excel import is_workbook, read_workbook
 from neurovalue.io._header import Wanted
 from neurovalue.io._parquet import read_parquet
-from neurovalue.io._text import as_utf8, read_bytes, unzipped
+from neurovalue.io._text import decode, read_bytes, unzipped
 from neurovalue.io._text_table import read_text
 from neurovalue.tables import Role, Sheet
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
-def read_sheets(paths: Paths, expected: Collection[str]) -> list[Sheet]:
+def read_sheets(
+    paths: Paths, expected: Collection[str], encoding: str | None = None
+) -> list[Sheet]:
     """Read each file's cells. The header is the line with most of the `expected` names."""
-    return _read_all(paths, Wanted.names(expected))
+    return _read_all(paths, Wanted.names(expected), encoding)
 
 
-def sheets_for(paths: Paths, roles: Sequence[Role], columns: Mapping[str, str]) -> list[Sheet]:
+def sheets_for(
+    paths: Paths, roles: Sequence[Role], columns: Mapping[str, str], encoding: str | None = None
+) -> list[Sheet]:
     """The same, with a workbook's sheet known by the columns that these roles require."""
-    return _read_all(paths, Wanted.roles(roles, columns))
+    return _read_all(paths, Wanted.roles(roles, columns), encoding)
 
 
 def split_part(given: str | os.PathLike[str]) -> tuple[Path, str | None]:
@@ -38,7 +42,9 @@ def split_part(given: str | os.PathLike[str]) -> tuple[Path, str | None]:
     return Path(text), None
 
 
-def _read_all(paths: Paths, wanted: Wanted) -> list[Sheet]:
+def _read_all(paths: Paths, wanted: Wanted, encoding: str | None) -> list[Sheet]:
+    if not isinstance(encoding, str | None):
+        raise InputError(f"encoding must be a name such as 'cp1250', not {encoding!r:.60}.")
     files = [paths] if isinstance(paths, str | os.PathLike) else paths
     if not (
         isinstance(files, Sequence)
@@ -49,7 +55,7 @@ def _read_all(paths: Paths, wanted: Wanted) -> list[Sheet]:
     sheets: dict[tuple[str | None, str | None], Sheet] = {}
     rows = 0
     for file in files:
-        sheet = _read(*split_part(file), wanted)
+        sheet = _read(*split_part(file), wanted, encoding)
         if (earlier := sheets.setdefault((sheet.sha256, sheet.tab), sheet)) is not sheet:
             raise InputError(
                 f"{file} is a copy of {earlier.source}, so its trials would count twice. "
@@ -60,17 +66,17 @@ def _read_all(paths: Paths, wanted: Wanted) -> list[Sheet]:
     return list(sheets.values())
 
 
-def _read(path: Path, part: str | None, wanted: Wanted) -> Sheet:
+def _read(path: Path, part: str | None, wanted: Wanted, encoding: str | None) -> Sheet:
     data = read_bytes(path)
     sha256 = hashlib.sha256(data).hexdigest()
     data = unzipped(path, data)
-    if data.startswith(b"PK\x03\x04"):
+    if is_workbook(data):
         sheet = read_workbook(path, data, part, wanted)
     elif part is not None:
         raise InputError(f"{path} is not an Excel workbook, so it has no sheets. Remove #{part}.")
     elif data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\0" in data[:200]):
         sheet = read_parquet(path, data)
     else:
-        data = as_utf8(path, data)
-        sheet = read_text(path, data, wanted)
+        data, notes = decode(path, data, encoding)
+        sheet = replace(read_text(path, data, wanted), notes=notes)
     return replace(sheet, sha256=sha256, path=path)

@@ -5,14 +5,19 @@ import contextlib
 import gzip
 import hashlib
 import io
+import math
 import os
 import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
+
+from charset_normalizer import CharsetMatch, from_bytes
 
 from neurovalue._checks import unreadable
 from neurovalue._errors import InputError
+from neurovalue._spelling import option
 from neurovalue.io import _limits as limits
 
 _SAVE = "Save it as CSV."
@@ -20,10 +25,7 @@ _COUNT = "If it holds spikes, `neurovalue counts` makes the table."
 _UNPACK = "Unpack it first."
 _OTHER_FORMATS = {
     b"PK\x03\x04": ("an Excel workbook or a zip archive", _SAVE),
-    b"\xd0\xcf\x11\xe0": (
-        "an Excel workbook of the old .xls kind, or one with a password",
-        "Save it as .xlsx without a password, or as CSV.",
-    ),
+    b"\xd0\xcf\x11\xe0": ("an Excel workbook of the old .xls kind", _SAVE),
     b"PAR1\x15": ("a Parquet file", _SAVE),
     b"\x89HDF": ("an HDF5 or NWB file", _COUNT),
     b"MATLAB 5.0": ("a MAT file", _COUNT),
@@ -34,12 +36,22 @@ _OTHER_FORMATS = {
     b"\x28\xb5\x2f\xfd": ("a Zstandard archive", _UNPACK),
 }
 _PIECE_BYTES = 2**24
+_OPENING_BYTES = 2**16
+_USUAL_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+
+
+class Decoded(NamedTuple):
+    utf8: bytes
+    """Every line ends in a line feed, and there are no blank lines at the end."""
+    notes: tuple[str, ...]
+    """Names the encoding, unless it is Unicode."""
 
 
 def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            limits.check_bytes(path, size := os.fstat(file.fileno()).st_size)
+            size = os.fstat(file.fileno()).st_size
+            limits.check_bytes(path, size)
             return file.read() if size else _within_limits(path, file, None)  # a pipe has no size
     except OSError as cause:
         raise unreadable(path, cause) from None
@@ -48,8 +60,9 @@ def read_bytes(path: Path) -> bytes:
 def unzipped(path: Path, raw: bytes) -> bytes:
     if not raw.startswith(b"\x1f\x8b"):
         return raw
+    packed = io.BytesIO(raw)
     try:
-        return _within_limits(path, gzip.GzipFile(fileobj=(packed := io.BytesIO(raw))), packed)
+        return _within_limits(path, gzip.GzipFile(fileobj=packed), packed)
     except (OSError, EOFError, zlib.error) as cause:
         raise InputError(f"{path} is damaged or cut short ({cause}). Copy it again.") from None
 
@@ -67,9 +80,9 @@ def damage_refused(path: Path, kind: str) -> Iterator[None]:
     """Around another library's reader, which may meet a damaged file with any exception."""
     try:
         yield
-    except (InputError, MemoryError):
+    except (InputError, MemoryError, KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
-    except Exception as cause:
+    except BaseException as cause:  # a panic in a library written in Rust is no Exception
         said = " ".join(str(cause.args[-1] if cause.args else "").split())[:200]
         raise InputError(
             f"{path} cannot be read as {kind} ({said or type(cause).__name__}). It may be damaged "
@@ -77,26 +90,59 @@ def damage_refused(path: Path, kind: str) -> Iterator[None]:
         ) from cause
 
 
-def as_utf8(path: Path, raw: bytes) -> bytes:
-    """The text in UTF-8, with every line ending in a line feed and no blank lines at the end."""
+def decode(path: Path, raw: bytes, encoding: str | None = None) -> Decoded:
+    """A file's text, in the `encoding` if one is given, and else in one of the usual ones."""
     for signature, (kind, remedy) in _OTHER_FORMATS.items():
         if raw.startswith(signature):
             raise InputError(f"{path} is {kind}, not a text table. {remedy}")
-    encodings = ["utf-8-sig", "cp1252"]
-    if raw.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encodings = ["utf-32"]
-    elif raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif b"\0" in raw[:4]:
-        encodings = ["utf-16-be" if raw[0] == 0 else "utf-16-le"]
-    for encoding in encodings:
-        try:
-            data = raw if raw.isascii() and len(encodings) > 1 else raw.decode(encoding).encode()
-        except UnicodeError:
-            continue
-        if b"\0" not in data:
-            return _with_line_feeds(data.replace(codecs.BOM_UTF8, b""))
-    raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
+    used = encoding or _usual_encoding(raw)
+    try:
+        data = raw.decode(used).encode()
+        if b"\0" in data:
+            raise UnicodeError("it has a zero byte")
+    except UnicodeError:
+        raise InputError(
+            f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as "
+            f"UTF-8, or name a table's encoding with {option('encoding')}."
+        ) from None
+    except (LookupError, ValueError):
+        raise InputError(
+            f"{option('encoding')} is {used!r:.60}, which is no encoding of text. Give a name such "
+            "as cp1250, mac_roman or shift_jis."
+        ) from None
+    text = _with_line_feeds(data.replace(codecs.BOM_UTF8, b""))
+    return Decoded(text, _encoding_notes(text, codecs.lookup(used).name, bool(encoding)))
+
+
+def as_utf8(path: Path, raw: bytes) -> bytes:
+    """The text of a file that holds no labels, so that no note on its encoding is due."""
+    return decode(path, raw).utf8
+
+
+def _usual_encoding(raw: bytes) -> str:
+    """The library ranks by likeness to prose, and so takes a table with °C in UTF-8 for cp1252."""
+
+    def doubts(match: CharsetMatch) -> tuple[bool, bool, bool]:
+        opening = raw[:_OPENING_BYTES].decode(match.encoding, "replace")
+        is_one_line = "\n" not in opening and "\r" not in opening
+        return "\0" in opening, is_one_line, match.encoding != "utf_8"
+
+    matches = from_bytes(
+        raw, cp_isolation=_USUAL_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    return min(matches, key=doubts).encoding if matches else "utf_8"
+
+
+def _encoding_notes(text: bytes, encoding: str, was_given: bool) -> tuple[str, ...]:
+    if encoding.startswith("utf") or text.isascii():
+        return ()
+    if was_given:
+        return (f"The text was read as {encoding}.",)
+    letter = re.findall(rb"[\xc0-\xff][\x80-\xbf]+", text)[0].decode()
+    return (
+        f"The text is not Unicode, and was read as Windows-1252 ({encoding}). If {letter!r} should "
+        "be another letter, name the encoding, as in --encoding cp1250.",
+    )
 
 
 def _with_line_feeds(data: bytes) -> bytes:

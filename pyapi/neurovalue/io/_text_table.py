@@ -24,7 +24,7 @@ _SAMPLE_ROWS = 20_000
 
 
 def read_text(path: Path, data: bytes, wanted: Wanted) -> Sheet:
-    """`data` is from `as_utf8`."""
+    """`data` is from `decode`."""
     if not data:
         raise InputError(f"{path} is empty. It needs a line of column names, and rows under it.")
     skipped, separator, names = _find_header(data, wanted)

@@ -43,45 +43,94 @@ _NO_CONTRAST = "has no departure from a line left, once the other columns are he
 
 @result
 class CalibratedTest(Result):
-    """One test. Its numbers are NaN, and `reason` says why, where it could not be made."""
+    """One test of `curvature_test`.
+
+    Its numbers are NaN where it could not be made.
+
+    Attributes
+    ----------
+    statistic : float
+        What is compared with the null distribution.
+    pvalue : float
+        The larger of those from the kinds of flip.
+    pvalue_error : float
+        Its Monte Carlo standard error.
+    effect : float
+        A share of the value-related variance, corrected for noise: see `CurvatureResult`.
+    interval : tuple of float
+        The effect's 95% interval.
+    interval_over : str
+        What the interval takes as sampled: sessions or neurons, and with them their trials. Only
+        results of format 1 have trials alone.
+    reason : str or None
+        Why it could not be made.
+    null_histogram : Histogram or None
+        The null distribution as it is stored.
+    null_distribution : numpy.ndarray
+        (resamples,). This and `statistic` are of the kind of flip with the larger p-value.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> table = nv.simulate.menu_search(sessions=4, trials=80, neurons=20, rng=1).counts
+    >>> bend = nv.neural.curvature_test(table, n_resamples=99, rng=1).bend
+    >>> bend.null_distribution.shape
+    (99,)
+    """
 
     statistic: float = math.nan
     pvalue: float = math.nan
     pvalue_error: float = math.nan
-    """Its Monte Carlo standard error."""
     effect: float = math.nan
-    """A share of the value-related variance, corrected for noise: see `CurvatureResult`."""
     interval: tuple[float, float] = (math.nan, math.nan)
-    """The effect's 95% interval."""
     interval_over: str = "trials"
-    """What the interval takes as sampled: sessions or neurons, and with them their trials. Only
-    results of format 1 have trials alone."""
     reason: str | None = None
     null_histogram: Histogram | None = None
     null_distribution: Floats = in_memory_only()
-    """(resamples,). This and `statistic` are of the kind of flip with the larger p-value."""
 
 
 @result
 class CurvatureResult(Result):
-    """The outcome of `curvature_test`."""
+    """Both tests of `curvature_test`, and what was found in the data.
+
+    Attributes
+    ----------
+    nonlinearity : CalibratedTest
+        Is mean firing other than affine in value? The effect is the share in degrees 2 to 4.
+    bend : CalibratedTest
+        Does the path leave a straight line? The effect is the share off the best one.
+    neurons : int
+        How many were tested.
+    cautions : tuple of str
+        Signs in these data that the p-values should not be taken at face value.
+    excluded : tuple of Exclusion
+        The neurons that were not tested, and why.
+    dropped : tuple of Dropped
+        How many rows were left out, by reason.
+    notes : tuple of str
+        What was assumed about the table.
+    noise : NoiseFound or None
+        The drift and the shared noise that were found, and allowed for.
+    accidents : tuple of Accident
+        Artefacts, and trials that were entered twice. They were left out.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> table = nv.simulate.menu_search(sessions=4, trials=80, neurons=20, rng=1).counts
+    >>> nv.neural.curvature_test(table, n_resamples=99, rng=1).neurons
+    20
+    """
 
     nonlinearity: CalibratedTest
-    """Is mean firing other than affine in value? The effect is the share in degrees 2 to 4."""
     bend: CalibratedTest
-    """Does the path leave a straight line? The effect is the share off the best one."""
     neurons: int
-    """How many were tested."""
     cautions: tuple[str, ...] = ()
-    """Signs in these data that the p-values should not be taken at face value."""
     excluded: tuple[Exclusion, ...] = ()
     dropped: tuple[Dropped, ...] = ()
     notes: tuple[str, ...] = ()
-    """What was assumed about the table."""
     noise: NoiseFound | None = None
-    """The drift and the shared noise that were found, and allowed for."""
     accidents: tuple[Accident, ...] = ()
-    """Artefacts, and trials that were entered twice. They were left out."""
 
 
 @dataclass(frozen=True)

@@ -11,16 +11,43 @@ from neurovalue_core.readout import Readout
 
 
 class Decoder(Readout):
-    """value = counts @ weights + intercept, from `fit_decoder`. Immutable, and picklable.
+    """A linear decoder, from `fit_decoder`.
 
-    `decode_one(row)` is for real-time loops: given a contiguous float64 row (neurons,), it copies
-    nothing. There, as in `predict`, a count that is NaN gives a value that is NaN.
+    It is immutable and picklable. `decode_one(row)` is for real-time loops: given a contiguous
+    float64 row (neurons,), it copies nothing. There, as in `predict`, a count that is NaN gives a
+    value that is NaN.
+
+    Attributes
+    ----------
+    weights : numpy.ndarray
+        (neurons,): a value is `counts @ weights + intercept`.
+    intercept : float
+        The value that silence is decoded as.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import neurovalue as nv
+    >>> decoder = nv.neural.fit_decoder([[0, 1], [1, 1], [2, 0]], [1, 3, 5])
+    >>> round(decoder.decode_one(np.array([3.0, 1.0])), 6)
+    7.0
     """
 
     __slots__ = ()
 
     def predict(self, counts: ArrayLike) -> Floats:
-        """The decoded values (...) of counts (..., neurons)."""
+        """Decode many trials.
+
+        Parameters
+        ----------
+        counts : array_like
+            (..., neurons).
+
+        Returns
+        -------
+        numpy.ndarray
+            (...): the decoded values.
+        """
         rows = numbers("counts", counts)
         if rows.shape[-1:] != self.weights.shape:
             raise InputError(
@@ -43,11 +70,32 @@ class Decoder(Readout):
 
 
 def fit_decoder(counts: ArrayLike, value: ArrayLike, *, ridge: float = 0.0) -> Decoder:
-    """Fit value (trials,) on counts (trials, neurons) by least squares.
+    """Fit value on spike counts by least squares.
 
-    It minimises the sum of squared errors plus `ridge` times the sum of squared weights; the
-    intercept is free. Where several weights fit equally well (silent or identical neurons, or
-    more neurons than trials), the shortest are returned.
+    Where several weights fit equally well (silent or identical neurons, or more neurons than
+    trials), the shortest are returned.
+
+    Parameters
+    ----------
+    counts : array_like
+        (trials, neurons).
+    value : array_like
+        (trials,).
+    ridge : float, default 0.0
+        This times the sum of squared weights is added to the sum of squared errors. The intercept
+        is free.
+
+    Returns
+    -------
+    Decoder
+        Its `weights` and `intercept`, with `predict` and `decode_one`.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> decoder = nv.neural.fit_decoder([[0], [1], [2]], [1, 3, 5])
+    >>> decoder.predict([[3], [4]]).round(6)
+    array([7., 9.])
     """
     rows = finite_array("counts", counts, ("trials", "neurons"))
     values = finite_array("value", value, ("trials",))

@@ -11,6 +11,7 @@ from neurovalue._results import Floats
 from neurovalue.stats._regression import slope
 
 LEAST_BINS_FOR_HALVES = 4
+_FULL, _LOW, _HIGH = range(3)
 STATISTICS = (
     "rmse_bins",
     "sine_advantage",
@@ -32,20 +33,22 @@ def _explained(y: Floats, x: Floats) -> Floats:
 
 def summarise(errors: Floats, angle_deg: Floats | float, out: Floats) -> None:
     """Fill out (..., STATISTICS). All but the first are NaN with fewer than four bins."""
-    bias = errors[..., 0, :, :]
-    squared = errors[..., 1, :, :]
+    column = {name: out[..., k] for k, name in enumerate(STATISTICS)}
+    bias, squared = np.moveaxis(errors, -3, 0)
     bins = errors.shape[-1]
-    out[..., 0] = np.sqrt(squared[..., 0, :].mean(axis=-1))
+    out[...] = np.nan
+    column["rmse_bins"][...] = np.sqrt(squared[..., _FULL, :].mean(axis=-1))
     if bins < LEAST_BINS_FOR_HALVES:
-        out[..., 1:] = np.nan
         return
     index = np.arange(float(bins))
     low, high = halves(bins)
-    residuals = bias[..., 0, :] / (bins - 1)
+    residuals = bias[..., _FULL, :] / (bins - 1)
     sine = np.sin(np.pi * (index / (bins - 1) - 0.5))
-    out[..., 1] = _explained(residuals, sine) - _explained(residuals, index)
-    out[..., 2] = angle_deg
-    for decoder, inside, outside in ((1, low, high), (2, high, low)):
-        out[..., 2 + decoder] = np.sqrt(squared[..., decoder, outside].mean(axis=-1))
-        within, beyond = (slope(bias[..., decoder, s], index[s]) for s in (inside, outside))
-        out[..., 4 + decoder] = within - beyond
+    column["sine_advantage"][...] = _explained(residuals, sine) - _explained(residuals, index)
+    column["angle_deg"][...] = angle_deg
+    for half, decoder, inside, outside in (("low", _LOW, low, high), ("high", _HIGH, high, low)):
+        rmse = np.sqrt(squared[..., decoder, outside].mean(axis=-1))
+        within = slope(bias[..., decoder, inside], index[inside])
+        beyond = slope(bias[..., decoder, outside], index[outside])
+        column[f"{half}_trained_rmse_bins"][...] = rmse
+        column[f"{half}_trained_slope_change"][...] = within - beyond

@@ -26,21 +26,44 @@ _IDEAL_BATCH = 256
 
 @result
 class DecoyDecoding(Result):
-    """The outcome of `decoy_decoding` or `ideal_decoy_decoding`."""
+    """Accuracy by the worst offer, from `decoy_decoding` or `ideal_decoy_decoding`.
+
+    Attributes
+    ----------
+    slope : float
+        Of accuracy on `decoy`. NaN if every set has the same worst offer.
+    slope_within_sizes : float
+        The same among sets of one size. Small sets have better worst offers, and fewer rows.
+    decoy : numpy.ndarray
+        (sets,): the worst offer's bin, from 0 to 1.
+    size : numpy.ndarray
+        (sets,): offers in the set.
+    accuracy : numpy.ndarray
+        (sets,): how often the best offer is decoded above the second.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import neurovalue as nv
+    >>> rates = np.linspace([1, 9], [9, 1], 10)
+    >>> nv.neural.ideal_decoy_decoding(rates, n_sets=50, rng=1).accuracy.shape
+    (50,)
+    """
 
     slope: float
-    """Of accuracy on `decoy`. NaN if every set has the same worst offer."""
     slope_within_sizes: float
-    """The same among sets of one size. Small sets have better worst offers, and fewer rows."""
     decoy: Floats
-    """(sets,): the worst offer's bin, from 0 to 1."""
     size: NDArray[np.intp]
-    """(sets,): offers in the set."""
     accuracy: Floats
-    """(sets,): how often the best offer is decoded above the second."""
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each choice set."""
+        """Give the choice sets as a table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each.
+        """
         return pd.DataFrame({"decoy": self.decoy, "size": self.size, "accuracy": self.accuracy})
 
 
@@ -155,14 +178,41 @@ def decoy_decoding(
     n_sets: int = PAPER_SETS,
     rng: Rng = None,
 ) -> DecoyDecoding:
-    """Fit a decoder to each of `n_sets` choice sets, and regress its accuracy on the worst offer.
+    """Fit a decoder to each of many choice sets, and regress its accuracy on the worst offer.
 
-    `train` and `test` are (bins, trials, neurons), with the bins in order of value, and should
-    share no real trial. A set has the `pair` (the top two bins, or two around the middle) and one
-    to five lower bins. Its decoder is `fit_decoder` on those bins' indices, with `ridge`.
+    A set has the `pair` and one to five lower bins. Its decoder is `fit_decoder` on those bins'
+    indices.
 
-    `test=None` scores in-sample, as published. Small sets are then fitted perfectly and have better
-    worst offers, so even untuned neurons show a positive slope.
+    Parameters
+    ----------
+    train : array_like
+        (bins, trials, neurons), with the bins in order of value.
+    test : array_like or None
+        Likewise, sharing no real trial with `train`. None scores in-sample, as published. Small
+        sets are then fitted perfectly and have better worst offers, so even untuned neurons show a
+        positive slope.
+    pair : {"top", "middle"}, default "top"
+        The two offers to tell apart: the top two bins, or two around the middle.
+    ridge : float, default 0.0
+        The decoders' penalty.
+    n_sets : int, default 200
+        The number of choice sets.
+    rng : int or numpy.random.Generator, optional
+        A seed makes the result repeatable. By default, one is drawn.
+
+    Returns
+    -------
+    DecoyDecoding
+        The `slope`, and each set's accuracy.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import neurovalue as nv
+    >>> rates = np.linspace([1, 9], [9, 1], 10)[:, None]
+    >>> train, test = np.random.default_rng(1).poisson(rates, size=(2, 10, 30, 2))
+    >>> len(nv.neural.decoy_decoding(train, test, rng=1).to_frame())
+    200
     """
     axes = ("bins", "trials", "neurons")
     fitted = finite_array("train", train, axes)
@@ -181,11 +231,36 @@ def decoy_decoding(
 def ideal_decoy_decoding(
     rates: ArrayLike, *, pair: Pair = "top", n_sets: int = PAPER_SETS, rng: Rng = None
 ) -> DecoyDecoding:
-    """`decoy_decoding` with endless trials of independent Poisson neurons.
+    """Do as `decoy_decoding` does, with endless trials of independent Poisson neurons.
 
-    `rates` (bins, neurons) holds the true mean counts. Do not give it measured means: it takes
-    their noise for signal. The difference between two decoded values is taken to be normal, which
-    needs more than a few spikes in the whole population.
+    The difference between two decoded values is taken to be normal, which needs more than a few
+    spikes in the whole population.
+
+    Parameters
+    ----------
+    rates : array_like
+        (bins, neurons): the true mean counts. Do not give measured means: their noise would be
+        taken for signal.
+    pair : {"top", "middle"}, default "top"
+        The two offers to tell apart: the top two bins, or two around the middle.
+    n_sets : int, default 200
+        The number of choice sets.
+    rng : int or numpy.random.Generator, optional
+        A seed makes the result repeatable. By default, one is drawn.
+
+    Returns
+    -------
+    DecoyDecoding
+        The `slope`, and each set's accuracy.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import neurovalue as nv
+    >>> rates = np.linspace([1, 9], [9, 1], 10)
+    >>> effect = nv.neural.ideal_decoy_decoding(rates, rng=1)
+    >>> print(effect.accuracy.min() > 0.5)
+    True
     """
     means = finite_array("rates", rates, ("bins", "neurons"))
     refuse_entry("rates", means, means < 0, "A mean count cannot be negative.")

@@ -52,12 +52,14 @@ def as_row(found: DecoyDecoding, bins: int) -> Floats:
 def summarise(rows: Floats) -> Slopes:
     """From `as_row` of each population."""
     means = known_mean(rows)
+    mean_slope, mean_within_sizes, mean_accuracy = means[:SUMMARIES].tolist()
+    slopes, *_ = rows.T
     return Slopes(
-        slope=float(means[0]),
-        slope_within_sizes=float(means[1]),
-        mean_accuracy=float(means[2]),
-        slopes=rows[:, 0].copy(),
-        published=mean_test(rows[:, 0]),
+        slope=mean_slope,
+        slope_within_sizes=mean_within_sizes,
+        mean_accuracy=mean_accuracy,
+        slopes=slopes.copy(),
+        published=mean_test(slopes),
         accuracy=means[SUMMARIES:],
     )
 

@@ -26,15 +26,32 @@ MOST_BINS = 1000
 
 @result
 class InformationResult(Result):
-    """The outcome of `mutual_information_test`."""
+    """One neuron's information about value, from `mutual_information_test`.
+
+    Attributes
+    ----------
+    statistic : float
+        Mutual information, in bits.
+    pvalue : float
+        How often shuffled values give as much.
+    pvalue_error : float
+        Its Monte Carlo standard error.
+    null_distribution : numpy.ndarray
+        (resamples,), in bits.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import neurovalue as nv
+    >>> value = np.repeat([1, 2], 20)
+    >>> round(nv.neural.mutual_information_test(value, 5 * value, rng=1).statistic, 6)
+    1.0
+    """
 
     statistic: float
-    """Mutual information, in bits."""
     pvalue: float
     pvalue_error: float
-    """Its Monte Carlo standard error."""
     null_distribution: Floats = in_memory_only()
-    """(resamples,), in bits."""
 
 
 @functools.cache
@@ -142,21 +159,39 @@ def mutual_information_test(
 
     Parameters
     ----------
-    value, count : array_like
-        Each is (trials,).
-    bins : int
-        Each is cut into this many quantile bins, closed on the right. Equal numbers share a bin,
-        so ties can leave fewer, but numbers that vary have at least two. A value with no more
-        levels than `bins` gets a bin for each.
+    value : array_like
+        (trials,).
+    count : array_like
+        (trials,): the neuron's spikes.
+    bins : int, default 3
+        Each is cut into this many quantile bins, closed on the right. Equal numbers share a bin, so
+        ties can leave fewer, but numbers that vary have at least two. A value with no more levels
+        than `bins` gets a bin for each.
     bin_edges : array_like, optional
         Your own bins of value: the largest value in each but the last.
-    n_resamples, rng, workers, scheduler, checkpoint
-        As for `curvature_test`.
+    n_resamples : int, default 1000
+        The number of shuffles.
+    rng : int or numpy.random.Generator, optional
+        A seed makes the result repeatable. By default, one is drawn.
+    workers : int, optional
+        Threads, which do not change the result. By default, the cores that the process may use.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster to run on.
+    checkpoint : path, optional
+        A folder to save progress in, and to resume from.
 
     Returns
     -------
     InformationResult
         The information in bits, its p-value and its null distribution.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import neurovalue as nv
+    >>> value = np.repeat([1, 2], 20)
+    >>> nv.neural.mutual_information_test(value, 5 * value, n_resamples=99, rng=1).pvalue
+    0.01
     """
     values = finite_array("value", value, ("trials",))
     counts = finite_array("count", count, ("trials",))

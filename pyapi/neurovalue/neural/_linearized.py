@@ -23,17 +23,38 @@ LARGEST_COUNT = LARGEST_RATE / 2  # a fitted line can pass above the largest cou
 
 @result
 class LinearizedNull(Result):
-    """The outcome of `linearized_null`: statistics of each control population."""
+    """The statistics of each control population, from `linearized_null`.
+
+    Attributes
+    ----------
+    variance_explained : numpy.ndarray
+        (resamples, components): each principal component's share of the bin means' variance.
+    in_sample_rmse_bins : numpy.ndarray
+        (resamples,): the error of the full-range decoder on the trials that trained it.
+    angle_deg : numpy.ndarray
+        (resamples,): between the weights of the low and the high half's decoders.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import neurovalue as nv
+    >>> population = np.random.default_rng(1).poisson(5, size=(6, 10, 4))
+    >>> nv.neural.linearized_null(population, n_resamples=50, rng=1).variance_explained.shape
+    (50, 4)
+    """
 
     variance_explained: Floats
-    """(resamples, components): each principal component's share of the bin means' variance."""
     in_sample_rmse_bins: Floats
-    """(resamples,): the error of the full-range decoder on the trials that trained it."""
     angle_deg: Floats
-    """(resamples,): between the weights of the low and the high half's decoders."""
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each control population."""
+        """Give the statistics as a table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each control population.
+        """
         shares = {f"pc{k}": share for k, share in enumerate(self.variance_explained.T, 1)}
         more = {"in_sample_rmse_bins": self.in_sample_rmse_bins, "angle_deg": self.angle_deg}
         return pd.DataFrame(shares | more)
@@ -97,15 +118,42 @@ def linearized_null(
     scheduler: Scheduler = None,
     checkpoint: Checkpoint = None,
 ) -> LinearizedNull:
-    """Analyse Poisson populations drawn along the line that best fits `population`.
-
-    `population` is (bins, trials, neurons) of spike counts, with the bins in order of value. Each
-    control has the same shape. The half-range decoders train on the lowest bins // 2 bins and on
-    the rest, so the angle is NaN with fewer than four bins. `zscore` divides each neuron by its
-    standard deviation over trials before the PCA.
+    """Analyse Poisson populations drawn along the line that best fits a population.
 
     This is the published null. It has less noise than resampled real trials do, so data beyond it
     need not be curved: use `curvature_test` for a p-value.
+
+    Parameters
+    ----------
+    population : array_like
+        (bins, trials, neurons) of spike counts, with the bins in order of value. Each control has
+        the same shape.
+    zscore : bool, default False
+        Whether to divide each neuron by its standard deviation over trials before the PCA.
+    n_resamples : int, default 1000
+        The number of control populations.
+    rng : int or numpy.random.Generator, optional
+        A seed makes the result repeatable. By default, one is drawn.
+    workers : int, optional
+        Threads, which do not change the result. By default, the cores that the process may use.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster to run on.
+    checkpoint : path, optional
+        A folder to save progress in, and to resume from.
+
+    Returns
+    -------
+    LinearizedNull
+        Each control's statistics. The half-range decoders train on the lowest bins // 2 bins and on
+        the rest, so the angle is NaN with fewer than four bins.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import neurovalue as nv
+    >>> population = np.random.default_rng(1).poisson(5, size=(6, 10, 4))
+    >>> nv.neural.linearized_null(population, n_resamples=50, rng=1).angle_deg.shape
+    (50,)
     """
     counts = finite_array("population", population, ("bins", "trials", "neurons"))
     outside = (counts < 0) | (counts > LARGEST_COUNT)

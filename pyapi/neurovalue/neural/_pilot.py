@@ -7,6 +7,7 @@ import numpy as np
 
 from neurovalue._errors import InputError
 from neurovalue._results import result
+from neurovalue._spelling import option
 from neurovalue.neural._accidents.screen import Screened
 from neurovalue.neural._calibrated.hypotheses import Hypothesis, NullFit
 from neurovalue.neural._calibrated.series import Series
@@ -53,8 +54,8 @@ def measure_pilot(screened: Screened, resampler: Resampler, n_resamples: int) ->
     tests = with_screening(tested.result, screened)
     if reason := tests.bend.reason:
         raise InputError(
-            f"The pilot cannot be used: {reason}. Leave out --pilot, and state --bend and "
-            "--explained."
+            f"The pilot cannot be used: {reason}. Leave out {option('pilot')}, and state "
+            f"{option('bend')} and {option('explained')}."
         )
     linear = tested.nonlinearity.hypothesis
     parts = tested.nonlinearity.parts

@@ -49,10 +49,38 @@ def poisson_resample(
     scheduler: Scheduler = None,
     checkpoint: Checkpoint = None,
 ) -> NDArray[np.int32]:
-    """Draw independent Poisson counts (resamples, bins, trials, neurons).
+    """Draw independent Poisson counts.
 
-    `rates` (bins, neurons) holds the mean count in one trial, from 0 to 1e9. The law is exact,
-    tails included, and the draws are the same with and without vector instructions.
+    The law is exact, tails included, and the draws are the same with and without vector
+    instructions.
+
+    Parameters
+    ----------
+    rates : array_like
+        (bins, neurons): the mean count in one trial, from 0 to 1e9.
+    n_trials : int
+        Trials in each bin.
+    n_resamples : int, default 1000
+        The number of populations.
+    rng : int or numpy.random.Generator, optional
+        A seed makes the result repeatable. By default, one is drawn.
+    workers : int, optional
+        Threads, which do not change the result. By default, the cores that the process may use.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster to run on.
+    checkpoint : path, optional
+        A folder to save progress in, and to resume from.
+
+    Returns
+    -------
+    numpy.ndarray
+        (resamples, bins, trials, neurons) of int32.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> nv.neural.poisson_resample([[1.0, 4.0], [2.0, 3.0]], 10, n_resamples=5, rng=1).shape
+    (5, 2, 10, 2)
     """
     means = finite_array("rates", rates, ("bins", "neurons"))
     outside = (means < 0) | (means > LARGEST_RATE)

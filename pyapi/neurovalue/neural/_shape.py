@@ -26,18 +26,47 @@ _KNOTS_PER_BIN = 20
 
 @result
 class MandelResult(Result):
-    """The outcome of `mandel_test`."""
+    """The outcome of `mandel_test`.
+
+    Attributes
+    ----------
+    statistic : float
+        F, with 1 and n - 3 degrees of freedom.
+    pvalue : float
+        The chance of so large an F if the truth is a line.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> round(nv.neural.mandel_test([1, 2, 3, 4, 5], [1, 4, 8, 17, 25]).statistic, 1)
+    17.6
+    """
 
     statistic: float
-    """F, with 1 and n - 3 degrees of freedom."""
     pvalue: float
 
 
 def mandel_test(x: ArrayLike, y: ArrayLike) -> MandelResult:
-    """Test whether a parabola fits y (n,) on x (n,) better than a line does (Equation 3).
+    """Test whether a parabola fits better than a line does (the geometry paper's Equation 3).
 
-    The answer depends on the scale of x: bin ranks and raw values can disagree. Points exactly on
-    a line give NaN, and points exactly on a parabola give an infinite statistic.
+    Parameters
+    ----------
+    x : array_like
+        (n,). The answer depends on its scale: bin ranks and raw values can disagree.
+    y : array_like
+        (n,).
+
+    Returns
+    -------
+    MandelResult
+        F and its p-value. Points exactly on a line give NaN, and points exactly on a parabola give
+        an infinite statistic.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> round(nv.neural.mandel_test([1, 2, 3, 4, 5], [1, 4, 8, 17, 25]).pvalue, 3)
+    0.052
     """
     xs = finite_array("x", x, ("n",))
     ys = finite_array("y", y, ("n",))

@@ -7,6 +7,7 @@ import pandas as pd
 
 from neurovalue._errors import InputError
 from neurovalue._results import Floats
+from neurovalue._spelling import option
 from neurovalue.neural._design import HeldEqual, TrialDesign, design_of, drop_incomplete
 from neurovalue.neural._recording import SpikeRecording
 from neurovalue.tables import Labels, Role, Table
@@ -68,7 +69,7 @@ def arrange(
     if value.min() == value.max():
         raise InputError(
             f"{table.source}: every row has the value {value[0]:g}, so there is no code for value "
-            "to analyse. Check the value column, and any --where."
+            f"to analyse. Check the value column, and any {option('where')}."
         )
     if window_ms is not None and firing_role == "rate":
         firing = _counts_from_rates(table, window_ms)
@@ -226,7 +227,7 @@ def _counts_from_rates(table: Table, window_ms: float) -> Floats:
         row = int(bad.argmax())
         raise InputError(
             f"{table.place(row)}: a rate of {rates[row]:g} Hz makes {spikes[row]:g} spikes in "
-            f"{window_ms:g} ms, which is not a count. Correct --window-ms, or leave it out if the "
-            "rates were smoothed or normalised."
+            f"{window_ms:g} ms, which is not a count. Correct {option('window_ms')}, or leave it "
+            "out if the rates were smoothed or normalised."
         )
     return counts

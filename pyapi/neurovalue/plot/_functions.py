@@ -32,8 +32,8 @@ matplotlib.axes.Axes or numpy.ndarray
 Examples
 --------
 >>> import neurovalue as nv
->>> result = nv.studies.load("results/{analysis}")  # doctest: +SKIP
->>> panels = nv.plot.{name}(result)  # doctest: +SKIP
+{example}
+>>> panels = nv.plot.{name}(result)
 """
 
 
@@ -75,9 +75,9 @@ def _plot_function(name: str, summaries: Mapping[Study, str]) -> Plot:
     plot.__qualname__ = name
     plot.__module__ = "neurovalue.plot"
     plot.__doc__ = _DOCSTRING.format(
-        summary=" ".join(summaries.values()),
+        summary="\n\n".join(summaries.values()),
         kinds=kinds,
-        analysis=next(iter(summaries)).analysis,
+        example=next(iter(summaries)).module("figures").EXAMPLE.strip(),
         name=name,
     )
     return plot

@@ -56,6 +56,12 @@ Where = Annotated[
         help="Keep the matching rows. Repeat it for further values, or for further columns.",
     ),
 ]
+Encoding = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="Of text that is not UTF-8, UTF-16 or Windows-1252, such as cp1250."
+    ),
+]
 RigFile = Annotated[
     Path | None, typer.Option("--rig", metavar="FILE", help="The rig's TOML file. See docs/rig.md.")
 ]

@@ -3,12 +3,10 @@
 import collections
 import contextlib
 import dataclasses
-import errno
 import io
 import json
 import math
 import os
-import sys
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -24,6 +22,7 @@ from neurovalue.resampling._journal import Journal
 
 IDENTITY = "checkpoint.json"
 CHUNKS = "chunks.bin"
+LOCK = ".lock"
 _DRAFT = ".checkpoint.json.new"
 _SYNC_S = 2.0
 _PROBE_US = 1000
@@ -77,8 +76,7 @@ class Folder:
         with self.explaining("written"):
             self.path.mkdir(parents=True, exist_ok=True)
             file = io.FileIO(self.path / CHUNKS, "a+")
-        with file:
-            self._lock(file)
+        with file, self._locked():
             is_new = self._check(identity, defaults)  # again, as another run may have come between
             with self.explaining("read"):
                 claim = Claim(self, identity, file, is_new)
@@ -95,23 +93,16 @@ class Folder:
             raise self.refusal(f"belongs to another job: {difference}")
         return held is None
 
-    def _lock(self, file: io.FileIO) -> None:
+    def _locked(self) -> contextlib.AbstractContextManager[object]:
+        import filelock  # only a run with a checkpoint needs it
+
         try:
-            if sys.platform == "win32":
-                import msvcrt
-
-                file.seek(0)
-                msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-            else:
-                import fcntl
-
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return filelock.FileLock(self.path / LOCK).acquire(blocking=False)
+        except filelock.Timeout:
+            problem = "is in use by another run. Wait for that run, or choose another folder"
         except OSError as cause:
-            if cause.errno in (errno.EAGAIN, errno.EACCES):
-                problem = "is in use by another run. Wait for that run, or choose another folder"
-            else:
-                problem = f"cannot be locked: {cause.strerror}. Put it on another file system"
-            raise InputError(f"The checkpoint {self.path} {problem}.") from None
+            problem = f"cannot be locked: {cause.strerror}. Put it on another file system"
+        raise InputError(f"The checkpoint {self.path} {problem}.")
 
     def write(self, identity: Identity) -> None:
         with (self.path / _DRAFT).open("w", encoding="utf-8") as draft:

@@ -49,12 +49,13 @@ class Calibration:
 
 def fit(measurements: Sequence[Measurement]) -> Calibration:
     """Least squares. Pulses that gave nothing lie within the dead time, and off the line."""
-    points = np.array([(m.open_ms, m.each_ul) for m in measurements if m.total_ml]).reshape(-1, 2)
+    open_ms = [m.open_ms for m in measurements if m.total_ml]
+    each_ul = [m.each_ul for m in measurements if m.total_ml]
     listed = ", ".join(f"{m.each_ul:.3g} µL at {m.open_ms:g} ms" for m in measurements)
-    if len(set(points[:, 0])) < 2:
+    if len(set(open_ms)) < 2:
         raise InputError(f"A calibration needs two open times that gave some liquid, not {listed}.")
-    slope, intercept = np.polyfit(points[:, 0], points[:, 1], 1).tolist()
-    if slope * np.ptp(points[:, 0]) < 0.01 * points[:, 1].mean():
+    slope, intercept = np.polyfit(open_ms, each_ul, 1).tolist()
+    if slope * np.ptp(open_ms) < 0.01 * np.mean(each_ul):
         raise InputError(
             f"The volume does not grow with the open time ({listed}), so nothing was saved. "
             "Look for air or a blockage, flush, and measure again."

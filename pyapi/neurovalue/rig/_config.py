@@ -6,71 +6,45 @@ import ipaddress
 import math
 import os
 import tomllib
-from collections.abc import Callable, Collection
+import typing
+from collections.abc import Collection
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, Literal
 
-from neurovalue._checks import real_number, whole_number
+from pydantic import (
+    AfterValidator,
+    Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    StringConstraints,
+    TypeAdapter,
+    ValidationError,
+)
+
 from neurovalue._errors import InputError
 from neurovalue.io._text import as_utf8, read_bytes
 from neurovalue_hw.port import LONGEST_PULSE_MS
 
-_Section = TypeVar("_Section")
-_Check = Callable[[str, Any], Any]
-_REQUIRED: Any = dataclasses.MISSING
-_CORNERS = ("bottom-left", "bottom-right", "top-left", "top-right", "none")
-
-
-def _key(check: _Check, default: Any = _REQUIRED) -> Any:
-    return dataclasses.field(default=default, metadata={"check": check})
-
-
-def _whole(least: int, most: int) -> _Check:
-    return partial(whole_number, least=least, most=most)
-
-
-def _real(least: float, most: float) -> _Check:
-    return lambda name, x: real_number(name, str(x) if isinstance(x, bool) else x, least, most)
-
-
-def _among(*choices: object) -> _Check:
-    def check(name: str, given: object) -> object:
-        if not any(type(given) is type(choice) and given == choice for choice in choices):
-            listed = ", ".join(str(c).lower() if isinstance(c, bool) else repr(c) for c in choices)
-            raise InputError(f"{name} must be one of {listed}, not {given!r}.")
-        return given
-
-    return check
-
-
-def _text(name: str, given: object) -> str:
-    if not isinstance(given, str) or not given.strip() or not given.isprintable():
-        raise InputError(f"{name} must be text in quotes, not {given!r}.")
-    return given.strip()
-
-
-def _address(name: str, given: object) -> str:
-    try:
-        return str(ipaddress.IPv4Address(_text(name, given)))
-    except ValueError:
-        raise InputError(f"{name} must be an IPv4 address in quotes, not {given!r}.") from None
+_Text = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\P{C}+$")]
+_Address = Annotated[str, AfterValidator(lambda text: str(ipaddress.IPv4Address(text.strip())))]
+_Corner = Literal["bottom-left", "bottom-right", "top-left", "top-right", "none"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Screen:
-    width_px: int = _key(_whole(200, 16384))
-    height_px: int = _key(_whole(200, 16384))
-    width_cm: float = _key(_real(3, 1000))
-    height_cm: float = _key(_real(3, 1000))
-    distance_cm: float = _key(_real(5, 1000))
-    refresh_hz: float = _key(_real(20, 1000), 60.0)
-    monitor: int = _key(_whole(0, 15), 0)
-    fullscreen: bool = _key(_among(True, False), True)
-    lag_ms: float = _key(_real(0, 100), 0.0)
-    photodiode: str = _key(_among(*_CORNERS), _CORNERS[0])
-    photodiode_px: int = _key(_whole(1, 1000), 40)
+    width_px: Annotated[StrictInt, Field(ge=200, le=16384)]
+    height_px: Annotated[StrictInt, Field(ge=200, le=16384)]
+    width_cm: Annotated[StrictFloat, Field(ge=3, le=1000)]
+    height_cm: Annotated[StrictFloat, Field(ge=3, le=1000)]
+    distance_cm: Annotated[StrictFloat, Field(ge=5, le=1000)]
+    refresh_hz: Annotated[StrictFloat, Field(ge=20, le=1000)] = 60.0
+    monitor: Annotated[StrictInt, Field(ge=0, le=15)] = 0
+    fullscreen: StrictBool = True
+    lag_ms: Annotated[StrictFloat, Field(ge=0, le=100)] = 0.0
+    photodiode: _Corner = "bottom-left"
+    photodiode_px: Annotated[StrictInt, Field(ge=1, le=1000)] = 40
 
     def __post_init__(self) -> None:
         if not 0.9 < self.tangent_per_px[0] / self.tangent_per_px[1] < 1.1:
@@ -109,32 +83,32 @@ class Screen:
 
 @dataclass(frozen=True, kw_only=True)
 class TrackerConfig:
-    address: str = _key(_address)
-    rate_hz: int = _key(_among(250, 500, 1000, 2000), 1000)
-    eye: str = _key(_among("either", "left", "right"), "either")
-    calibration: str = _key(_among("H3", "HV3", "HV5", "HV9", "HV13"), "HV9")
-    calibrate_first: bool = _key(_among(True, False), True)
-    filter: int = _key(_among(0, 1, 2), 1)
-    silence_ms: float = _key(_real(20, 10_000), 250.0)
+    address: _Address
+    rate_hz: Literal[250, 500, 1000, 2000] = 1000
+    eye: Literal["either", "left", "right"] = "either"
+    calibration: Literal["H3", "HV3", "HV5", "HV9", "HV13"] = "HV9"
+    calibrate_first: StrictBool = True
+    filter: Annotated[StrictInt, Field(ge=0, le=2)] = 1
+    silence_ms: Annotated[StrictFloat, Field(ge=20, le=10_000)] = 250.0
 
 
 @dataclass(frozen=True, kw_only=True)
 class Valve:
-    port: str = _key(_text)
-    limit_ml: float = _key(_real(0, 10_000))
-    calibration: str = _key(_text, "valve.json")
-    longest_ms: float = _key(_real(1, LONGEST_PULSE_MS), 500.0)
-    manual_ul: float = _key(_real(0.01, 10_000), 20.0)
-    silence_ms: float = _key(_real(50, 10_000), 500.0)
+    port: _Text
+    limit_ml: Annotated[StrictFloat, Field(ge=0, le=10_000)]
+    calibration: _Text = "valve.json"
+    longest_ms: Annotated[StrictFloat, Field(ge=1, le=LONGEST_PULSE_MS)] = 500.0
+    manual_ul: Annotated[StrictFloat, Field(ge=0.01, le=10_000)] = 20.0
+    silence_ms: Annotated[StrictFloat, Field(ge=50, le=10_000)] = 500.0
 
 
 @dataclass(frozen=True, kw_only=True)
 class TimingConfig:
-    rate_hz: int = _key(_among(1000, 2000), 1000)
-    spin_us: int = _key(_whole(0, 400), 200)
-    priority: int = _key(_whole(0, 99), 0)
-    core: int = _key(_whole(-1, 1023), -1)
-    lock_memory: bool = _key(_among(True, False), False)
+    rate_hz: Literal[1000, 2000] = 1000
+    spin_us: Annotated[StrictInt, Field(ge=0, le=400)] = 200
+    priority: Annotated[StrictInt, Field(ge=0, le=99)] = 0
+    core: Annotated[StrictInt, Field(ge=-1, le=1023)] = -1
+    lock_memory: StrictBool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -160,6 +134,13 @@ _SECTIONS: dict[str, type] = {
     "valve": Valve,
     "loop": TimingConfig,
 }
+_RULES = {
+    "bool_type": "should be true or false, without quotes",
+    "string_type": "should be text in quotes",
+    "string_pattern_mismatch": "should be text in quotes",
+    "value_error": "should be an IPv4 address",
+}
+"""In place of pydantic's words."""
 
 
 def read_rig(path: str | os.PathLike[str] | None) -> Rig:
@@ -176,7 +157,7 @@ def read_rig(path: str | os.PathLike[str] | None) -> Rig:
             raise InputError("It has no section. Begin with [screen].")
         if "tracker" in data and "screen" not in data:
             raise InputError("[tracker] needs [screen], to turn its pixels into degrees.")
-        rig = Rig(**{name: _section(_SECTIONS[name], name, keys) for name, keys in data.items()})
+        rig = Rig(**{name: _section(name, keys) for name, keys in data.items()})
     except InputError as cause:
         raise InputError(f"{file}: {cause}") from None
     if rig.valve is None:
@@ -185,14 +166,26 @@ def read_rig(path: str | os.PathLike[str] | None) -> Rig:
     return dataclasses.replace(rig, valve=dataclasses.replace(rig.valve, calibration=beside))
 
 
-def _section(kind: type[_Section], name: str, keys: object) -> _Section:
+def _section(name: str, keys: object) -> Any:
     if not isinstance(keys, dict):
         raise InputError(f"{name} must be a section: [{name}] on a line, and its keys below.")
-    fields = {field.name: field for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
-    refuse_unknown(keys, fields, f"[{name}] has no key")
-    if absent := [key for key, f in fields.items() if f.default is _REQUIRED and key not in keys]:
-        raise InputError(f"[{name}] needs {' and '.join(absent)}. There is no default.")
-    return kind(**{k: fields[k].metadata["check"](f"{k} in [{name}]", v) for k, v in keys.items()})
+    kind = _SECTIONS[name]
+    refuse_unknown(keys, typing.get_type_hints(kind), f"[{name}] has no key")
+    try:
+        return TypeAdapter(kind).validate_python(keys)
+    except ValidationError as refusal:
+        raise InputError(_explained(name, refusal)) from None
+
+
+def _explained(section: str, refusal: ValidationError) -> str:
+    faults = refusal.errors()
+    if absent := [str(fault["loc"][0]) for fault in faults if fault["type"] == "missing"]:
+        return f"[{section}] needs {' and '.join(absent)}. There is no default."
+    fault = faults[0]
+    if not fault["loc"]:  # the section's own check
+        return str(fault["ctx"]["error"])
+    rule = _RULES.get(fault["type"], fault["msg"].removeprefix("Input "))
+    return f"{fault['loc'][0]} in [{section}] {rule}, not {fault['input']!r}."
 
 
 def refuse_unknown(given: Collection[str], known: Collection[str], opening: str) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from neurovalue._errors import InputError
 from neurovalue._results import result, to_json
+from neurovalue._spelling import option
 from neurovalue.io._folder import csv_text, publish
 from neurovalue.io._text import read_bytes
 from neurovalue.tasks._task import Cell
@@ -33,17 +34,57 @@ Row = Mapping[str, Cell]
 
 @result
 class Summary:
-    """How a session went. It is the log's last entry."""
+    """How a session went, from `run`.
+
+    It is the log's last entry.
+
+    Attributes
+    ----------
+    ended : str
+        "finished", "stopped", "signal", "volume limit", "time limit" or "error".
+    log : str
+        The log's path.
+    table : str
+        The table's path. There is no such file if the task recorded no row.
+    seed : int
+        It repeats the session's random draws.
+    seconds : float
+        How long it took.
+    status : str
+        The task's own line.
+    rows : int
+        In the table.
+    finished_trials : int
+        Those that reached an end.
+    interrupted_trials : int
+        Those that a pause cut short.
+    pulses : int
+        Of the valve.
+    given_ul : float
+        The juice that was given.
+    withheld_ul : float
+        The juice that was earned and not given, at a limit or in a fault.
+    counts : mapping
+        Samples, ticks and frames, and how many of them were lost or late.
+    flip_intervals_ms : tuple of tuple of float
+        Each interval that was measured, and how often.
+    notices : tuple of str
+        What the operator was told.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> summary = nv.rig.run(nv.tasks.menu_search(trials=2), simulate=True, out="day1", rng=1)
+    >>> summary.ended, summary.finished_trials
+    ('finished', 2)
+    """
 
     ended: str
-    """"finished", "stopped", "signal", "volume limit", "time limit" or "error"."""
     log: str
     table: str
-    """Paths. There is no table if the task recorded no row."""
     seed: int
     seconds: float
     status: str
-    """The task's own line."""
     rows: int
     finished_trials: int
     interrupted_trials: int
@@ -51,9 +92,7 @@ class Summary:
     given_ul: float
     withheld_ul: float
     counts: Mapping[str, int]
-    """Samples, ticks and frames, and how many of them were lost or late."""
     flip_intervals_ms: tuple[tuple[float, int], ...]
-    """Each interval that was measured, and how often."""
     notices: tuple[str, ...]
 
 
@@ -77,7 +116,7 @@ class Writer:
             self._file = self.path.open("xb")
         except OSError as cause:
             raise InputError(
-                f"{self.path} cannot be created: {cause.strerror}. Choose another --out."
+                f"{self.path} cannot be created: {cause.strerror}. Choose another {option('out')}."
             ) from None
         self._batch = [b"%s%d\n" % (_OPENING, FORMAT_VERSION)]
         self._new_rows: list[Row] = []

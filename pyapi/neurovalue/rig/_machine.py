@@ -11,10 +11,26 @@ from neurovalue_hw.records import Kind
 
 
 class Action(NamedTuple):
-    """What the caller should do, or know.
+    """What the caller of a `Machine` should do, or know.
 
-    `kind` and `value` are "state" and its name; "show" and the shapes; "pulse" and microlitres;
-    "mark" and the event code; or "finish" and the end's name.
+    Attributes
+    ----------
+    kind : str
+        "state", "show", "pulse", "mark" or "finish".
+    value : str or tuple of Shape or float
+        For those kinds in turn: the state's name, the shapes, microlitres, the event code, and the
+        end's name.
+    time_ms : float
+        When it fell due.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> trial = nv.tasks.Trial()
+    >>> wait = trial.state("wait").timeout(100, to="done")
+    >>> trial.end("done")
+    >>> nv.rig.Machine(trial).start(0)
+    (Action(kind='state', value='wait', time_ms=0.0),)
     """
 
     kind: str
@@ -31,6 +47,23 @@ class Machine(Stepper):
 
     Call `start`, and then `step` for each sample, `shown` once a screen is up, and `press` for
     keys. Each returns a tuple of `Action`, which is mostly empty. Use it from one thread.
+
+    Parameters
+    ----------
+    trial : Trial
+        Its windows and states.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> trial = nv.tasks.Trial()
+    >>> trial.window("dot", radius_deg=2)
+    >>> look = trial.state("look").enter("dot", to="found")
+    >>> trial.end("found", pulse_ul=20)
+    >>> machine = nv.rig.Machine(trial)
+    >>> actions = machine.start(0)
+    >>> [action.kind for action in machine.step(1, 0.5, 0.0)]
+    ['state', 'pulse', 'finish']
     """
 
     _error = InputError
@@ -52,16 +85,42 @@ class Machine(Stepper):
 
     @property
     def finished(self) -> bool:
+        """Whether the trial has reached an end."""
         return self._finished
 
     def key_code(self, name: str) -> int:
-        """The number by which machine.pxd knows a key."""
+        """Give the number by which machine.pxd knows a key.
+
+        Parameters
+        ----------
+        name : str
+            As in one of the trial's guards.
+
+        Returns
+        -------
+        int
+            The key's code.
+        """
         if name not in self._tables.key_names:
             known = ", ".join(map(repr, self._tables.key_names)) or "none"
             raise InputError(f"No guard waits for the key {name!r}. The trial's keys: {known}.")
         return key_code(name)
 
     def press(self, name: str, time_ms: float) -> tuple[Action, ...]:
+        """Say that a key went down, or that a signal of your own came.
+
+        Parameters
+        ----------
+        name : str
+            As in one of the trial's guards.
+        time_ms : float
+            When, on the clock of the samples.
+
+        Returns
+        -------
+        tuple of Action
+            What to do now.
+        """
         return self._press(time_ms, self.key_code(name))
 
     def _describe(self, found: list[tuple[int, int, int]]) -> tuple[Action, ...]:

@@ -31,36 +31,73 @@ _OF_A_STATE = {k for k in Kind if FIRST_OUTPUT <= k < FIRST_OF_THE_LOOP} - {Kind
 
 @result
 class Log:
-    """From `read_log`. Times are on the clock of the gaze samples."""
+    """A session's log, from `read_log`.
+
+    Times are on the clock of the gaze samples.
+
+    Attributes
+    ----------
+    header : mapping
+        The task and its settings, the rig, the valve's calibration, the seed and the versions.
+    table : pandas.DataFrame
+        The rows that the task recorded.
+    events : pandas.DataFrame
+        time_ms, trial, event, name and value, in the order in which the loop met them.
+    samples : pandas.DataFrame
+        time_ms, x_deg and y_deg, as the task saw them: after any recentring.
+    summary : Summary or None
+        None if the run was killed.
+    notes : tuple of str
+        Whatever is damaged or missing.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> summary = nv.rig.run(nv.tasks.menu_search(trials=2), simulate=True, out="log", rng=1)
+    >>> nv.rig.read_log(summary.log).samples.columns.tolist()
+    ['time_ms', 'x_deg', 'y_deg']
+    """
 
     header: Mapping[str, Any]
-    """The task and its settings, the rig, the valve's calibration, the seed and the versions."""
     table: pd.DataFrame
-    """The rows that the task recorded."""
     events: pd.DataFrame
-    """time_ms, trial, event, name and value, in the order in which the loop met them."""
     samples: pd.DataFrame
-    """time_ms, x_deg and y_deg, as the task saw them: after any recentring."""
     summary: _log.Summary | None
-    """None if the run was killed."""
     notes: tuple[str, ...]
-    """Whatever is damaged or missing."""
     _rows: tuple[_log.Row, ...] = field(repr=False)
 
 
 @result
 class Replay:
-    """From `replay`."""
+    """A comparison of a log with its events computed again, from `replay`.
+
+    Attributes
+    ----------
+    trials : int
+        How many were run again.
+    events : int
+        How many were computed again, and compared.
+    differences : tuple of str
+        The first in each trial that has one.
+    log : Log
+        As from `read_log`.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> summary = nv.rig.run(nv.tasks.menu_search(trials=2), simulate=True, out="again", rng=1)
+    >>> nv.rig.replay(summary.log).differences
+    ()
+    """
 
     trials: int
     events: int
-    """How many were computed again, and compared."""
     differences: tuple[str, ...]
-    """The first in each trial that has one."""
     log: Log
 
     @property
     def identical(self) -> bool:
+        """Whether every event came out as it was logged."""
         return not self.differences
 
 
@@ -105,7 +142,27 @@ def _read(path: str | os.PathLike[str]) -> tuple[_Contents, Records]:
 
 
 def read_log(path: str | os.PathLike[str]) -> Log:
-    """Open a session's folder, or its log. What is whole in a damaged or unfinished log is read."""
+    """Open a session's log.
+
+    What is whole in a damaged or unfinished log is read.
+
+    Parameters
+    ----------
+    path : path
+        The session's folder, or its log.
+
+    Returns
+    -------
+    Log
+        The samples, the events and the task's table.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> summary = nv.rig.run(nv.tasks.menu_search(trials=2), simulate=True, out="day2", rng=1)
+    >>> nv.rig.read_log("day2").table["trial"].nunique()
+    2
+    """
     return _as_log(*_read(path))
 
 
@@ -155,7 +212,25 @@ def _told(kind: int, code: int, a: float, b: float, held: _Contents, n: int) -> 
 
 
 def replay(path: str | os.PathLike[str]) -> Replay:
-    """Feed each trial its logged samples, flips and keys, and compare every event with the log."""
+    """Feed each trial its logged samples, flips and keys, and compare its events with the log.
+
+    Parameters
+    ----------
+    path : path
+        The session's folder, or its log.
+
+    Returns
+    -------
+    Replay
+        Any differences.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> summary = nv.rig.run(nv.tasks.menu_search(trials=2), simulate=True, out="day3", rng=1)
+    >>> nv.rig.replay("day3").identical
+    True
+    """
     contents, records = _read(path)
     fed = records[records["kind"] < FIRST_OF_THE_LOOP]
     trials = np.split(fed, np.flatnonzero(fed["kind"] == Kind.BEGIN))[1:]

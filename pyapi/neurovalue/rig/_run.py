@@ -9,6 +9,7 @@ from pathlib import Path
 
 from neurovalue._checks import real_number
 from neurovalue._errors import InputError
+from neurovalue._spelling import option
 from neurovalue.io._folder import check_writable
 from neurovalue.resampling import Resampler, Rng
 from neurovalue.rig import _log
@@ -32,11 +33,44 @@ def run(
     rng: Rng = None,
     tell: Callable[[str], None] | None = None,
 ) -> _log.Summary:
-    """Run a task to its end, or until it is stopped, and write the log and the table into `out`.
+    """Run a task to its end, or until it is stopped, and write its log and its table.
 
-    Gaze comes from the `rig` file's tracker. Without one, or with `mouse`, it is the mouse.
-    `simulate` plays a simulated subject on a virtual clock, and opens no device or window, unless
-    `real_time` asks for the screens and the valve. `tell` is called with each notice.
+    Parameters
+    ----------
+    task : Task
+        One of `nv.tasks`, or your own.
+    rig : path, optional
+        The rig's TOML file. Gaze comes from its tracker, or without one from the mouse.
+    out : path, optional
+        The session's folder. By default, a new one in results/rig.
+    subject : str, optional
+        Who is in the rig. It is needed with a tracker.
+    session : str, optional
+        Its name. By default, the date and time.
+    mouse : bool, default False
+        Whether the mouse stands in for the tracker.
+    simulate : bool, default False
+        Whether a simulated subject plays, on a virtual clock, with no device or window.
+    real_time : bool, default False
+        Whether that simulation uses the real clock, the screens and the valve.
+    minutes : float, optional
+        The longest that the session may last.
+    rng : int or numpy.random.Generator, optional
+        A seed makes the result repeatable. By default, one is drawn.
+    tell : callable, optional
+        Called with each notice for the operator.
+
+    Returns
+    -------
+    Summary
+        How the session went.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> task = nv.tasks.menu_search(trials=2)
+    >>> nv.rig.run(task, simulate=True, out="day4", rng=1).ended
+    'finished'
     """
     # These need POSIX, which reading a log does not.
     from neurovalue.rig._config import read_rig
@@ -54,7 +88,7 @@ def run(
         wiring = replace(wiring, tracker=None, valve=None if virtual else wiring.valve)
     gaze = "simulated" if simulate else "tracker" if wiring.tracker else "mouse"
     if subject is None and gaze == "tracker":
-        raise InputError("Say who is in the rig, with --subject.")
+        raise InputError(f"Say who is in the rig, with {option('subject')}.")
     subject = checked_name("subject", gaze if subject is None else subject)
     now = datetime.datetime.now().astimezone()
     session = checked_name("session", f"{now:%Y-%m-%d_%H-%M-%S}" if session is None else session)
@@ -63,7 +97,9 @@ def run(
     check_writable(folder)
     for taken in (folder / _log.NAME, folder / task.table):
         if os.path.lexists(taken):
-            raise InputError(f"{taken} exists, and is never overwritten. Choose another --out.")
+            raise InputError(
+                f"{taken} exists, and is never overwritten. Choose another {option('out')}."
+            )
     if minutes is not None or virtual:
         given = _MOST_SIMULATED_MINUTES if minutes is None else minutes
         minutes = real_number("minutes", given, 0, strict=True)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurovalue._errors import InputError
+from neurovalue._spelling import option
 from neurovalue._wording import counted
 from neurovalue.tables import Labels, Role, Table
 from neurovalue.tables._codes import Codes, combine, distinct, first_rows
@@ -44,7 +45,7 @@ def check_looks(table: Table) -> Table:
     if (value := table.numbers["value"]).min() == value.max():
         raise InputError(
             f"{table.source}: every offer has the value {value[0]:g}, so there is no choice to "
-            "analyse. Check the value column, and any --where."
+            f"analyse. Check the value column, and any {option('where')}."
         )
     return table
 

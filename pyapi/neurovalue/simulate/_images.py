@@ -71,12 +71,38 @@ def skill_luck_images(
     rng: Rng = None,
     progress: Progress | None = None,
 ) -> Mapping[str, object]:
-    """Write a run for each scanned person of a `skill_luck` study, and return the truth.
+    """Write a run of scans for each scanned person of a simulated study.
 
     Orbitofrontal signal follows relative score in skill games. Striatal signal follows high wins
     and prediction errors, and is higher at subtraction in skill games. The effects of skill are
-    larger in people who subtract more. `effect` scales them all, and 0 leaves only noise and a
-    visual response. The people of an earlier simulation in the folder are replaced.
+    larger in people who subtract more.
+
+    Parameters
+    ----------
+    study : SkillLuck
+        From `skill_luck`.
+    folder : path
+        The people of an earlier simulation in it are replaced.
+    effect : float, default 1.0
+        Scales every effect. 0 leaves only noise and a visual response.
+    voxel_mm : float, default 5.0
+        The size of a voxel.
+    rng : int or numpy.random.Generator, optional
+        A seed makes the result repeatable. By default, one is drawn.
+    progress : callable, optional
+        Called as `progress(step, done, total)` as the work goes on.
+
+    Returns
+    -------
+    mapping
+        The truth.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> study = nv.simulate.skill_luck(triads=1, trials=6, rng=1)
+    >>> nv.simulate.skill_luck_images(study, "scans", voxel_mm=16, rng=1)["effect"]
+    1.0
     """
     if not all(map(util.find_spec, ("nilearn", "isal"))):
         raise MissingExtra("fmri")

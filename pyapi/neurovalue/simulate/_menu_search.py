@@ -16,14 +16,27 @@ _MOST_TRIALS = 20_000_000  # of sessions or of neurons, times trials
 
 @result
 class MenuSearch:
-    """The outcome of `menu_search`."""
+    """A simulated experiment, from `menu_search`.
+
+    Attributes
+    ----------
+    looks : pandas.DataFrame
+        The table for `search`.
+    counts : pandas.DataFrame
+        The table for `geometry`.
+    truth : mapping
+        The parameters and the seed, and these neurons' `bend` and `explained` variance.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> nv.simulate.menu_search(sessions=2, trials=20, neurons=4, rng=1).truth["seed"]
+    1
+    """
 
     looks: pd.DataFrame
-    """The table for `search`."""
     counts: pd.DataFrame
-    """The table for `geometry`."""
     truth: Mapping[str, float]
-    """The parameters and the seed, and these neurons' `bend` and `explained` variance."""
 
 
 def menu_search(
@@ -42,15 +55,51 @@ def menu_search(
     drift: float = 0.1,
     rng: Rng = None,
 ) -> MenuSearch:
-    """Simulate `sessions` of `trials` each, by default as many as in the geometry paper.
+    """Simulate a forager and its neurons, by default as many as in the geometry paper.
 
-    The forager takes a new offer if its value, plus logistic `noise`, is above `threshold`. If not,
-    it stops to compare the offers seen with the chance `compare`, and returns to the one that seems
-    best. With `decoy` above 0, a better worst offer lowers both the noise and that chance.
+    The forager takes a new offer if its value, plus noise, is above its threshold. If not, it may
+    stop to compare the offers seen, and return to the one that seems best.
 
-    The `neurons` are shared out among the sessions. `tuning` is the spread of their slopes, and
-    `curvature` that of their square terms, as a multiple of it. `fano` is the over-dispersion.
-    `shared_gain` and `drift` are the spreads of a session's log gains, by look and slowly.
+    Parameters
+    ----------
+    sessions : int, default 86
+        How many there are.
+    trials : int, default 500
+        In each session.
+    threshold : float, default 0.55
+        The value above which an offer is taken, from 0 to 1.
+    noise : float, default 0.07
+        The scale of the logistic noise in a value.
+    compare : float, default 0.15
+        The chance of stopping to compare.
+    decoy : float, default 0.0
+        Above 0, a better worst offer lowers both the noise and that chance.
+    neurons : int, default 122
+        They are shared out among the sessions.
+    curvature : float, default 1.0
+        The spread of their square terms, as a multiple of `tuning`.
+    tuning : float, default 0.22
+        The spread of their slopes.
+    fano : float, default 1.5
+        A count's variance over its mean, before the gains.
+    shared_gain : float, default 0.1
+        The spread of a log gain that a session's neurons share in each look.
+    drift : float, default 0.1
+        The same, for a gain that changes slowly.
+    rng : int or numpy.random.Generator, optional
+        A seed makes the result repeatable. By default, one is drawn.
+
+    Returns
+    -------
+    MenuSearch
+        The tables for `search` and `geometry`, and the truth.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> made = nv.simulate.menu_search(sessions=2, trials=20, neurons=4, rng=1)
+    >>> made.counts["neuron"].nunique()
+    4
     """
     resampler = Resampler.create(rng, 1)
     sessions = whole_number("sessions", sessions, 1)

@@ -77,9 +77,10 @@ class Players:
             rating(linear(effects) + _RATING_PERSON_SD * trait + rng.normal(0, _RATING_SD, n))
             for effects, trait in zip(RATINGS.values(), traits.T, strict=False)
         )
-        own_ways = self.spread * skill * (traits[:, 3] + 0.25 * traits[:, 4] * best)
-        urge = linear(self.subtracting) + self.person_sd * traits[:, 2] + own_ways
+        *_, keenness, own_merit, own_signalling, suspicion = traits.T
+        own_ways = self.spread * skill * (own_merit + 0.25 * own_signalling * best)
+        urge = linear(self.subtracting) + self.person_sd * keenness + own_ways
         subtracts = (urge + rng.logistic(size=n) > 0) & (best > 0)
         amount = 1 + rng.binomial(np.maximum(best - 1, 0), 0.25 + 0.5 * (best > score))
-        belief = linear(LIKELY) + _LIKELY_PERSON_SD * traits[:, 5] + rng.logistic(size=n)
+        belief = linear(LIKELY) + _LIKELY_PERSON_SD * suspicion + rng.logistic(size=n)
         return Answers(disappointed, unlucky, subtracts * amount, rating(5.5 + belief))

@@ -9,9 +9,17 @@ from scipy import special
 from neurovalue._checks import real_number, whole_number
 from neurovalue._errors import InputError
 from neurovalue._results import Floats, result
+from neurovalue._spelling import option
 from neurovalue.choice._choice_table import DESIGN_ROLES, PAIR, check_pairs
 from neurovalue.choice._observers import SHOWINGS, ObserverPopulation
-from neurovalue.choice._pairs import better, ev_ratio, swapped, trade_offs
+from neurovalue.choice._pairs import (
+    amounts,
+    better,
+    ev_ratio,
+    first_is_likelier,
+    swapped,
+    trade_offs,
+)
 from neurovalue.choice._value import PARAMETERS, as_row, log_odds, normal_fixed, normal_weighting
 from neurovalue.resampling import Resampler, Rng
 from neurovalue.tables import Sheet, bind
@@ -22,14 +30,27 @@ _MOST_TRIALS = 20_000_000
 
 @result
 class RiskyChoice:
-    """The outcome of `risky_choice`."""
+    """A simulated study, from `risky_choice`.
+
+    Attributes
+    ----------
+    trials : pandas.DataFrame
+        The table for `risk`.
+    observers : pandas.DataFrame
+        Each person's true parameters.
+    truth : mapping
+        The options that apply to these observers, and the seed.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> len(nv.simulate.risky_choice(people=4, rng=1).observers)
+    4
+    """
 
     trials: pd.DataFrame
-    """The table for `risk`."""
     observers: pd.DataFrame
-    """Each person's true parameters."""
     truth: Mapping[str, float | str]
-    """The options that apply to these observers, and the seed."""
 
 
 def risky_choice(
@@ -55,17 +76,63 @@ def risky_choice(
     spread: float = 0.25,
     rng: Rng = None,
 ) -> RiskyChoice:
-    """Simulate `people`, and a cohort of `patients` if asked, in `blocks` of each pair both ways.
+    """Simulate people who choose between two prospects.
 
-    `pairs` has the columns p1, m1, p2 and m2. By default they are the reconstructed 14 and their 3
-    controls. A share `lapse` of all trials is answered at random, and other controls correctly.
+    An option that would have no effect on the chosen observers is refused.
 
-    A "probit" `observer` has a point of equivalence around `bias`, and a threshold around
-    `threshold`. `patient_shift` is added to the patients' points, `version_shift` to those in
-    version 2, and the patients' thresholds are multiplied by `patient_factor`.
+    Parameters
+    ----------
+    people : int, default 20
+        How many there are, besides any patients.
+    patients : int, default 0
+        The size of a second cohort.
+    blocks : int, default 5
+        Each shows every pair once each way round.
+    versions : int, default 2
+        Display versions, 1 or 2, which alternate within a cohort.
+    pairs : pandas.DataFrame, optional
+        With the columns p1, m1, p2 and m2. By default, the reconstructed 14 and their 3 controls.
+    observer : str, default "probit"
+        "probit" or "prospect".
+    lapse : float, default 0.0
+        The share of all trials that is answered at random. Controls are otherwise right.
+    patient_factor : float, default 1.0
+        Multiplies the patients' thresholds, or divides their sensitivity.
+    bias : float, default -0.38
+        The mean point of equivalence of probit observers.
+    bias_sd : float, default 0.4
+        Its standard deviation between people.
+    threshold : float, default 0.3
+        Their median threshold.
+    threshold_sd : float, default 0.5
+        The standard deviation of its logarithm.
+    patient_shift : float, default 0.0
+        Added to the patients' points of equivalence.
+    version_shift : float, default 0.0
+        Added to those of the people in version 2.
+    weighting : str, default "prelec"
+        That of prospect observers: "prelec", "tversky-kahneman" or "linear".
+    exponent : float, default 0.6
+        Their median power of utility.
+    gamma : float, default 0.75
+        Their median curvature of the probability weights.
+    sensitivity : float, default 15.0
+        Their median sensitivity to a difference in value.
+    spread : float, default 0.25
+        The standard deviation of the logarithm of each of those three.
+    rng : int or numpy.random.Generator, optional
+        A seed makes the result repeatable. By default, one is drawn.
 
-    A "prospect" observer has an `exponent`, `gamma` and `sensitivity`, whose logarithms vary by
-    `spread`. The patients' sensitivity is divided by `patient_factor`.
+    Returns
+    -------
+    RiskyChoice
+        The table for `risk`, and each person's truth.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> len(nv.simulate.risky_choice(people=2, rng=1).trials)
+    340
     """
     resampler = Resampler.create(rng, 1)
     people = whole_number("people", people, 1)
@@ -94,13 +161,14 @@ def risky_choice(
     if observer not in options:
         raise InputError(f"observer must be probit or prospect, not {observer!r}.")
     for kind in options.keys() - {observer}:
-        _refuse_changes(options[kind], f"is for {kind} observers. Add --observer {kind}")
+        _refuse_changes(options[kind], f"is for {kind} observers. Add {option('observer', kind)}")
     if not patients:
         _refuse_changes(
-            {"patient_shift": patient_shift, "patient_factor": factor}, "needs --patients"
+            {"patient_shift": patient_shift, "patient_factor": factor},
+            f"needs {option('patients')}",
         )
     if versions == 1:
-        _refuse_changes({"version_shift": version_shift}, "needs --versions 2")
+        _refuse_changes({"version_shift": version_shift}, f"needs {option('versions', 2)}")
 
     n = people + patients
     draws = resampler.generator("observers")
@@ -122,7 +190,7 @@ def risky_choice(
         used = list(PARAMETERS[: len(values) - (weighting == "linear")])
         observers[used] = np.exp(rows[:, : len(used)])
         offers = trade_offs(design)
-        likelier = special.expit(log_odds(offers, offers[:, 1::2].max(), rows, weighting))
+        likelier = special.expit(log_odds(offers, amounts(offers).max(), rows, weighting))
         likelier = lapse / 2 + (1 - lapse) * likelier
     trials = _play(design, likelier, lapse, blocks, resampler.generator("choices"))
     owners = observers[labels].loc[observers.index.repeat(len(trials) // n)]
@@ -138,7 +206,7 @@ def risky_choice(
 def _refuse_changes(options: Mapping[str, float | str], need: str) -> None:
     for name, given in options.items():
         if given != (risky_choice.__kwdefaults__ or {})[name]:
-            raise InputError(f"--{name.replace('_', '-')} {need}, or leave it out.")
+            raise InputError(f"{option(name)} {need}, or leave it out.")
 
 
 def _play(
@@ -150,7 +218,7 @@ def _play(
     shown = SHOWINGS * len(design)
     trade = np.isnan(plain)
     first = np.tile(0.5 + plain * (1 - lapse) / 2, (n, 1))
-    first[:, trade] = np.where((design[:, 0] > design[:, 2])[trade], likelier, 1 - likelier)
+    first[:, trade] = np.where(first_is_likelier(design)[trade], likelier, 1 - likelier)
     order = rng.permuted(np.tile(np.arange(shown), (n * blocks, 1)), axis=1).ravel()
     pair = order // SHOWINGS
     mirrored = order % SHOWINGS == 1

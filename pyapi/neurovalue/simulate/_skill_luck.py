@@ -19,14 +19,27 @@ _MEDIAN_S = {"plays": 7.0, "disunl": 5.0, "subtract": 3.5, "likely": 2.5}  # of 
 
 @result
 class SkillLuck:
-    """The outcome of `skill_luck`."""
+    """A simulated study, from `skill_luck`.
+
+    Attributes
+    ----------
+    trials : pandas.DataFrame
+        The table for `social`.
+    events : pandas.DataFrame
+        The scanned people's BIDS events, after a column `subject`.
+    truth : mapping
+        The parameters and the seed, and each outcome's true coefficients.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> nv.simulate.skill_luck(triads=2, rng=1).truth["merit"]
+    -3.5
+    """
 
     trials: pd.DataFrame
-    """The table for `social`."""
     events: pd.DataFrame
-    """The scanned people's BIDS events, after a column `subject`."""
     truth: Mapping[str, object]
-    """The parameters and the seed, and each outcome's true coefficients."""
 
 
 def skill_luck(
@@ -41,12 +54,41 @@ def skill_luck(
     cap: int | None = None,
     rng: Rng = None,
 ) -> SkillLuck:
-    """Simulate `triads` of three people, of whom the first is scanned.
+    """Simulate triads of people who play the games and subtract from each other.
 
-    In the log-odds of subtracting, `merit` is the effect of a skill game, and `signalling` its
-    further effect for each point of the best other score. The defaults are the paper's estimates.
-    `person_sd` is the spread of people's intercepts, and `spread` that of their merit effects.
-    Their signalling effects spread a quarter as much. Their `accuracy` at Nim varies a little.
+    The default effects are the social paper's estimates.
+
+    Parameters
+    ----------
+    triads : int, default 36
+        The first person of each is scanned.
+    trials : int, default 24
+        For each person, half of skill and half of luck.
+    merit : float, default -3.5
+        The effect of a skill game on the log-odds of subtracting.
+    signalling : float, default 0.6
+        Its further effect for each point of the best other score.
+    person_sd : float, default 1.5
+        The spread of people's intercepts.
+    spread : float, default 0.0
+        That of their merit effects. Their signalling effects spread a quarter as much.
+    accuracy : float, default 0.8
+        The mean chance of finding a winning move at Nim. People vary a little.
+    cap : int, optional
+        The most that a skill game pays.
+    rng : int or numpy.random.Generator, optional
+        A seed makes the result repeatable. By default, one is drawn.
+
+    Returns
+    -------
+    SkillLuck
+        The table for `social`, the scanned people's events, and the truth.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> len(nv.simulate.skill_luck(triads=2, rng=1).trials)
+    144
     """
     resampler = Resampler.create(rng, 1)
     triads = whole_number("triads", triads, 1, 100_000)

@@ -37,10 +37,18 @@ def checked_name(what: str, name: object) -> str:
 
 
 class State:
-    """From `Trial.state`. Each method adds a guard, which leads `to` another state.
+    """A state of a trial, from `Trial.state`.
 
-    A state's clock starts at its onset: when its screen appears, or at once if it shows none. No
-    guard fires before that. Of two guards that fire on one sample, the one added first wins.
+    Each method adds a guard, which leads to another state. A state's clock starts at its onset:
+    when its screen appears, or at once if it shows none. No guard fires before that. Of two guards
+    that fire on one sample, the one added first wins.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> trial = nv.tasks.Trial()
+    >>> trial.window("dot", radius_deg=2)
+    >>> look = trial.state("look").dwell("dot", 500, to="held").timeout(3000, to="missed")
     """
 
     def __init__(
@@ -62,34 +70,118 @@ class State:
         return self
 
     def enter(self, window: str, *, to: str) -> Self:
-        """When gaze is in the window, even if it was there before."""
+        """Add a guard that fires when gaze is in a window, even if it was there before.
+
+        Parameters
+        ----------
+        window : str
+            Its name.
+        to : str
+            The state that the guard leads to.
+
+        Returns
+        -------
+        State
+            This state, for further guards.
+        """
         return self._guard("enter", window, 0, to)
 
     def leave(self, window: str, *, to: str) -> Self:
-        """When gaze is not in the window, once the trial's grace for blinks has run out."""
+        """Add a guard that fires when gaze is not in a window, once the grace for blinks is over.
+
+        Parameters
+        ----------
+        window : str
+            Its name.
+        to : str
+            The state that the guard leads to.
+
+        Returns
+        -------
+        State
+            This state, for further guards.
+        """
         return self._guard("leave", window, 0, to)
 
     def dwell(self, window: str, hold_ms: float, *, to: str, from_arrival: bool = False) -> Self:
-        """When gaze has stayed in the window for this long since the onset.
+        """Add a guard that fires when gaze has stayed in a window.
 
-        With `from_arrival`, time before the onset counts too: for a target that was there already.
+        Parameters
+        ----------
+        window : str
+            Its name.
+        hold_ms : float
+            For how long, since the onset.
+        to : str
+            The state that the guard leads to.
+        from_arrival : bool, default False
+            Whether time before the onset counts too, for a target that was there already.
+
+        Returns
+        -------
+        State
+            This state, for further guards.
         """
         return self._guard("stay" if from_arrival else "dwell", window, hold_ms, to)
 
     def timeout(self, after_ms: float, *, to: str) -> Self:
-        """This long after the onset."""
+        """Add a guard that fires after a time.
+
+        Parameters
+        ----------
+        after_ms : float
+            From the onset.
+        to : str
+            The state that the guard leads to.
+
+        Returns
+        -------
+        State
+            This state, for further guards.
+        """
         return self._guard("timeout", "", after_ms, to)
 
     def key(self, name: str, *, to: str) -> Self:
-        """At a key, by pygame's name ("space", "left", "f"). An embedding loop may use any name."""
+        """Add a guard that fires at a key.
+
+        Parameters
+        ----------
+        name : str
+            As pygame has it ("space", "left", "f"). An embedding loop may use any name.
+        to : str
+            The state that the guard leads to.
+
+        Returns
+        -------
+        State
+            This state, for further guards.
+        """
         return self._guard("key", name, 0, to)
 
 
 class Trial:
-    """Windows and states. It begins in the first state, and finishes on entering an end.
+    """The windows and states of one trial.
 
-    A stay in a window outlasts up to `blink_ms` without an eye. The lid sweeps the reported gaze
-    away before and after a blink, so it also outlasts up to `stray_ms` outside the window.
+    It begins in the first state, and finishes on entering an end.
+
+    Parameters
+    ----------
+    blink_ms : float, default 300
+        A stay in a window outlasts so long without an eye.
+    stray_ms : float, default 50
+        It also outlasts so long outside the window, because the lid sweeps the reported gaze away
+        before and after a blink.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> trial = nv.tasks.Trial()
+    >>> trial.window("dot", radius_deg=2)
+    >>> dot = nv.tasks.Disc(radius_deg=0.3)
+    >>> look = trial.state("look", show=[dot]).dwell("dot", 500, to="held")
+    >>> trial.end("held", show=[], pulse_ul=20)
+    >>> nv.rig.Machine(trial).states
+    ('look', 'held')
     """
 
     def __init__(self, *, blink_ms: float = 300, stray_ms: float = 50) -> None:
@@ -109,7 +201,23 @@ class Trial:
         width_deg: float | None = None,
         height_deg: float | None = None,
     ) -> None:
-        """A circle or a rectangle about a place. Its edge belongs to it."""
+        """Add a circle or a rectangle in which gaze counts.
+
+        Parameters
+        ----------
+        name : str
+            By which guards know it.
+        x_deg : float, default 0.0
+            Degrees to the right of the screen's centre.
+        y_deg : float, default 0.0
+            Degrees above the screen's centre.
+        radius_deg : float, optional
+            Of a circle. A window's edge belongs to it.
+        width_deg : float, optional
+            Of a rectangle.
+        height_deg : float, optional
+            Of a rectangle.
+        """
         if checked_name("A window's name", name) in self._windows:
             raise InputError(f"Two windows are called {name!r}.")
         if (radius_deg is None) == (width_deg is None and height_deg is None):
@@ -136,9 +244,23 @@ class Trial:
         pulse_ul: float = 0.0,
         mark: int | None = None,
     ) -> State:
-        """`show` replaces the screen, and `[]` blanks it. `pulse_ul` of juice is given on entry.
+        """Add a state.
 
-        The event code `mark`, from 1 to 255, goes to the recording system at the onset.
+        Parameters
+        ----------
+        name : str
+            By which guards lead to it.
+        show : iterable of Shape, optional
+            Replaces the screen. An empty list blanks it.
+        pulse_ul : float, default 0.0
+            The juice that is given on entry.
+        mark : int, optional
+            An event code from 1 to 255, which goes to the recording system at the onset.
+
+        Returns
+        -------
+        State
+            To add guards to.
         """
         if checked_name("A state's name", name) in self._states:
             raise InputError(f"Two states are called {name!r}.")
@@ -165,10 +287,30 @@ class Trial:
         mark: int | None = None,
         wait_ms: float = 0.0,
     ) -> None:
-        """A state that finishes the trial. The next trial begins `wait_ms` after its onset."""
+        """Add a state that finishes the trial.
+
+        Parameters
+        ----------
+        name : str
+            By which guards lead to it.
+        show : iterable of Shape, optional
+            Replaces the screen. An empty list blanks it.
+        pulse_ul : float, default 0.0
+            The juice that is given on entry.
+        mark : int, optional
+            An event code from 1 to 255, which goes to the recording system at the onset.
+        wait_ms : float, default 0.0
+            The next trial begins so long after the onset.
+        """
         wait_ms = real_number(f"wait_ms of the end {name!r}", wait_ms, 0, _MOST_MS)
         self.state(name, show=show, pulse_ul=pulse_ul, mark=mark)._wait_ms = wait_ms
 
     def plan(self, states: Iterable[str]) -> None:
-        """The states that a simulated subject makes for, in order. Then it acts at random."""
+        """Say what a simulated subject does.
+
+        Parameters
+        ----------
+        states : iterable of str
+            Those that it makes for, in order. Then it acts at random.
+        """
         self._plan = tuple(states)

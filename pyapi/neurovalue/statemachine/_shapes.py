@@ -42,12 +42,54 @@ class Shape:
 
 @dataclass(frozen=True, kw_only=True)
 class Disc(Shape):
+    """A filled circle.
+
+    Parameters
+    ----------
+    x_deg : float, default 0.0
+        Degrees to the right of the screen's centre.
+    y_deg : float, default 0.0
+        Degrees above the screen's centre.
+    colour : str, default "white"
+        A name such as "white", or "#rrggbb".
+    radius_deg : float
+        Its radius.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> nv.tasks.Disc(radius_deg=0.3, colour="red").colour
+    '#ff0000'
+    """
+
     radius_deg: float
 
 
 @dataclass(frozen=True, kw_only=True)
 class Rectangle(Shape):
-    """Filled, or with `line_deg` above 0 an outline, drawn inward."""
+    """A filled rectangle, or its outline.
+
+    Parameters
+    ----------
+    x_deg : float, default 0.0
+        Degrees to the right of the screen's centre.
+    y_deg : float, default 0.0
+        Degrees above the screen's centre.
+    colour : str, default "white"
+        A name such as "white", or "#rrggbb".
+    width_deg : float
+        Its width.
+    height_deg : float
+        Its height.
+    line_deg : float, default 0.0
+        Above 0, the thickness of an outline, which is drawn inward.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> nv.tasks.Rectangle(width_deg=8, height_deg=4, line_deg=0.1).width_deg
+    8.0
+    """
 
     width_deg: float
     height_deg: float
@@ -56,20 +98,80 @@ class Rectangle(Shape):
 
 @dataclass(frozen=True, kw_only=True)
 class Diamond(Shape):
-    """`size_deg` runs from corner to opposite corner."""
+    """A square that stands on a corner.
+
+    Parameters
+    ----------
+    x_deg : float, default 0.0
+        Degrees to the right of the screen's centre.
+    y_deg : float, default 0.0
+        Degrees above the screen's centre.
+    colour : str, default "white"
+        A name such as "white", or "#rrggbb".
+    size_deg : float
+        From corner to opposite corner.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> nv.tasks.Diamond(size_deg=2, x_deg=-5).x_deg
+    -5.0
+    """
 
     size_deg: float
 
 
 @dataclass(frozen=True, kw_only=True)
 class Cross(Shape):
+    """A fixation cross.
+
+    Parameters
+    ----------
+    x_deg : float, default 0.0
+        Degrees to the right of the screen's centre.
+    y_deg : float, default 0.0
+        Degrees above the screen's centre.
+    colour : str, default "white"
+        A name such as "white", or "#rrggbb".
+    size_deg : float, default 1.0
+        The length of each line.
+    line_deg : float, default 0.12
+        Its thickness.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> nv.tasks.Cross(colour="white").size_deg
+    1.0
+    """
+
     size_deg: float = 1.0
     line_deg: float = 0.12
 
 
 @dataclass(frozen=True, kw_only=True)
 class Text(Shape):
-    """Centred on its place. `height_deg` is that of a line."""
+    """Words, centred on their place.
+
+    Parameters
+    ----------
+    x_deg : float, default 0.0
+        Degrees to the right of the screen's centre.
+    y_deg : float, default 0.0
+        Degrees above the screen's centre.
+    colour : str, default "white"
+        A name such as "white", or "#rrggbb".
+    text : str
+        One or more lines.
+    height_deg : float, default 1.2
+        That of a line.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> nv.tasks.Text(text="Too late", y_deg=3).text
+    'Too late'
+    """
 
     text: str
     height_deg: float = 1.2

@@ -16,10 +16,32 @@ _UNEQUAL = (
 
 
 def random_effects_gls(formula: str, table: pd.DataFrame, *, group: str) -> RandomEffectsFit:
-    """A linear model with a random intercept for each `group`.
+    """Fit a linear model with a random intercept for each group.
 
     The variances are Swamy and Arora's, in linearmodels' variant, which for groups of unequal size
-    uses the harmonic mean of their sizes. Rows with a missing value are left out, with a flag.
+    uses the harmonic mean of their sizes. It needs the extra "social".
+
+    Parameters
+    ----------
+    formula : str
+        In formulaic's language, such as "y ~ drug * time". It may run Python code.
+    table : pandas.DataFrame
+        Rows with a missing value are left out, with a flag.
+    group : str
+        The column that names each row's group.
+
+    Returns
+    -------
+    RandomEffectsFit
+        The coefficients, with plain and robust standard errors.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> table = nv.simulate.skill_luck(triads=6, rng=1).trials
+    >>> fit = nv.stats.random_effects_gls("disappointed ~ score", table, group="subject")
+    >>> print(fit.coef["score"] < 0)
+    True
     """
     return fit_gls(PanelData.from_formula(formula, table, group))
 

@@ -23,19 +23,41 @@ _MOST_LEVERAGE = 0.05  # above it, a resample can lose all that a few rows say o
 
 @result
 class LogisticBootstrap(Result):
-    """The outcome of `logistic_bootstrap`. The intercept comes first in each array."""
+    """A logistic fit and its refits, from `logistic_bootstrap`.
+
+    The intercept comes first in each array.
+
+    Attributes
+    ----------
+    coef : numpy.ndarray
+        (1 + columns,).
+    interval : numpy.ndarray
+        (1 + columns, 2): 95% percentile limits. NaN where the failed resamples could move one.
+    distribution : numpy.ndarray
+        (resamples, 1 + columns). A resample without a finite fit is a row of NaN.
+    terms : tuple of str
+        Intercept, then the columns' names, or else x0, x1 and so on.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> nv.stats.logistic_bootstrap([[0], [1], [2], [3]] * 5, [0, 1, 0, 1] * 5, rng=1).terms
+    ('Intercept', 'x0')
+    """
 
     coef: Floats
-    """(1 + columns,)."""
     interval: Floats
-    """(1 + columns, 2): 95% percentile limits. NaN where the failed resamples could move one."""
     distribution: Floats
-    """(resamples, 1 + columns). A resample without a finite fit is a row of NaN."""
     terms: tuple[str, ...] = ()
-    """Intercept, then the columns' names, or else x0, x1 and so on."""
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each coefficient."""
+        """Give the coefficients and their intervals as a table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each coefficient.
+        """
         numbers = np.column_stack([self.coef, self.interval])
         return pd.DataFrame(numbers, list(self.terms), ["coef", "low", "high"])
 
@@ -144,11 +166,42 @@ def logistic_bootstrap(
     scheduler: Scheduler = None,
     checkpoint: Checkpoint = None,
 ) -> LogisticBootstrap:
-    """Fit y (rows,), each 0 or 1, on X (rows, columns), and refit it to resampled rows.
+    """Fit a logistic regression, and refit it to resampled rows.
 
-    An intercept is added. The fit minimises the negative log-likelihood plus `ridge` / 2 times the
-    sum of the other coefficients' squares, with X unscaled. A penalty shrinks the coefficients and
-    shares an effect among correlated columns, and the intervals do not undo that.
+    A penalty shrinks the coefficients and shares an effect among correlated columns, and the
+    intervals do not undo that.
+
+    Parameters
+    ----------
+    X : array_like
+        (rows, columns). An intercept is added, and nothing is scaled.
+    y : array_like
+        (rows,), each 0 or 1.
+    ridge : float, default 1.0
+        Half of this, times the sum of the squared coefficients but for the intercept, is added to
+        the negative log-likelihood.
+    n_resamples : int, default 1000
+        The number of resamples.
+    rng : int or numpy.random.Generator, optional
+        A seed makes the result repeatable. By default, one is drawn.
+    workers : int, optional
+        Threads, which do not change the result. By default, the cores that the process may use.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster to run on.
+    checkpoint : path, optional
+        A folder to save progress in, and to resume from.
+
+    Returns
+    -------
+    LogisticBootstrap
+        The coefficients, their intervals and their distribution.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> fit = nv.stats.logistic_bootstrap([[0], [1], [2], [3]] * 5, [0, 1, 0, 1] * 5, rng=1)
+    >>> fit.coef.round(2)
+    array([-1.12,  0.74])
     """
     x = finite_array("X", X, ("rows", "columns"))
     outcome = finite_array("y", y, ("rows",))

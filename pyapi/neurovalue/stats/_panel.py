@@ -109,13 +109,39 @@ def chi_square(statistic: float, df: int) -> ChiSquare:
 
 @result
 class RandomEffectsFit(Result):
-    """From `random_effects_gls`. Whatever could not be estimated is NaN, and `flags` says why."""
+    """A model with a random intercept, from `random_effects_gls`.
+
+    Attributes
+    ----------
+    coef : pandas.Series
+        By term, with `Intercept`.
+    se : pandas.Series
+        Standard errors that assume that groups differ in their intercepts alone.
+    robust_se : pandas.Series
+        Standard errors from leaving out each group in turn. They also allow for slopes that differ.
+    cov : pandas.DataFrame
+        The covariance of the coefficients.
+    sigma_u : float
+        The standard deviation of the groups' intercepts.
+    n : int
+        The rows that were fitted.
+    groups : int
+        How many there are.
+    flags : tuple of str
+        All that qualifies the fit, and why any number is NaN.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> table = nv.simulate.skill_luck(triads=6, rng=1).trials
+    >>> fit = nv.stats.random_effects_gls("disappointed ~ score", table, group="subject")
+    >>> fit.n, fit.groups
+    (432, 18)
+    """
 
     coef: "pd.Series[float]"
     se: "pd.Series[float]"
-    """These assume that groups differ in their intercepts alone."""
     robust_se: "pd.Series[float]"
-    """By leaving out each group in turn. They also allow for slopes that differ."""
     cov: pd.DataFrame
     sigma_u: float
     n: int
@@ -124,7 +150,13 @@ class RandomEffectsFit(Result):
     _ALSO_SHOWN = ("pvalues",)
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each term."""
+        """Give the coefficients, their errors and their p-values as a table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each term.
+        """
         names = ("coef", "se", "pvalues", "robust_se", "robust_pvalues")
         return pd.DataFrame({name.removesuffix("s"): getattr(self, name) for name in names})
 
@@ -140,7 +172,18 @@ class RandomEffectsFit(Result):
         return pd.Series(2 * special.stdtr(self.groups - 1, -t), self.coef.index)
 
     def wald(self, terms: Sequence[str] | None = None) -> ChiSquare:
-        """The joint test that these terms are 0. By default, all but the intercept."""
+        """Test whether several terms are all 0.
+
+        Parameters
+        ----------
+        terms : sequence of str, optional
+            Their names. By default, all but the intercept.
+
+        Returns
+        -------
+        ChiSquare
+            The `statistic`, its `df` and the `pvalue`.
+        """
         names = [t for t in self.coef.index if t != INTERCEPT] if terms is None else list(terms)
         if not names or set(names) - set(self.coef.index):
             raise InputError(f"Give a list of some of the terms {', '.join(self.coef.index)}.")

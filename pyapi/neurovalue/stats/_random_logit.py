@@ -74,33 +74,99 @@ class Refit:
 
 @result
 class GroupBootstrap(Result):
-    """From `RandomEffectsLogit.bootstrap`. The terms are followed by sigma_u."""
+    """Refits to resampled groups, from `RandomEffectsLogit.bootstrap`.
+
+    The terms are followed by sigma_u.
+
+    Attributes
+    ----------
+    interval : pandas.DataFrame
+        95% percentile limits, `low` and `high`. NaN where failed resamples could move one.
+    distribution : pandas.DataFrame
+        A row for each resample, of NaN if it has no finite fit.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> table = nv.simulate.skill_luck(triads=6, rng=1).trials.eval("took = subtracted > 0")
+    >>> fit = nv.stats.random_effects_logit("took ~ skill", table, group="subject")
+    >>> fit.bootstrap(n_resamples=50, rng=1).interval.index.tolist()
+    ['Intercept', 'skill', 'sigma_u']
+    """
 
     interval: pd.DataFrame
-    """95% percentile limits, `low` and `high`. NaN where failed resamples could move one."""
     distribution: pd.DataFrame
-    """A row for each resample, of NaN if it has no finite fit."""
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each term."""
+        """Give the intervals as a table.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each term.
+        """
         return self.interval.copy()
 
 
 @result
 class RandomEffectsLogit(RandomEffectsFit):
-    """From `random_effects_logit`."""
+    """A logit with a random intercept, from `random_effects_logit`.
+
+    Attributes
+    ----------
+    coef : pandas.Series
+        In log-odds, by term, with `Intercept`.
+    se : pandas.Series
+        Standard errors that assume that groups differ in their intercepts alone.
+    robust_se : pandas.Series
+        Standard errors from leaving out each group in turn. They also allow for slopes that differ.
+    cov : pandas.DataFrame
+        The covariance of the coefficients.
+    sigma_u : float
+        The standard deviation of the groups' intercepts.
+    n : int
+        The rows that were fitted.
+    groups : int
+        How many there are.
+    flags : tuple of str
+        All that qualifies the fit, and why any number is NaN.
+    loglik : float
+        The log-likelihood at its maximum.
+    nodes : int
+        Of the quadrature.
+    marginal_effects : pandas.DataFrame
+        The change in probability for a unit of each term alone, averaged over the rows: `at_zero`
+        for a group whose effect is 0, and `integrated` over all groups.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> table = nv.simulate.skill_luck(triads=6, rng=1).trials.eval("took = subtracted > 0")
+    >>> fit = nv.stats.random_effects_logit("took ~ skill", table, group="subject")
+    >>> fit.marginal_effects.columns.tolist()
+    ['at_zero', 'integrated']
+    """
 
     loglik: float
     nodes: int
     marginal_effects: pd.DataFrame
-    """The change in probability for a unit of each term alone, averaged over the rows: `at_zero`
-    for a group whose effect is 0, and `integrated` over all groups."""
     _refit: Refit | None = dataclasses.field(repr=False)
     _design: Floats | None = dataclasses.field(default=None, repr=False)
     """As it was given, to tell a checkpoint by."""
 
     def likelihood_ratio(self, reduced: "RandomEffectsLogit") -> ChiSquare:
-        """The test against a fit to the same rows with some of the terms left out."""
+        """Test this fit against a simpler one.
+
+        Parameters
+        ----------
+        reduced : RandomEffectsLogit
+            A fit to the same rows, with some of the terms left out.
+
+        Returns
+        -------
+        ChiSquare
+            The `statistic`, its `df` and the `pvalue`.
+        """
         if not set(reduced.coef.index) < set(self.coef.index) or reduced.n != self.n:
             raise InputError("The reduced model must have the same rows, and some of the terms.")
         gain = float(np.maximum(2 * (self.loglik - reduced.loglik), 0))
@@ -115,7 +181,26 @@ class RandomEffectsLogit(RandomEffectsFit):
         scheduler: Scheduler = None,
         checkpoint: Checkpoint = None,
     ) -> GroupBootstrap:
-        """Refit to groups drawn with replacement."""
+        """Refit to groups drawn with replacement.
+
+        Parameters
+        ----------
+        n_resamples : int, default 1000
+            The number of resamples.
+        rng : int or numpy.random.Generator, optional
+            A seed makes the result repeatable. By default, one is drawn.
+        workers : int, optional
+            Threads, which do not change the result. By default, the cores that the process may use.
+        scheduler : str or distributed.Client, optional
+            A Dask cluster to run on.
+        checkpoint : path, optional
+            A folder to save progress in, and to resume from.
+
+        Returns
+        -------
+        GroupBootstrap
+            Each term's interval and distribution.
+        """
         resampler = Resampler.create(rng, workers, scheduler=scheduler, checkpoint=checkpoint)
         rows = (self._refit.y, self._refit.starts, self._design) if self._refit else ()
         with resampler.opened("random_effects_logit", *rows, terms=list(self.coef.index)):
@@ -136,10 +221,32 @@ def bootstrap(
 
 
 def random_effects_logit(formula: str, table: pd.DataFrame, *, group: str) -> RandomEffectsLogit:
-    """A logit for an outcome of 0 or 1, with a normal intercept for each `group`.
+    """Fit a logit with a normal intercept for each group.
 
     The likelihood is integrated by adaptive Gauss-Hermite quadrature, with the nodes doubled until
-    no estimate moves by 0.001 standard errors. Rows with a missing value are left out, with a flag.
+    no estimate moves by 0.001 standard errors.
+
+    Parameters
+    ----------
+    formula : str
+        In formulaic's language, with an outcome of 0 or 1. It may run Python code.
+    table : pandas.DataFrame
+        Rows with a missing value are left out, with a flag.
+    group : str
+        The column that names each row's group.
+
+    Returns
+    -------
+    RandomEffectsLogit
+        The coefficients, with plain and robust standard errors.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> table = nv.simulate.skill_luck(triads=6, rng=1).trials.eval("took = subtracted > 0")
+    >>> fit = nv.stats.random_effects_logit("took ~ skill", table, group="subject")
+    >>> fit.coef.index.tolist()
+    ['Intercept', 'skill']
     """
     with single_threaded_blas():
         return fit_logit(PanelData.from_formula(formula, table, group))

@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
-from neurovalue._lazy import load_on_use
+import lazy_loader
+
 from neurovalue.studies._registry import STUDIES
 
-_HOMES = {"load": "_load"}
+_NAMES = {"_load": ["load"]}
 for _study in STUDIES:
-    _HOMES[_study.name] = f"_{_study.name}.pipeline"
-    _HOMES[_study.result_name] = f"_{_study.name}.result"
-__all__ = sorted(_HOMES)
+    _NAMES[f"_{_study.name}.pipeline"] = [_study.name]
+    _NAMES[f"_{_study.name}.result"] = [_study.result_name]
 
 if TYPE_CHECKING:  # these give editors the types of the studies, which work without them
     from neurovalue.studies._fmri.pipeline import fmri as fmri
@@ -33,4 +33,4 @@ if TYPE_CHECKING:  # these give editors the types of the studies, which work wit
     def __getattr__(name: str) -> Any: ...
 
 else:
-    load_on_use(globals(), _HOMES)
+    __getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submod_attrs=_NAMES)

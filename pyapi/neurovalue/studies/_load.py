@@ -14,9 +14,26 @@ from neurovalue.studies._registry import BY_ANALYSIS
 
 
 def load(folder: str | os.PathLike[str]) -> Any:
-    """Read a results folder, or its result.json, from this release or an earlier one.
+    """Read a study's saved result, from this release or an earlier one.
 
-    An fMRI result gets the maps that are in its folder, if the extra "fmri" is installed.
+    Parameters
+    ----------
+    folder : path
+        A results folder, or its result.json.
+
+    Returns
+    -------
+    Result
+        As the study gave it. An fMRI result gets the maps that are in its folder, if the extra
+        "fmri" is installed.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> plan = nv.studies.power(neurons=50, n_resamples=20, rng=1)
+    >>> report = nv.report.write(plan, "plan")
+    >>> nv.studies.load("plan").neurons
+    (50,)
     """
     file = Path(folder) / "result.json" if Path(folder).is_dir() else Path(folder)
     loaded = read_result(file)

@@ -11,13 +11,17 @@ from neurovalue.tasks._pairs import CONTROLS, EXPERIMENTAL
 
 
 def read_table(
-    table: pd.DataFrame | Paths, roles: Sequence[Role], columns: Mapping[str, str], where: Where
+    table: pd.DataFrame | Paths,
+    roles: Sequence[Role],
+    columns: Mapping[str, str],
+    where: Where,
+    encoding: str | None = None,
 ) -> tuple[Table, dict[str, str]]:
     """The table, and the SHA-256 of each file by its path."""
     if isinstance(table, pd.DataFrame):
         sheets = [Sheet.of(table)]
     else:
-        sheets = sheets_for(table, roles, normal_columns(columns, roles))
+        sheets = sheets_for(table, roles, normal_columns(columns, roles), encoding)
     hashes = {sheet.source: sheet.sha256 for sheet in sheets if sheet.sha256}
     return bind(sheets, roles, columns, where), hashes
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from neurovalue._errors import InputError
 from neurovalue._results import Floats
+from neurovalue._spelling import column_option
 from neurovalue.tables._sheet import Sheet, quoted
 
 MISSING = frozenset(
@@ -38,6 +39,7 @@ _FAULTS = dict.fromkeys(
 LARGEST_NUMBER = 1e50  # its fourth power is still finite
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
+_FRACTION = re.compile(r"[+-]?0\.\d+", re.ASCII)
 _HUNDREDS = re.compile(r"[+-]?[1-9]\d\d", re.ASCII)
 _GROUPED = re.compile(r"[+-]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?[-. ]+[A-Z][a-z]{2}|[A-Z][a-z]{2}[- ]\d\d")
@@ -83,11 +85,10 @@ def _plain_numbers(texts: list[str]) -> Floats | None:
         return None
 
 
-def _shows_decimal_point(sheet: Sheet) -> bool:
-    """Whether a number in the first rows has a point that cannot be separating thousands."""
+def _has_a_fraction(sheet: Sheet) -> bool:
+    """Whether the first rows have a number such as 0.5. One such as 1.5 may be a label."""
     cells = set(sheet.frame.iloc[:_ROWS_FOR_THE_MARK].to_numpy().ravel())
-    points = {cell.strip() for cell in cells if isinstance(cell, str) and "." in cell}
-    return any(_NUMBER.fullmatch(text) and not _THOUSANDS.fullmatch(text) for text in points)
+    return any(isinstance(cell, str) and _FRACTION.fullmatch(cell.strip()) for cell in cells)
 
 
 @dataclass(frozen=True)
@@ -97,8 +98,8 @@ class Column:
     sheet: Sheet
     position: int
     rows: NDArray[np.intp]
-    decimal_comma: bool = False
-    """Whether other columns show that the sheet has decimal commas."""
+    decimal_mark: str = ""
+    """The sheet's, if its columns of amounts show it."""
 
     @cached_property
     def _cells(self) -> "pd.Series[Any]":
@@ -170,22 +171,23 @@ class Column:
             self._refuse_text(text, cause)
         return np.array(read, np.float64)
 
-    def shows_decimal_comma(self) -> bool:
-        """Whether one of the first cells has a comma that cannot be separating thousands."""
+    def shows_decimal(self, mark: str) -> bool:
+        """Whether one of the first cells has this mark where it cannot be separating thousands."""
         first = self._cells.iloc[:_ROWS_FOR_THE_MARK].tolist()
-        commas = {cell.strip() for cell in first if isinstance(cell, str) and "," in cell}
-        return any(_NUMBER.fullmatch(text) and not _THOUSANDS.fullmatch(text) for text in commas)
+        marked = {cell.strip() for cell in first if isinstance(cell, str) and mark in cell}
+        return any(_NUMBER.fullmatch(text) and not _THOUSANDS.fullmatch(text) for text in marked)
 
     def _check_decimal_mark(self, texts: list[str]) -> None:
+        decimal_comma = self.decimal_mark == ","
         commas = [text for text in texts if "," in text]
-        points = [text for text in texts if "." in text] if commas or self.decimal_comma else []
+        points = [text for text in texts if "." in text] if commas or decimal_comma else []
         if commas and points:
             self._refuse_text(
                 commas[0],
                 f"has a comma, and {quoted(points[0])} in the same column has a point. Save the "
                 "column with one decimal mark and no thousands separator.",
             )
-        if commas and not self.decimal_comma and all(map(_THOUSANDS.fullmatch, commas)):
+        if commas and not decimal_comma and all(map(_THOUSANDS.fullmatch, commas)):
             cause = "could have a decimal comma or a thousands separator."
             self._refuse_text(commas[0], f"{cause} Save it with a decimal point and no comma.")
         if points and all(map(_THOUSANDS.fullmatch, points)):
@@ -196,7 +198,7 @@ class Column:
 
     def _check_lone_points(self, texts: list[str]) -> None:
         """Refuse 1.000 where the file's style suggests thousands, and no other cell settles it."""
-        if self.sheet.separator is None:
+        if self.sheet.separator is None or self.decimal_mark == ".":
             return
         points = [text for text in texts if "." in text]
         if not points or not all(map(_THOUSANDS.fullmatch, points)):
@@ -205,7 +207,7 @@ class Column:
         padded = any(text.endswith("0") for text in points)
         beside_hundreds = any(map(_HUNDREDS.fullmatch, texts))
         may_be_grouped = self.sheet.separator == ";" or (padded and beside_hundreds)
-        if may_be_grouped and not _shows_decimal_point(self.sheet):
+        if may_be_grouped and not _has_a_fraction(self.sheet):
             self._refuse_text(
                 points[0],
                 "could have a decimal point or a thousands separator. Save the column without "
@@ -214,7 +216,9 @@ class Column:
 
     def counts(self) -> Floats:
         numbers = self.numbers()
-        remedy = "If the column holds firing rates, give it the role rate: --column rate=NAME."
+        remedy = (
+            f"If the column holds firing rates, give it the role rate: {column_option('rate')}."
+        )
         self.refuse_any(numbers < 0, f"is negative, so it is not a count. {remedy}")
         self.refuse_any(numbers % 1 > 0, f"is not a whole number, so it is not a count. {remedy}")
         return numbers

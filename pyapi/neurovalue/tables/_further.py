@@ -104,7 +104,7 @@ def _cells(table: Table, name: str) -> list[Column]:
         if position is None:
             raise InputError(f"{sheet.source} has no column {quoted(name)}. {sheet.listing()}")
         rows = table.row[table.sheet == index]
-        parts.append(Column(sheet, position, rows, table.decimal_commas[index]))
+        parts.append(Column(sheet, position, rows, table.decimal_marks[index]))
     return parts
 
 

@@ -8,16 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurovalue._errors import InputError
+from neurovalue._spelling import column_option, option
 from neurovalue._wording import natural
 from neurovalue.tables._cells import Column, as_text
 from neurovalue.tables._file_names import with_file_names
 from neurovalue.tables._labels import in_one_spelling, join_labels, spelling_notes, spelt_alike
 from neurovalue.tables._probabilities import probabilities
 from neurovalue.tables._sheet import Sheet, listed, normal_name, quoted
-from neurovalue.tables._table import Dropped, Table
+from neurovalue.tables._table import Dropped, Labels, Table
 
 Where = Mapping[str, object]
 """For each column or role, the value to keep, or a list of them."""
+_READERS = {"number": Column.numbers, "count": Column.counts, "flag": Column.flags}
 
 
 @dataclass(frozen=True)
@@ -61,26 +63,19 @@ def bind(
             )
     rows = _filter(sheets, found, normal_where(where))
     filtered = sum(len(sheet.frame) - len(kept) for sheet, kept in zip(sheets, rows, strict=True))
+    roles = [role for role in roles if role.name in found[0]]
+    marks = [_decimal_mark(roles, *each) for each in zip(sheets, found, rows, strict=True)]
+
+    def cells(role: str) -> list[Column]:
+        return list(map(Column, sheets, [places[role] for places in found], rows, marks))
+
+    notes = list(dict.fromkeys(note for sheet in sheets for note in sheet.notes))
+    notes += _notes_on_namesakes(sheets[0], found[0])
+    chances = {role.name: cells(role.name) for role in roles if role.kind == "probability"}
+    shares = [probabilities({n: c[i] for n, c in chances.items()}) for i in range(len(sheets))]
     labels = {}
     numbers = {}
     unselected = {}
-    notes = list(dict.fromkeys(note for sheet in sheets for note in sheet.notes))
-    roles = [role for role in roles if role.name in found[0]]
-    for name, position in found[0].items():
-        columns_here = list(map(str, sheets[0].frame.columns))
-        if list(map(normal_name, columns_here)).count(normal_name(columns_here[position])) > 1:
-            notes.append(f"Of the columns named alike, {name} is {quoted(columns_here[position])}.")
-    amounts = [role.name for role in roles if role.kind in ("number", "probability")]
-    commas = [
-        any(Column(sheet, places[name], kept[:1000]).shows_decimal_comma() for name in amounts)
-        for sheet, places, kept in zip(sheets, found, rows, strict=True)
-    ]
-
-    def cells(role: str) -> list[Column]:
-        return list(map(Column, sheets, [places[role] for places in found], rows, commas))
-
-    chances = {role.name: cells(role.name) for role in roles if role.kind == "probability"}
-    shares = [probabilities({n: c[i] for n, c in chances.items()}) for i in range(len(sheets))]
     for role in roles:
         parts = cells(role.name)
         if role.kind == "label":
@@ -89,18 +84,13 @@ def bind(
             notes += spelling_notes(role.name, as_typed.names)
             empty = not labels[role.name].names
             if filtered:
-                whole = [replace(p, rows=np.arange(len(p.sheet.frame))) for p in parts]
-                seen = {"", *labels[role.name].names, *(t for p in parts for t in p.distinct[1])}
-                spelt = spelt_alike([part.spellings[1] for part in whole])
-                absent = {text for texts in spelt for text in texts} - seen
-                unselected[role.name] = tuple(sorted(absent, key=natural))
+                unselected[role.name] = _unselected(parts, labels[role.name])
         else:
-            read = {"number": Column.numbers, "count": Column.counts, "flag": Column.flags}
-            numbers[role.name] = np.concatenate(
-                [share[role.name] for share in shares]
-                if role.name in chances
-                else [read[role.kind](part) for part in parts]
-            )
+            if role.kind == "probability":
+                read = [share[role.name] for share in shares]
+            else:
+                read = [_READERS[role.kind](part) for part in parts]
+            numbers[role.name] = np.concatenate(read)
             empty = bool(np.isnan(numbers[role.name]).all())
         if empty and (role.required or role.stands_in_for):
             raise InputError(f"{sheets[0].source}: the column for {role.name} is empty.")
@@ -118,8 +108,39 @@ def bind(
         notes=tuple(notes),
         unselected=unselected,
         positions=found,
-        decimal_commas=commas,
+        decimal_marks=marks,
     )
+
+
+def _decimal_mark(
+    roles: Sequence[Role], sheet: Sheet, places: Mapping[str, int], rows: NDArray[np.intp]
+) -> str:
+    """The one that the sheet's amounts show, if they show any."""
+    positions = [places[role.name] for role in roles if role.kind in ("number", "probability")]
+    amounts = [Column(sheet, position, rows[:1000]) for position in positions]
+    for mark in ",.":
+        if any(column.shows_decimal(mark) for column in amounts):
+            return mark
+    return ""
+
+
+def _notes_on_namesakes(sheet: Sheet, places: Mapping[str, int]) -> list[str]:
+    names = list(map(str, sheet.frame.columns))
+    normal = list(map(normal_name, names))
+    return [
+        f"Of the columns named alike, {role} is {quoted(names[position])}."
+        for role, position in places.items()
+        if normal.count(normal[position]) > 1
+    ]
+
+
+def _unselected(parts: Sequence[Column], kept: Labels) -> tuple[str, ...]:
+    """The labels that only rows outside `parts` have."""
+    whole = [replace(part, rows=np.arange(len(part.sheet.frame))) for part in parts]
+    seen = {"", *kept.names, *(text for part in parts for text in part.distinct[1])}
+    spelt = spelt_alike([part.spellings[1] for part in whole])
+    absent = {text for texts in spelt for text in texts} - seen
+    return tuple(sorted(absent, key=natural))
 
 
 def normal_columns(columns: Mapping[str, str] | None, roles: Sequence[Role]) -> dict[str, str]:
@@ -130,7 +151,7 @@ def normal_columns(columns: Mapping[str, str] | None, roles: Sequence[Role]) -> 
     names = [role.name for role in roles]
     if unknown := renamed.keys() - set(names):
         raise InputError(
-            f"{quoted(min(unknown))} is not a role. In --column ROLE=NAME, the roles are "
+            f"{quoted(min(unknown))} is not a role. In {column_option('ROLE')}, the roles are "
             f"{', '.join(names)}."
         )
     for role in roles:
@@ -162,15 +183,14 @@ def _find_roles(sheet: Sheet, roles: Sequence[Role], renamed: Mapping[str, str])
                 taker = next(name for name, place in found.items() if place == position)
                 raise InputError(
                     f"{sheet.source}: the column {role.name!r} was named for {taker}, so "
-                    f"{role.name} needs another. Name it with --column {role.name}=NAME."
+                    f"{role.name} needs another. Name it with {column_option(role.name)}."
                 )
             message = (
                 f"{sheet.source} has no column for {' or '.join(choices)}. {sheet.listing()} "
-                f"Name yours with --column {role.name}=NAME "
-                f"(in Python, columns={{'{role.name}': NAME}})."
+                f"Name yours with {column_option(role.name)}."
             )
             if role.name in ("subject", "session", "neuron") and sheet.path is not None:
-                message += f" To use each file's name, give --column {role.name}=@file."
+                message += f" To use each file's name, give {column_option(role.name, '@file')}."
             raise InputError(message)
     return found
 
@@ -186,7 +206,8 @@ def _filter(
             position = roles.get(normal_name(name), sheet.find(name))
             if position is None:
                 raise InputError(
-                    f"{sheet.source} has no column {quoted(name)} for --where. {sheet.listing()}"
+                    f"{sheet.source} has no column {quoted(name)} for {option('where')}. "
+                    f"{sheet.listing()}"
                 )
             parts.append(Column(sheet, position, np.arange(len(sheet.frame))))
         wanted = [np.zeros_like(rows) for rows in keep]
@@ -196,10 +217,12 @@ def _filter(
                 examples = listed(join_labels(parts).names, 12)
                 raise InputError(
                     f"{sheets[0].source}: no row has {quoted(value)} in column {quoted(name)}, "
-                    f"so --where keeps nothing. That column holds {examples}."
+                    f"so {option('where')} keeps nothing. That column holds {examples}."
                 )
             wanted = [a | b for a, b in zip(wanted, hits, strict=True)]
         keep = [a & b for a, b in zip(keep, wanted, strict=True)]
     if not any(rows.any() for rows in keep):
-        raise InputError(f"{sheets[0].source}: no row meets all of the --where conditions at once.")
+        raise InputError(
+            f"{sheets[0].source}: no row meets all of the {option('where')} conditions at once."
+        )
     return [np.flatnonzero(rows) for rows in keep]

@@ -47,8 +47,8 @@ class Table:
     """For each role of labels, those of which `where` kept no row."""
     positions: Sequence[Mapping[str, int]] = ()
     """For each sheet, the column of each role."""
-    decimal_commas: Sequence[bool] = ()
-    """For each sheet, whether its amounts show that it has them."""
+    decimal_marks: Sequence[str] = ()
+    """For each sheet, the one that its amounts show, if any."""
 
     def __len__(self) -> int:
         return len(self.row)

@@ -33,10 +33,41 @@ def menu_search(
     blink_ms: float = 300,
     stray_ms: float = 50,
 ) -> Task:
-    """Masked offers, revealed by `reveal_ms` of fixation and accepted by `accept_ms` more.
+    """Make the geometry paper's task, in which masked offers are revealed by looking.
 
-    The juice is `most_ul` times the offer's value. `window_deg` is the radius within which gaze
-    counts, and the stimuli scale with it. It writes looks.csv, for `search`.
+    Parameters
+    ----------
+    trials : int, default 500
+        How many there are.
+    menu_sizes : sequence of int, optional
+        Each trial draws its number of offers from these.
+    most_ul : float, default 20
+        The juice for a value of 1.
+    fixate_ms : float, default 50
+        On the central dot.
+    reveal_ms : float, default 400
+        The fixation that reveals an offer.
+    accept_ms : float, default 300
+        The further fixation that accepts it.
+    between_ms : float, default 4000
+        Of black screen between trials.
+    window_deg : float, default 2
+        The radius within which gaze counts. The stimuli scale with it.
+    blink_ms : float, default 300
+        A fixation outlasts so long without an eye.
+    stray_ms : float, default 50
+        It also outlasts so long outside the window.
+
+    Returns
+    -------
+    Task
+        For `rig.run`. It writes the table for `search`.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> nv.tasks.menu_search(trials=100).table
+    'looks.csv'
     """
     sizes = list(menu_sizes) if isinstance(menu_sizes, Sequence) else [menu_sizes]
     design = _MenuSearchDesign(

@@ -37,11 +37,43 @@ def risky_choice(
     choose_ms: float = 4000,
     feedback_ms: float = 1500,
 ) -> Task:
-    """Choices between two prospects. It writes trials.csv, for `risk`.
+    """Make the risk paper's task, of choices between two prospects.
 
-    `version` 1 shows tokens as a stack and the probability as a number, and 2 the reverse. Each
-    block has each of the `pairs` (rows of p1, m1, p2, m2) twice, once each way round. With
-    `answer="key"`, the arrow keys choose and gaze plays no part.
+    Parameters
+    ----------
+    version : int, default 1
+        1 shows tokens as a stack and the probability as a number, and 2 the reverse.
+    answer : {"saccade", "key"}, default "saccade"
+        With "key", the arrow keys choose and gaze plays no part.
+    blocks : int, default 5
+        Each has every pair once each way round.
+    pairs : iterable of sequence of float, optional
+        Rows of p1, m1, p2, m2. By default, the reconstructed 14 and their 3 controls.
+    token_value : float, default 0.2
+        What a token is worth.
+    currency : str, default "$"
+        Its sign on the screen.
+    cross_ms : float, default 1000
+        How long the first cross is shown.
+    information_ms : float, default 4000
+        How long the prospects are shown.
+    fixate_ms : float, default 200
+        The fixation on the second cross.
+    choose_ms : float, default 4000
+        The time allowed for a choice.
+    feedback_ms : float, default 1500
+        How long the outcome is shown.
+
+    Returns
+    -------
+    Task
+        For `rig.run`. It writes the table for `risk`.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> nv.tasks.risky_choice(answer="key").table
+    'trials.csv'
     """
     if answer not in ("saccade", "key"):
         raise InputError(f'answer must be "saccade" or "key", not {answer!r}.')

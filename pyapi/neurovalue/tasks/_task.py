@@ -18,32 +18,88 @@ ADDED_COLUMNS = ("subject", "session", "gaze")
 
 @result
 class Visit:
-    """One stay in a state. Times are on the clock of the gaze samples."""
+    """One stay in a state, from an `Outcome`.
+
+    Times are on the clock of the gaze samples.
+
+    Attributes
+    ----------
+    state : str
+        Its name.
+    cause_ms : float
+        When what led here began: gaze came into the window or left it, or the key went down.
+    entered_ms : float
+        When it was entered.
+    onset_ms : float
+        NaN if the trial was over before this state's screen appeared, as it is for an end.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> def trials(session):
+    ...     trial = nv.tasks.Trial()
+    ...     trial.state("wait").timeout(100, to="done")
+    ...     trial.end("done")
+    ...     outcome = yield trial
+    ...     session.status = outcome.visits[0].state
+    >>> nv.rig.run(nv.tasks.Task("wait", trials), simulate=True, out="visit").status
+    'wait'
+    """
 
     state: str
     cause_ms: float
-    """When what led here began: gaze came into the window or left it, or the key went down."""
     entered_ms: float
     onset_ms: float
-    """NaN if the trial was over before this state's screen appeared, as it is for an end."""
 
 
 @result
 class Outcome:
-    """How a trial went."""
+    """How a trial went, which the rig sends to the task's function.
+
+    Attributes
+    ----------
+    end : str
+        The end's name, or "interrupted" if the task was paused first.
+    visits : tuple of Visit
+        Each stay in a state, in order.
+    states : tuple of str
+        All that the trial has.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> def trials(session):
+    ...     trial = nv.tasks.Trial()
+    ...     trial.state("wait").timeout(100, to="done")
+    ...     trial.end("done")
+    ...     outcome = yield trial
+    ...     session.status = outcome.end
+    >>> nv.rig.run(nv.tasks.Task("wait", trials), simulate=True, out="outcome").status
+    'done'
+    """
 
     end: str
-    """The end's name, or "interrupted" if the task was paused first."""
     visits: tuple[Visit, ...]
     states: tuple[str, ...]
-    """All that the trial has."""
 
     @property
     def interrupted(self) -> bool:
+        """Whether the task was paused before the trial reached an end."""
         return self.end == INTERRUPTED
 
     def last(self, state: str) -> Visit:
-        """The latest stay in a state. If there was none, its times are NaN."""
+        """Find the latest stay in a state.
+
+        Parameters
+        ----------
+        state : str
+            Its name.
+
+        Returns
+        -------
+        Visit
+            If there was none, its times are NaN.
+        """
         if state not in self.states:
             raise InputError(f"There is no state {state!r}, only {', '.join(self.states)}.")
         never = Visit(state=state, cause_ms=math.nan, entered_ms=math.nan, onset_ms=math.nan)
@@ -52,20 +108,50 @@ class Outcome:
 
 @dataclass(kw_only=True)
 class Session:
-    """What the rig gives a task's function."""
+    """What the rig gives a task's function.
+
+    Attributes
+    ----------
+    rng : numpy.random.Generator
+        Draw everything random from this, so that a seed repeats the session.
+    width_deg : float
+        The screen's width.
+    height_deg : float
+        The screen's height.
+    rehearsal : bool
+        Before a session, the function runs once on made-up outcomes, to find its mistakes.
+    status : str
+        A line for the operator, which the task may set.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> def trials(session):
+    ...     trial = nv.tasks.Trial()
+    ...     trial.state("wait").timeout(session.rng.uniform(100, 200), to="done")
+    ...     trial.end("done")
+    ...     outcome = yield trial
+    ...     session.record(end=outcome.end)
+    >>> nv.rig.run(nv.tasks.Task("wait", trials), simulate=True, out="session").rows
+    1
+    """
 
     rng: np.random.Generator
-    """Draw everything random from this, so that a seed repeats the session."""
     width_deg: float
     height_deg: float
     rehearsal: bool
-    """Before a session, the function runs once on made-up outcomes, to find its mistakes."""
     status: str = ""
-    """A line for the operator, which the task may set."""
     _rows: list[dict[str, Cell]] = field(default_factory=list, repr=False)
 
     def record(self, **cells: object) -> None:
-        """Add a row to the table. The rig puts subject and session first, and gaze last."""
+        """Add a row to the table.
+
+        Parameters
+        ----------
+        **cells : object
+            A number or a text for each column. The rig puts subject and session first, and gaze
+            last.
+        """
         row: dict[str, Cell] = {}
         for name, given in cells.items():
             cell = given.item() if isinstance(given, np.generic) else given
@@ -83,10 +169,33 @@ Trials = Generator[Trial, Outcome, None]
 
 @dataclass(frozen=True)
 class Task:
-    """`trials(session)` yields each `Trial`, and is sent its `Outcome`.
+    """A task that the rig can run.
 
-    It is called twice, first for the rehearsal, so it must keep its state in local variables.
-    `settings` are kept in the log.
+    Parameters
+    ----------
+    name : str
+        Letters, digits and dashes.
+    trials : callable
+        `trials(session)` yields each `Trial`, and is sent its `Outcome`. It is called twice, first
+        for the rehearsal, so it must keep its state in local variables.
+    background : str, default "black"
+        The screen's colour.
+    table : str, default "trials.csv"
+        The name of the file for the rows that it records.
+    settings : mapping, optional
+        They are kept in the log.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> def trials(session):
+    ...     for _ in range(3):
+    ...         trial = nv.tasks.Trial()
+    ...         trial.state("wait").timeout(100, to="done")
+    ...         trial.end("done")
+    ...         yield trial
+    >>> nv.rig.run(nv.tasks.Task("wait", trials), simulate=True, out="task").finished_trials
+    3
     """
 
     name: str

@@ -4,13 +4,13 @@ import numpy as np
 
 from neurovalue._errors import InputError
 from neurovalue._results import Floats
+from neurovalue._spelling import option
 from neurovalue._wording import number
 from neurovalue.io._counts.events import TrialEvents
 from neurovalue.io._counts.units import Spikes
 from neurovalue.tables._sheet import quoted
 
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6}
-_TRUST = "If the times are right, add --trust-times."
 _LEAST_INTERVALS = 30
 _MOST_RATE_HZ = 500
 _LEAST_EVENTS = 3
@@ -19,13 +19,19 @@ _CROWD = 10
 _CROWDED_S = 0.05
 
 
-def per_second(option: str, unit: str, sample_rate_hz: float | None) -> float:
+def _trust() -> str:
+    return f"If the times are right, add {option('trust_times', True)}."
+
+
+def per_second(argument: str, unit: str, sample_rate_hz: float | None) -> float:
     if unit != "samples":
         if not isinstance(unit, str) or unit not in _PER_SECOND:
-            raise InputError(f"{option} takes s, ms, us or samples, not {unit!r}.")
+            raise InputError(f"{option(argument)} takes s, ms, us or samples, not {unit!r}.")
         return _PER_SECOND[unit]
     if sample_rate_hz is None:
-        raise InputError("The times count samples, at an unknown rate. Give --sample-rate-hz.")
+        raise InputError(
+            f"The times count samples, at an unknown rate. Give {option('sample_rate_hz')}."
+        )
     return sample_rate_hz
 
 
@@ -35,7 +41,7 @@ def check_spikes(spikes: Spikes) -> None:
     gaps = np.concatenate([np.empty(0), *(np.diff(train[:1000]) for train in trains)])
     if len(gaps := gaps[gaps > 0]) < _LEAST_INTERVALS:
         return
-    remedy = f"Give their unit with --spike-unit s, ms, us or samples. {_TRUST}"
+    remedy = f"Give their unit with {option('spike_unit')}: s, ms, us or samples. {_trust()}"
     if (shortest := np.quantile(gaps, 0.02)) >= 1:
         raise InputError(
             f"{spikes.source}: a unit's spikes are hardly ever less than {number(shortest)} s "
@@ -58,8 +64,8 @@ def check_origin(events: TrialEvents, offset_s: Floats, origin_s: Floats | None)
         if len(steps) >= _LEAST_EVENTS and typical > 3 * steps.mean():
             raise InputError(
                 f"{source}: the events would come {number(typical)} s after starts that are "
-                f"{number(steps.mean())} s apart. Leave out --relative-to if they are already on "
-                f"the session's clock, or give their --event-unit. {_TRUST}"
+                f"{number(steps.mean())} s apart. Leave out {option('relative_to')} if they are "
+                f"already on the session's clock, or give their {option('event_unit')}. {_trust()}"
             )
     elif events.trial_start and len(offset_s) >= _LEAST_EVENTS:
         name, start = events.trial_start
@@ -68,7 +74,7 @@ def check_origin(events: TrialEvents, offset_s: Floats, origin_s: Floats | None)
         if len(start) and np.mean(time < start) > 0.5 and np.ptp(time) < np.ptp(start) / 4:
             raise InputError(
                 f"{source}: most events come before their trial's {quoted(name)}, so they seem to "
-                f"count from it. If so, add --relative-to {name}. {_TRUST}"
+                f"count from it. If so, add {option('relative_to', name)}. {_trust()}"
             )
 
 
@@ -93,13 +99,16 @@ def check_overlap(
     units = dict(_PER_SECOND)
     units |= {"samples": spikes.sample_rate_hz} if spikes.sample_rate_hz else {}
     fitting = [unit for unit, scale in units.items() if not _misfit(given / scale, *span_s)]
-    remedy = (
-        f"They would fit with --event-unit {' or '.join(fitting)}."
-        if fitting and not events.table.has("relative_to")
-        else "Check that the files belong together, and check --event-unit and --spike-unit. For "
-        "times that count from each trial's start, name its column with --relative-to."
-    )
+    if fitting and not events.table.has("relative_to"):
+        fits = " or ".join(option("event_unit", unit) for unit in fitting)
+        remedy = f"They would fit with {fits}."
+    else:
+        remedy = (
+            f"Check that the files belong together, and check {option('event_unit')} and "
+            f"{option('spike_unit')}. For times that count from each trial's start, name its "
+            f"column with {option('relative_to')}."
+        )
     raise InputError(
         f"{events.table.source}: {cause}. They run from {time_s.min():g} to {time_s.max():g} s, "
-        f"and {spikes.source} from {span_s[0]:g} to {span_s[1]:g} s. {remedy} {_TRUST}"
+        f"and {spikes.source} from {span_s[0]:g} to {span_s[1]:g} s. {remedy} {_trust()}"
     )

@@ -9,6 +9,7 @@ import pandas as pd
 
 from neurovalue._errors import InputError
 from neurovalue._results import Floats
+from neurovalue._spelling import option
 from neurovalue._wording import counted
 from neurovalue.tables import Role, Sheet, Table, Where, bind
 from neurovalue.tables._cells import Column
@@ -54,7 +55,8 @@ def check_events(sheet: Sheet, columns: Mapping[str, str], where: Where | None) 
     if len(sessions) > 1:
         raise InputError(
             f"{sheet.source} has the events of the sessions {listed(sessions, 12)}, and a "
-            f"recording has one clock. Keep its own with --where session={sessions[0]}."
+            "recording has one clock. Keep its own with "
+            f"{option('where', {'session': sessions[0]})}."
         )
     return TrialEvents(table, sessions[0], _trial_start(table), _columns(table, columns))
 
@@ -64,7 +66,7 @@ def _trial_start(table: Table) -> tuple[str, Floats] | None:
     for position, name in enumerate(map(str, sheet.frame.columns)):
         if normal_name(name) in _STARTS:
             try:
-                return name, Column(sheet, position, table.row, decimal_comma=True).numbers()
+                return name, Column(sheet, position, table.row, decimal_mark=",").numbers()
             except InputError:  # a time of day, say
                 continue
     return None

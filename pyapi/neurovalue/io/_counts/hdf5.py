@@ -55,6 +55,9 @@ class Allowance:
         self._bytes += max(dataset.size or 0, 1) * max(dataset.dtype.itemsize, 8)
         limits.check_bytes(self._path, self._bytes, self._packed)
 
+    def admit_all(self, file: Any) -> None:
+        file.visititems(lambda _, node: self.admit(node) if hasattr(node, "dtype") else None)
+
     def read(self, dataset: Any) -> NDArray[Any]:
         self.admit(dataset)
         return dataset[()]  # type: ignore[no-any-return]

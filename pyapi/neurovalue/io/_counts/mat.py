@@ -2,17 +2,19 @@
 
 import fnmatch
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from importlib import util
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from neurovalue._errors import InputError
+from neurovalue._spelling import column_option, option
 from neurovalue.io._counts import units
-from neurovalue.io._counts.mat_file import Cells, Numbers, Variable, variables
+from neurovalue.io._counts.mat_file import Cells, Numbers, Variable, variables, with_objects
 from neurovalue.io._counts.units import Spikes, Unit
 from neurovalue.tables import Sheet
 from neurovalue.tables._cells import as_text
@@ -24,9 +26,9 @@ _TIMES = re.compile(r"(spike|spk)s?_?(times?|ts)?|st", re.IGNORECASE)
 _IDS = re.compile(r"(spike_?)?((unit|clu|cluster|neuron|cell)s?_?(ids?)?|u?ids?|names?)", re.I)
 _GROUPS = {0: "noise", 1: "mua", 2: "good"}
 _OBJECTS = (
-    " Only MATLAB can open its tables, strings and other objects: convert them first, as with "
-    "table2struct or cellstr."
+    ' Tables and strings need the extra "formats", and only MATLAB can open its other objects.'
 )
+_Read = TypeVar("_Read")
 
 
 def _last(name: str) -> str:
@@ -93,26 +95,40 @@ def _could_be_spikes(found: Variables, name: str) -> bool:
     return sum(map(units.are_ids, pair)) == 1
 
 
-def read_spikes(path: Path, part: str | None) -> Spikes:
+def _from_variables(path: Path, read: Callable[[Variables], _Read]) -> _Read:
+    """Tables are opened only if the plain variables do not serve, since that reads everything."""
     with variables(path) as found:
-        if part is None or (part not in found and any(n.startswith(f"{part}.") for n in found)):
-            part = _find_spikes(path, found, "" if part is None else f"{part}.")
-        names = [name.strip() for name in part.split(",")]
-        matches = [name for name in found if fnmatch.fnmatchcase(name, part)] if "*" in part else []
-        if not matches and (len(names) > 2 or not all(name in found for name in names)):
-            raise InputError(f"{path} has no variable {quoted(part)}. {_listing(found)}")
-        source = f"{path}#{part}"
-        if matches:
-            trains = [Unit(_last(name), _vector(path, found, name)) for name in matches]
-        elif len(names) == 2:
-            trains = units.by_id(source, *(_vector(path, found, name) for name in names))
-            trains = _with_groups(trains, _beside(found, names[0]))
-        else:
-            trains = _of_variable(path, found, part)
-        note = f"The spikes are those of the variable {part}."
-        if not any(name.casefold() in units.QUALITY_NAMES for u in trains for name in u.labels):
-            note += " No unit has a quality, so none is known to be noise."
-        return Spikes(source, trains, notes=(note,))
+        try:
+            return read(found)
+        except InputError:
+            if None not in found.values() or not util.find_spec("matio"):
+                raise
+    return read(with_objects(path))
+
+
+def read_spikes(path: Path, part: str | None) -> Spikes:
+    return _from_variables(path, lambda found: _spikes(path, found, part))
+
+
+def _spikes(path: Path, found: Variables, part: str | None) -> Spikes:
+    if part is None or (part not in found and any(n.startswith(f"{part}.") for n in found)):
+        part = _find_spikes(path, found, "" if part is None else f"{part}.")
+    names = [name.strip() for name in part.split(",")]
+    matches = [name for name in found if fnmatch.fnmatchcase(name, part)] if "*" in part else []
+    if not matches and (len(names) > 2 or not all(name in found for name in names)):
+        raise InputError(f"{path} has no variable {quoted(part)}. {_listing(found)}")
+    source = f"{path}#{part}"
+    if matches:
+        trains = [Unit(_last(name), _vector(path, found, name)) for name in matches]
+    elif len(names) == 2:
+        trains = units.by_id(source, *(_vector(path, found, name) for name in names))
+        trains = _with_groups(trains, _beside(found, names[0]))
+    else:
+        trains = _of_variable(path, found, part)
+    note = f"The spikes are those of the variable {part}."
+    if not any(name.casefold() in units.QUALITY_NAMES for u in trains for name in u.labels):
+        note += " No unit has a quality, so none is known to be noise."
+    return Spikes(source, trains, notes=(note,))
 
 
 def _with_groups(trains: list[Unit], beside: Variables) -> list[Unit]:
@@ -179,24 +195,27 @@ def _of_variable(path: Path, found: Variables, name: str) -> list[Unit]:
 
 def read_events(path: Path, part: str | None, time_name: str) -> Sheet:
     """The variable of times, and those beside it that have as many entries."""
-    with variables(path) as found:
-        wanted = normal_name(time_name if part is None else f"{part}.{time_name}")
-        fitting = [n for n in found if normal_name(n) == wanted] or [
-            n for n in found if part is None and normal_name(_last(n)) == wanted
-        ]
-        if len(fitting) > 1:
-            raise InputError(
-                f"{path}: any of {listed(fitting)} could be the events' times. Name the struct, "
-                f'as in --events "{path}#{fitting[0].rpartition(".")[0]}".'
-            )
-        item = found[fitting[0]] if fitting else None
-        length = len(item.items) if isinstance(item, Cells) else getattr(item, "size", 0)
-        if not (times := _entries(item, length)):
-            raise InputError(
-                f"{path} has no vector or field {quoted(wanted)} with one time for each event. "
-                f"Name yours with --column time=NAME, or give --events FILE. {_listing(found)}"
-            )
-        parent, _, name = fitting[0].rpartition(".")
-        others = {_last(k): _entries(v, length) for k, v in _beside(found, fitting[0]).items()}
-        frame = pd.DataFrame({name: times} | {k: cells for k, cells in others.items() if cells})
-        return Sheet(frame, f"{path}#{parent}" if parent else str(path), path=path)
+    return _from_variables(path, lambda found: _events(path, found, part, time_name))
+
+
+def _events(path: Path, found: Variables, part: str | None, time_name: str) -> Sheet:
+    wanted = normal_name(time_name if part is None else f"{part}.{time_name}")
+    fitting = [n for n in found if normal_name(n) == wanted] or [
+        n for n in found if part is None and normal_name(_last(n)) == wanted
+    ]
+    if len(fitting) > 1:
+        raise InputError(
+            f"{path}: any of {listed(fitting)} could be the events' times. Name the struct, "
+            f'as in "{path}#{fitting[0].rpartition(".")[0]}".'
+        )
+    item = found[fitting[0]] if fitting else None
+    length = len(item.items) if isinstance(item, Cells) else getattr(item, "size", 0)
+    if not (times := _entries(item, length)):
+        raise InputError(
+            f"{path} has no vector or field {quoted(wanted)} with one time for each event. Name "
+            f"yours with {column_option('time')}, or give {option('events')}. {_listing(found)}"
+        )
+    parent, _, name = fitting[0].rpartition(".")
+    others = {_last(k): _entries(v, length) for k, v in _beside(found, fitting[0]).items()}
+    frame = pd.DataFrame({name: times} | {k: cells for k, cells in others.items() if cells})
+    return Sheet(frame, f"{path}#{parent}" if parent else str(path), path=path)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from neurovalue._errors import InputError
@@ -51,7 +52,7 @@ class Cells:
 
 
 Variable = Numbers | Cells | str | None
-"""None is what only MATLAB can open: a table, string, function or other object."""
+"""None is a table, string, function or other object. `with_objects` opens the first two."""
 _EMPTY = Numbers((0, 0), lambda: np.empty((0, 0)))
 
 
@@ -62,15 +63,30 @@ def is_mat(opening: bytes) -> bool:
 @contextlib.contextmanager
 def variables(path: Path) -> Iterator[dict[str, Variable]]:
     with damage_refused(path, "a MAT file"):
-        with path.open("rb") as file:
-            is_hdf5 = 2 in file.read(128)[124:126]
-        if is_hdf5:
+        if _is_hdf5(path):
             with self_contained(path) as root:
                 reader = _Version73(path, root)
                 tree = {name: reader.item(root[name], 0) for name in root if name[0] != "#"}
                 yield dict(_flat(tree, ""))
         else:
             yield dict(_flat(_version5(path), ""))
+
+
+def with_objects(path: Path) -> dict[str, Variable]:
+    """The variables, with each table as a struct of its columns. The whole file is read."""
+    from matio import load_from_mat
+
+    with damage_refused(path, "a MAT file"), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of objects that it cannot read
+        if _is_hdf5(path):
+            with self_contained(path) as root:
+                Allowance(path).admit_all(root)
+        return dict(_flat(_tree(load_from_mat(path)), ""))
+
+
+def _is_hdf5(path: Path) -> bool:
+    with path.open("rb") as file:
+        return 2 in file.read(128)[124:126]
 
 
 def _flat(tree: dict[str, Any], prefix: str) -> Iterator[tuple[str, Variable]]:
@@ -90,11 +106,18 @@ def _version5(path: Path) -> dict[str, Any]:
     check_version5(path)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of objects that it cannot read
-        loaded = loadmat(str(path), appendmat=False)
+        return _tree(loadmat(str(path), appendmat=False))
+
+
+def _tree(loaded: dict[str, Any]) -> dict[str, Any]:
     return {name: _loaded(item) for name, item in loaded.items() if not name.startswith("__")}
 
 
 def _loaded(item: Any) -> Any:
+    if isinstance(item, pd.DataFrame):
+        return {str(name): _loaded(column) for name, column in item.items()}
+    if isinstance(item, pd.Series | pd.Categorical):
+        return _column(pd.Series(item))
     if type(item) is not np.ndarray:
         return None
     if item.dtype.names:
@@ -102,9 +125,19 @@ def _loaded(item: Any) -> Any:
         return records[0] if len(records) == 1 else Cells(item.shape, records)
     if item.dtype == object:
         return Cells(item.shape, [_loaded(cell) for cell in item.ravel("F")])
-    if item.dtype.kind == "U":
+    if item.dtype.kind in "UT":
         return _text([str(line) for line in item.ravel()])
     return Numbers(item.shape, lambda: item) if item.dtype.kind in "biuf" else None
+
+
+def _column(column: "pd.Series[Any]") -> Any:
+    """A table's column of numbers, of texts, or of cells."""
+    if column.dtype.kind in "biuf":
+        return _loaded(column.to_numpy()[:, None])
+    if column.dtype.kind in "mM":
+        return None
+    cells = column.astype(object).where(column.notna(), "")
+    return Cells((len(cells), 1), [c if isinstance(c, str) else _loaded(c) for c in cells])
 
 
 def _text(lines: list[str]) -> Variable:

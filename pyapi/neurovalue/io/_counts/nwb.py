@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from neurovalue._errors import InputError, MissingExtra
 from neurovalue._results import Floats
+from neurovalue._spelling import option
 from neurovalue._wording import counted
 from neurovalue.io._counts.hdf5 import Allowance, self_contained
 from neurovalue.io._counts.units import Spikes, Unit, check_number, text_labels
@@ -153,7 +154,9 @@ def read_events(path: Path, part: str | None) -> Sheet:
         tables = _tables(nwb, "start_time") | _tables(nwb, "timestamp")
         tables.pop("invalid_times", None)
         if not tables:
-            raise InputError(f"{path} has no trials. Give a table of events with --events FILE.")
+            raise InputError(
+                f"{path} has no trials. Give a table of events with {option('events')}."
+            )
         part = "trials" if part is None and "trials" in tables else part
         table = _choose(path, tables, part, "table of events")
         columns = _plain_columns(table)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurovalue._errors import InputError
+from neurovalue._spelling import option
 from neurovalue._wording import counted
 from neurovalue.io import _limits as limits
 from neurovalue.io._counts.units import Spikes, by_id
@@ -44,7 +45,7 @@ def read_spikes(folder: Path, sample_rate_hz: float | None, time_unit: str | Non
     if time_unit is None and times.dtype.kind == "f" and (np.floor(times) < times).any():
         raise InputError(
             f"{times_file} has fractions, so it does not count samples as Kilosort does. Give its "
-            "unit with --spike-unit."
+            f"unit with {option('spike_unit')}."
         )
     if times.dtype == np.uint64:  # a spike just before the first sample wraps around
         times = times.view(np.int64)
@@ -91,7 +92,7 @@ def _sample_rate(path: Path, given: float | None) -> float | None:
         return given
     raise InputError(
         f"{path}: sample_rate is {quoted(said[-1].strip())}, which is not a plain number, and the "
-        "file is never run. Give the rate with --sample-rate-hz."
+        f"file is never run. Give the rate with {option('sample_rate_hz')}."
     )
 
 

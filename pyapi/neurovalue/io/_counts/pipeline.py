@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from neurovalue._checks import finite_array, numbers, real_number
 from neurovalue._errors import InputError
 from neurovalue._results import Floats, result
+from neurovalue._spelling import option
 from neurovalue._wording import counted
 from neurovalue.io import _limits as limits
 from neurovalue.io._counts import clocks, sources, units
@@ -26,14 +27,31 @@ _NWB_SECONDS = ("start_time", "stop_time")
 
 @result
 class SpikeCounts:
-    """From `spike_counts`."""
+    """The table that `spike_counts` made, and what it could not count.
+
+    Attributes
+    ----------
+    table : pandas.DataFrame
+        For `geometry`: a row for each unit and event. A count that was not observed is <NA>.
+    dropped : tuple of Dropped
+        Events that have no rows.
+    missing : tuple of Dropped
+        Rows that have no count.
+    notes : tuple of str
+        What was assumed about the input.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> counted = nv.io.spike_counts({"a": [0.5, 1.2, 1.3, 3.0]}, {"time": [1.0], "value": [4]})
+    >>> counted.table[["neuron", "value", "count"]]
+      neuron  value  count
+    0      a    4.0      2
+    """
 
     table: pd.DataFrame
-    """For `geometry`: a row for each unit and event. A count that was not observed is <NA>."""
     dropped: tuple[Dropped, ...]
-    """Events that have no rows."""
     missing: tuple[Dropped, ...]
-    """Rows that have no count."""
     notes: tuple[str, ...]
 
 
@@ -42,6 +60,7 @@ class _Options:
     window_s: Floats
     columns: Mapping[str, str]
     where: Where | None
+    encoding: str | None
     spike_unit: str | None
     event_unit: str
     sample_rate_hz: float | None
@@ -56,6 +75,7 @@ def spike_counts(
     window_ms: tuple[float, float] = (100, 600),
     columns: Mapping[str, str] | None = None,
     where: Where | None = None,
+    encoding: str | None = None,
     relative_to: str | None = None,
     spike_unit: str | None = None,
     event_unit: str = "s",
@@ -64,28 +84,61 @@ def spike_counts(
     session: str | None = None,
     trust_times: bool = False,
 ) -> SpikeCounts:
-    """Count each unit's spikes in a window after each event: from its start, up to its stop.
+    """Count each unit's spikes in a window after each event.
 
-    A spike at the window's start counts, and one at its stop does not.
+    Parameters
+    ----------
+    recording : path, list of paths, mapping, array_like or pynapple.TsGroup
+        An NWB file, a MAT file or a Phy folder; each unit's spike times; or an array (spikes, 2) of
+        times and unit ids.
+    events : path, list of paths, table, array_like or pynapple object, optional
+        The column time, and any of value, trial, look and accepted. Give a path for each recording.
+        By default, an NWB or MAT file's own trials.
+    window_ms : tuple of float, optional
+        Its start and stop. A spike at the start counts, and one at the stop does not.
+    columns : mapping, optional
+        Your column's name for any role.
+    where : mapping, optional
+        Keeps the rows that have the given value, or one of the given values, in each column.
+    encoding : str, optional
+        Of text files that are not UTF-8, UTF-16 or Windows-1252, such as "cp1250".
+    relative_to : str, optional
+        The column from which the events' times count.
+    spike_unit : str, optional
+        "s", "ms", "us" or "samples". By default seconds, and samples for Phy.
+    event_unit : str, default "s"
+        Likewise, for the events.
+    sample_rate_hz : float, optional
+        For times in samples. By default, that of Phy's params.py.
+    observed_s : array_like or mapping, optional
+        When units were observed: a (start, stop), an array (intervals, 2), or a dict of those by
+        unit. Where nothing says, that is from the recording's first spike to its last.
+    session : str, optional
+        The session that the recordings share. By default, each is its own.
+    trust_times : bool, default False
+        Whether to count even if the units of time seem wrong.
 
-    `recording` is the path of an NWB file, a MAT file or a Phy folder, or a list of paths; a dict
-    or list of each unit's spike times; an array (spikes, 2) of times and unit ids; or a pynapple
-    TsGroup. `events` has the column time, and any of value, trial, look and accepted. It is a
-    path (or one for each recording), a DataFrame, a dict of columns, an array of times or a
-    pynapple object. Without it, an NWB or MAT file's own trials are used.
+    Returns
+    -------
+    SpikeCounts
+        The `table` for `studies.geometry`.
 
-    `relative_to` names the column from which the events' times count. Units are "s", "ms", "us"
-    or "samples". `observed_s` is a (start, stop), an array (intervals, 2), or a dict of those by
-    unit. Where nothing says when a unit was observed, that is from the recording's first spike to
-    its last. Recordings are separate sessions, unless `session` names the one that they share.
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> spikes = {"a": [0.5, 1.2, 1.3, 2.2, 3.0], "b": [1.7, 2.1]}
+    >>> events = {"time": [1.0, 2.0], "value": [4, 1]}
+    >>> nv.io.spike_counts(spikes, events).table["count"].tolist()
+    [2, 1, 0, 1]
     """
     named = normal_columns(columns, ROLES)
     if sample_rate_hz is not None:
-        sample_rate_hz = real_number("--sample-rate-hz", sample_rate_hz, 1e-3, 1e9)
+        sample_rate_hz = real_number(option("sample_rate_hz"), sample_rate_hz, 1e-3, 1e9)
     options = _Options(
         window_s=_window(window_ms) / 1000,
         columns=named if relative_to is None else named | {ORIGIN.name: str(relative_to)},
         where=where,
+        encoding=encoding,
         spike_unit=spike_unit,
         event_unit=event_unit,
         sample_rate_hz=sample_rate_hz,
@@ -100,8 +153,9 @@ def spike_counts(
         tables *= len(recordings)
     if len(tables) != len(recordings):
         raise InputError(
-            f"{len(tables)} --events cannot serve {counted(len(recordings), 'recording')}. Give "
-            "one for each, in order. If they were recorded together, name their --session."
+            f"{counted(len(tables), 'table')} of events cannot serve "
+            f"{counted(len(recordings), 'recording')}. Give one for each, in order. If they were "
+            f"recorded together, name their {option('session')}."
         )
     frames: list[pd.DataFrame] = []
     notes = []
@@ -139,7 +193,7 @@ def _count(
     rate = options.sample_rate_hz or spikes.sample_rate_hz
     unit = options.spike_unit or spikes.time_unit
     spikes = replace(spikes, sample_rate_hz=rate)
-    spikes = units.in_seconds(spikes, clocks.per_second("--spike-unit", unit, rate))
+    spikes = units.in_seconds(spikes, clocks.per_second("spike_unit", unit, rate))
     if isinstance(options.observed, Mapping):
         known = [unit.name for unit in spikes.units]
         if unknown := options.observed.keys() - set(known):
@@ -149,14 +203,14 @@ def _count(
             )
     span_s = one.span_of(spikes)
     spikes = units.without_noise(spikes)
-    sheet, is_nwb = sources.read_events(table, recording, options.columns)
+    sheet, is_nwb = sources.read_events(table, recording, options.columns, options.encoding)
     events = check_events(sheet, options.columns, options.where)
     limits.check_shape(
         f"The table of counts for {spikes.source}",
         rows_before + len(spikes.units) * len(events.table),
         4 + events.columns.shape[1] + len(spikes.units[0].labels),
     )
-    scale = clocks.per_second("--event-unit", options.event_unit, rate)
+    scale = clocks.per_second("event_unit", options.event_unit, rate)
     offset_s = events.table.numbers["time"] / scale
     origin_s = events.table.numbers.get(ORIGIN.name)
     if origin_s is not None:  # NWB's own columns are in seconds, whatever a lab's are in
@@ -183,20 +237,23 @@ def _reach(
 
 
 def _window(window_ms: Any) -> Floats:
-    window = finite_array("--window-ms", window_ms, ("2",))
+    window = finite_array(option("window_ms"), window_ms, ("2",))
     if len(window) != 2 or window[1] - window[0] < 1:
         raise InputError(
-            "--window-ms takes a start and a stop at least 1 ms later, in milliseconds after the "
-            f"event, as in 100 600. It got {' '.join(f'{edge:g}' for edge in window)}."
+            f"{option('window_ms')} takes a start and a stop at least 1 ms later, in milliseconds "
+            "after the event, such as 100 and 600. It got "
+            f"{' '.join(f'{edge:g}' for edge in window)}."
         )
     return window
 
 
 def _observed(observed_s: Any) -> one.Observed:
     def intervals(given: Any) -> Floats:
-        spans = np.atleast_2d(numbers("--observed-s", given))
+        spans = np.atleast_2d(numbers(option("observed_s"), given))
         if spans.shape[1:] != (2,) or not (spans[:, 0] < spans[:, 1]).all():
-            raise InputError("--observed-s takes pairs of a start and a later stop, in seconds.")
+            raise InputError(
+                f"{option('observed_s')} takes pairs of a start and a later stop, in seconds."
+            )
         return np.clip(spans, -1e18, 1e18)
 
     if isinstance(observed_s, Mapping):
@@ -207,7 +264,9 @@ def _observed(observed_s: Any) -> one.Observed:
 def _label(session: object, default: str) -> str:
     label = default if session is None else as_text(session)
     if label.casefold() in MISSING:
-        raise InputError(f"A session named {quoted(label)} would count as missing. Give --session.")
+        raise InputError(
+            f"A session named {quoted(label)} would count as missing. Give {option('session')}."
+        )
     return label
 
 
@@ -216,11 +275,11 @@ def _check_joint(label: str, is_joint: bool, earlier: pd.DataFrame, events: Tria
     if not is_joint:
         raise InputError(
             f"{events.table.source}: another recording also has the session {quoted(label)}. If "
-            f"they were recorded together, say so with --session {label}."
+            f"they were recorded together, say so with {option('session', label)}."
         )
     roles = [role for role in ("trial", "look", "value") if role in earlier]
     if not earlier[roles].equals(events.columns.filter(roles)):
         raise InputError(
             f"{events.table.source} has other trials or values than the first recording's events, "
-            "so they were not recorded together. Leave out --session."
+            f"so they were not recorded together. Leave out {option('session')}."
         )

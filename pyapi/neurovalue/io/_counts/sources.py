@@ -7,6 +7,7 @@ from typing import Any
 
 from neurovalue._checks import unreadable
 from neurovalue._errors import InputError
+from neurovalue._spelling import option
 from neurovalue.io._counts import arrays, mat, nwb, phy
 from neurovalue.io._counts.events import roles_for
 from neurovalue.io._counts.mat_file import is_mat
@@ -54,20 +55,22 @@ def read_spikes(given: Any, sample_rate_hz: float | None, time_unit: str | None)
     if (kind := _kind(path)) == "table":
         raise InputError(
             f"{path} is not an NWB file, a MAT file of version 5 or later, or a Phy folder. Unpack "
-            "it if it is compressed. A table of events goes after --events."
+            f"it if it is compressed. Give a table of events with {option('events')}."
         )
     if kind == "phy":
         return phy.read_spikes(path, sample_rate_hz, time_unit)
     return mat.read_spikes(path, part) if kind == "mat" else nwb.read_spikes(path, part)
 
 
-def read_events(given: Any, recording: Any, columns: Mapping[str, str]) -> tuple[Sheet, bool]:
+def read_events(
+    given: Any, recording: Any, columns: Mapping[str, str], encoding: str | None
+) -> tuple[Sheet, bool]:
     """The events, or else the recording's own, and whether they are from NWB."""
     if given is None:
         if not is_path(recording) or _kind(given := _located(recording)[0]) == "phy":
             raise InputError(
                 f"{recording if is_path(recording) else 'The recording'} has no events. Give a "
-                "table with the columns time and value: --events FILE (in Python, events=)."
+                f"table with the columns time and value: {option('events')}."
             )
     elif not is_path(given):
         return arrays.read_events(given), False
@@ -76,7 +79,7 @@ def read_events(given: Any, recording: Any, columns: Mapping[str, str]) -> tuple
         return nwb.read_events(path, part), True
     if kind == "mat":
         return mat.read_events(path, part, columns.get("time", "time")), False
-    return sheets_for(given, roles_for(columns), columns)[0], False
+    return sheets_for(given, roles_for(columns), columns, encoding)[0], False
 
 
 def names(recordings: Sequence[Any]) -> list[str]:

@@ -23,10 +23,11 @@ def count(times: Floats, starts: Floats, stops: Floats, slack: Floats) -> NDArra
 
 def merged(intervals: Floats) -> Floats:
     """(intervals, 2) in order, with those that touch or overlap joined. Any with NaN is lost."""
-    intervals = intervals[intervals[:, 0] <= intervals[:, 1]]
-    if not len(intervals):
-        return intervals
-    starts, stops = intervals[np.argsort(intervals[:, 0])].T
+    starts, stops = intervals.T
+    sound = intervals[starts <= stops]
+    if not len(sound):
+        return sound
+    starts, stops = sound[np.argsort(starts[starts <= stops])].T
     reach = np.maximum.accumulate(stops)
     is_new = np.append(True, starts[1:] > reach[:-1] + slack(starts[1:], starts[1:]))
     return np.column_stack([starts[is_new], reach[np.append(is_new[1:], True)]])
@@ -38,21 +39,23 @@ def shared(first: Floats, second: Floats | None) -> Floats:
         return first
     first = merged(first)
     second = merged(second)
-    lows = np.searchsorted(second[:, 1], first[:, 0], "right")
-    highs = np.searchsorted(second[:, 0], first[:, 1], "left")
+    first_starts, first_stops = first.T
+    second_starts, second_stops = second.T
+    lows = np.searchsorted(second_stops, first_starts, "right")
+    highs = np.searchsorted(second_starts, first_stops, "left")
     parts = [np.clip(second[i:j], *span) for span, i, j in zip(first, lows, highs, strict=True)]
     return np.concatenate([np.empty((0, 2)), *parts])
 
 
 def within(intervals: Floats, starts: Floats, stops: Floats, slack: Floats) -> NDArray[np.bool_]:
     """The windows that lie wholly in the intervals."""
-    spans = merged(intervals)
-    last_begun = np.searchsorted(spans[:, 0], starts + slack, "right")
-    return np.asarray(np.append(-np.inf, spans[:, 1])[last_begun] >= stops - slack)
+    begins, ends = merged(intervals).T
+    last_begun = np.searchsorted(begins, starts + slack, "right")
+    return np.asarray(np.append(-np.inf, ends)[last_begun] >= stops - slack)
 
 
 def touching(intervals: Floats, starts: Floats, stops: Floats, slack: Floats) -> NDArray[np.bool_]:
     """The windows that have more than an edge in common with the intervals."""
-    spans = merged(intervals)
-    last_begun = np.searchsorted(spans[:, 0], stops - slack, "left")
-    return np.asarray(np.append(-np.inf, spans[:, 1])[last_begun] > starts + slack)
+    begins, ends = merged(intervals).T
+    last_begun = np.searchsorted(begins, stops - slack, "left")
+    return np.asarray(np.append(-np.inf, ends)[last_begun] > starts + slack)

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from neurovalue._errors import InputError
+from neurovalue._spelling import option
 from neurovalue._wording import counted
 from neurovalue.fmri._contrasts import OWN_MODEL, Contrast, parse
 from neurovalue.fmri._design import DesignMatrix, Inestimable
@@ -72,7 +73,8 @@ def choose_contrasts(
             own[name] = Contrast(OWN_MODEL, {kind: 1})
     if len(own) > MOST_CONTRASTS:
         raise InputError(
-            f"That makes {len(own):,} contrasts. Name up to {MOST_CONTRASTS} with --contrast."
+            f"That makes {len(own):,} contrasts. Name up to {MOST_CONTRASTS} with "
+            f"{option('contrasts')}."
         )
     return {**(PAPER_CONTRASTS if paper else {}), **own}, paper
 
@@ -87,8 +89,8 @@ def check_own(
         except Inestimable as why:
             raise InputError(
                 f"The contrast {quoted(contrast.expression)} cannot be estimated for subject "
-                f"{quoted(subject.label)}: {why}. Check the events, choose contrasts with "
-                "--contrast, or leave the person out with --without."
+                f"{quoted(subject.label)}: {why}. Check the events and {option('columns')}, choose "
+                f"with {option('contrasts')}, or leave the person out with {option('without')}."
             ) from None
 
 

@@ -159,6 +159,12 @@ def drawings(result: FmriResult) -> Drawings:
     return draw
 
 
+EXAMPLE = """
+>>> study = nv.simulate.skill_luck(triads=8, rng=1)
+>>> truth = nv.simulate.skill_luck_images(study, "scans", effect=3, voxel_mm=12, rng=1)
+>>> regions = {"visual": (0, -85, 0, 15)}
+>>> result = nv.studies.fmri("scans", regions=regions, n_resamples=99, rng=1)
+"""
 FIGURES = {
     "orbitofrontal": "Draw the orbitofrontal response to the top score (Figure 2).",
     "orbitofrontal_behaviour": "Draw that response against the points subtracted (Figure 3).",

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from neurovalue._checks import real_number
 from neurovalue._errors import InputError
+from neurovalue._spelling import option
 from neurovalue._wording import natural
 from neurovalue.io import _bids as bids
 from neurovalue.io._nifti import Image, is_image
@@ -61,16 +62,18 @@ def _numbering(paths: Sequence[Path]) -> list[tuple[int, ...]]:
     return list(zip(*(c for c in zip(*numbers, strict=True) if len(set(c)) > 1), strict=True))
 
 
-def _paired(option: str, named: Paths | None, runs: Sequence[Path], may_share: bool) -> list[Path]:
+def _paired(
+    argument: str, named: Paths | None, runs: Sequence[Path], may_share: bool
+) -> list[Path]:
     """A pattern's matches go with the runs in their natural order, and a list as it stands."""
-    given = as_paths(option, named)
+    given = as_paths(option(argument), named)
     single = [named] if isinstance(named, str | os.PathLike) else named
     is_pattern = single is not None and len(single) == 1
     given = given * len(runs) if may_share and len(given) == 1 else given
     if len(given) != len(runs):
         raise InputError(
-            f"There are {len(runs)} runs, and {len(given)} files for {option}. Give one for each "
-            f"run, in the same order, or a quoted pattern such as {option} '*.tsv'."
+            f"There are {len(runs)} runs, and {len(given)} files for {option(argument)}. Give one "
+            "for each run, in the same order, or a quoted pattern such as '*.tsv'."
         )
     if is_pattern:
         partner = dict(zip(sorted(runs, key=natural), given, strict=True))
@@ -100,7 +103,8 @@ def _subjects(runs: Sequence[Path], given: Sequence[str] | None) -> list[str]:
     found = [_labels(run).get("sub", "") for run in runs]
     if any(found) and not all(found):
         raise InputError(
-            f"Only some paths have a sub- label: {runs[found.index('')]} has none. Use --subject."
+            f"Only some paths have a sub- label: {runs[found.index('')]} has none. Use "
+            f"{option('subjects')}."
         )
     return [label or ONLY_PERSON for label in found]
 
@@ -123,8 +127,8 @@ def gather(
     for k, run in enumerate(runs):
         if is_image(run) != is_image(runs[0]):
             raise InputError(
-                f"Only one of {runs[0]} and {run} is a NIfTI image. Name events with --events, and "
-                "confounds with --confounds."
+                f"Only one of {runs[0]} and {run} is a NIfTI image. Name events with "
+                f"{option('events')}, and confounds with {option('confounds')}."
             )
         if run in runs[:k]:
             raise InputError(f"{run} is given twice, so its scans would count twice.")
@@ -136,10 +140,10 @@ def gather(
         for who, run in zip(_subjects(runs, subjects), runs, strict=True)
     ]
     if listed:
-        pairs = zip(found, _paired("--events", events, runs, True), strict=True)
+        pairs = zip(found, _paired("events", events, runs, True), strict=True)
         found = [replace(files, events=path) for files, path in pairs]
     if confounds:
-        pairs = zip(found, _paired("--confounds", confounds, runs, False), strict=True)
+        pairs = zip(found, _paired("confounds", confounds, runs, False), strict=True)
         found = [replace(files, confounds=path) for files, path in pairs]
     found = [files for files, kept in zip(found, bids.select(runs, where), strict=True) if kept]
     if (names := list(map(str, runs))) == sorted(names):  # as a shell sorts, with 10 before 2
@@ -163,10 +167,12 @@ def leave_out(files: list[Files], labels: Sequence[str] | None) -> tuple[list[Fi
     for label in labels or ():
         found = [f.subject for f in files if bids.same_label(f.subject, label.removeprefix("sub-"))]
         if not found:
-            raise InputError(f"There is no subject {label!r} to leave out. Check --without.")
+            raise InputError(
+                f"There is no subject {label!r} to leave out. Check {option('without')}."
+            )
         left.append(found[0])
     if not (kept := [each for each in files if each.subject not in left]):
-        raise InputError("--without leaves nobody.")
+        raise InputError(f"{option('without')} leaves nobody.")
     return kept, left
 
 
@@ -186,7 +192,9 @@ def repetition_time(images: Sequence[Image], given: float | None) -> tuple[float
         header = (image.tr_s, image.path) if image.tr_s else None
         stated += filter(None, (sidecar, None if sidecar and given else header))
         if not (sidecar or header or given):
-            raise InputError(f"{image.path} does not state its TR. Give it in seconds with --tr-s.")
+            raise InputError(
+                f"{image.path} does not state its TR. Give it in seconds with {option('tr_s')}."
+            )
     for tr_s, path in stated:
         if abs(tr_s - stated[0][0]) > 1e-4 * tr_s:
             raise InputError(

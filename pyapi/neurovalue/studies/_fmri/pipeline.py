@@ -5,19 +5,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib import metadata, util
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from neurovalue._checks import real_number
 from neurovalue._errors import InputError, MissingExtra
+from neurovalue._results import Floats
 from neurovalue.fmri._averages import OWN_UNITS, PERCENT, check_baseline
 from neurovalue.fmri._behaviour import behaviour_of
 from neurovalue.fmri._clusters import as_point
-from neurovalue.fmri._design import RESPONSES, DesignMatrix
+from neurovalue.fmri._design import RESPONSES
 from neurovalue.fmri._first_level import NOISES
 from neurovalue.fmri._monte_carlo import allowed_exceedances, check_p_voxel
-from neurovalue.io._nifti import is_image
 from neurovalue.io._sheets import Paths
 from neurovalue.resampling import (
     Checkpoint,
@@ -29,28 +28,22 @@ from neurovalue.resampling import (
     single_threaded_blas,
 )
 from neurovalue.stats._pvalues import ALPHA
-from neurovalue.studies._fmri import sample
+from neurovalue.studies._fmri.analysis import Mapped, ScanAnalysis
 from neurovalue.studies._fmri.contrasts import (
     Contrasts,
-    check_own,
-    choose_contrasts,
     gaps,
     named_expressions,
 )
 from neurovalue.studies._fmri.files import (
-    gather,
-    leave_out,
-    open_images,
-    repetition_time,
     space_name,
 )
-from neurovalue.studies._fmri.first_level import FirstLevel, first_level, mappable
+from neurovalue.studies._fmri.first_level import FirstLevel
 from neurovalue.studies._fmri.readings import readings
-from neurovalue.studies._fmri.regions import measure_regions, other_maps, with_doubts, with_tests
-from neurovalue.studies._fmri.result import FmriData, FmriResult, FmriSettings, Map, Space
-from neurovalue.studies._fmri.second_level import second_level
-from neurovalue.studies._fmri.selection import Regions, Selection, all_terms, read_regions, select
-from neurovalue.studies._fmri.series import declined_of
+from neurovalue.studies._fmri.regions import with_doubts, with_tests
+from neurovalue.studies._fmri.request import Questions, Sample, Sources, read_sample
+from neurovalue.studies._fmri.result import FmriData, FmriResult, FmriSettings, Space
+from neurovalue.studies._fmri.sample import ALL_ROLES
+from neurovalue.studies._fmri.selection import Regions
 from neurovalue.studies._fmri.verdict import verdict
 from neurovalue.studies._provenance import Run, opened
 from neurovalue.tables import Where, normal_columns, normal_where
@@ -82,6 +75,7 @@ def fmri(
     baseline: str = "file",
     columns: Mapping[str, str] | None = None,
     where: Where | None = None,
+    encoding: str | None = None,
     n_resamples: int = 1000,
     rng: Rng = None,
     workers: int | None = None,
@@ -91,10 +85,81 @@ def fmri(
 ) -> FmriResult:
     """Run all of `neurovalue fmri` on fMRIPrep's folder, on images, or on a region's series.
 
-    The options are the command's, which docs/fmri.md describes. `events`, `confounds` and
-    `subjects` go with the runs in order. `contrasts` are texts such as "house - face", or a mapping
-    from names to those. `regions` maps names to a mask's path or to (x, y, z, radius) in mm.
-    `regress=[]` uses no confounds. `where` selects by the parts of BIDS names, such as task.
+    Parameters
+    ----------
+    data : path or list of paths
+        fMRIPrep's output folder, NIfTI images of runs, or tables with the column bold.
+    events : path or list of paths, optional
+        The raw BIDS folder, a file for each run in order, or a pattern.
+    confounds : path or list of paths, optional
+        A file for each run in order, or a pattern.
+    subjects : sequence of str, optional
+        Each run's, if its path has no sub- label.
+    without : sequence of str, optional
+        Subjects to leave out.
+    mask : path, optional
+        The voxels to analyse.
+    contrasts : sequence of str or mapping, optional
+        Texts such as "house - face", or a mapping from names to those. The events of the
+        skill-and-luck experiment get the paper's models.
+    regions : mapping, optional
+        For each name, a mask's path or (x, y, z, radius) in mm.
+    regress : sequence of str, optional
+        Names or patterns of the confounds to use in place of motion. An empty list uses none.
+    tr_s : float, optional
+        The time between scans. By default, what the files say.
+    start_s : float, optional
+        The time of the first scan.
+    space : str, optional
+        The name of the images' space.
+    smoothing_mm : float, default 7
+        The FWHM of the smoothing.
+    motion_mm : float, default 3
+        Runs with more motion are left out.
+    response : str, optional
+        "paper" (the default for its events), "spm" or "glover".
+    noise : str, optional
+        "ols" (the default for groups) or "ar1" (for one person).
+    p_voxel : float, default 0.0005
+        Forms clusters, in each direction.
+    noise_fwhm_mm : float, optional
+        The maps' smoothness, in place of its estimate.
+    baseline : str, default "file"
+        Of event-related averages: "file" or "epoch".
+    columns : mapping, optional
+        Your column's name for any role.
+    where : mapping, optional
+        Selects runs by the parts of their BIDS names, such as task.
+    encoding : str, optional
+        Of text files that are not UTF-8, UTF-16 or Windows-1252, such as "cp1250".
+    n_resamples : int, default 1000
+        The number of resamples.
+    rng : int or numpy.random.Generator, optional
+        A seed makes the result repeatable. By default, one is drawn.
+    workers : int, optional
+        Threads, which do not change the result. By default, the cores that the process may use.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster to run on.
+    checkpoint : path, optional
+        A folder to save progress in, and to resume from.
+    progress : callable, optional
+        Called as `progress(step, done, total)` as the work goes on.
+
+    Returns
+    -------
+    FmriResult
+        The `verdict`, the maps, and every number of the report.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import neurovalue as nv
+    >>> bold = np.random.default_rng(1).normal(100, 1, size=120)
+    >>> events = np.where(np.arange(120) % 12 == 2, "face", "")
+    >>> pd.DataFrame({"bold": bold, "events": events}).to_csv("series.csv", index=False)
+    >>> nv.studies.fmri("series.csv", tr_s=2, rng=1).regions[0].name
+    'series'
     """
     run = Run()
     resampler = Resampler.create(rng, workers, progress, scheduler=scheduler, checkpoint=checkpoint)
@@ -111,91 +176,97 @@ def fmri(
         p_voxel=check_p_voxel(p_voxel),
         noise_fwhm_mm=_optional("noise_fwhm_mm", noise_fwhm_mm, 0, 100),
         baseline=check_baseline(baseline),
-        columns=normal_columns(columns, sample.ALL_ROLES),
+        columns=normal_columns(columns, ALL_ROLES),
         where=normal_where(where),
     )
-    expressions = named_expressions(contrasts)
-    brain = Path(mask) if mask else None
-    tr_s = _optional("tr_s", tr_s, 0.05, 30)
-    start_s = _optional("start_s", start_s, -1000, 1000)
-    files, left = leave_out(
-        gather(data, events, confounds, subjects, settings.where), _words(without)
+    questions = Questions(
+        expressions=named_expressions(contrasts),
+        regress=_words(regress),
+        mask=Path(mask) if mask else None,
+        regions=regions,
+        space=space,
     )
-    if not is_image(files[0].data) and (tr_s is None or mask or regions):
-        raise InputError(
-            f"{files[0].data} is not a NIfTI image, so it is taken for a region's series. That "
-            "needs --tr-s, and takes no --mask or --region."
-        )
-    images = open_images(files)
-    tr_s, notes = repetition_time(images, tr_s)
-    reader = sample.Reader(
-        tr_s, start_s, settings.columns, _words(regress), [*expressions.values()]
+    sources = Sources(
+        data=data,
+        events=events,
+        confounds=confounds,
+        subjects=subjects,
+        without=_words(without),
+        encoding=encoding,
+        tr_s=_optional("tr_s", tr_s, 0.05, 30),
+        start_s=_optional("start_s", start_s, -1000, 1000),
     )
-    runs = reader.runs(files, images, brain)
-    people, excluded = sample.by_subject([f.subject for f in files], runs, settings.motion_mm, left)
-    wanted, paper = choose_contrasts(people, expressions)
-    settings = replace(
+    sample = read_sample(sources, questions, settings)
+    return _study(ScanAnalysis(sample, questions, _with_defaults(settings, sample), resampler), run)
+
+
+def _with_defaults(settings: FmriSettings, sample: Sample) -> FmriSettings:
+    """Those that depend on the data."""
+    is_one_brain = len(sample.people) == 1 and sample.images
+    return replace(
         settings,
-        response=settings.response or ("paper" if paper else "spm"),
-        noise=settings.noise or ("ar1" if len(people) == 1 and images else "ols"),
+        response=settings.response or ("paper" if sample.is_paper else "spm"),
+        noise=settings.noise or ("ar1" if is_one_brain else "ols"),
     )
 
-    def design_of(subject: sample.ScannedSubject) -> DesignMatrix:
-        return subject.design(wanted.values(), paper, settings.response)
 
-    tables = dict[str, Map]()
-    maps = dict[str, Any]()
-    skipped = dict[str, str]()
-    content = [reader.inputs[str(path)] for path in reader.masks], [p.identity for p in people]
-    more = {"contrasts": list(expressions.items())}
-    with single_threaded_blas(), opened(resampler, "fmri", settings, content, **more):
-        for subject in people:
-            check_own(subject, design_of(subject), wanted)
-        if images:
-            given = read_regions(regions, images[0])
-            level = first_level(people, design_of, wanted, brain, settings, resampler)
-            mapped = mappable(wanted, level, len(people), skipped)
-            tables, maps = second_level(level, mapped, len(people) > 1, settings, resampler)
-            chosen = select(level, mapped, given, paper, len(people), settings.p_voxel, skipped)
-            maps |= other_maps(level, chosen)
-            declined = level.declined
-            notes = notes + level.notes
-        else:
-            level = None
-            declined = declined_of([np.asarray(r.source) for p in people for r in p.runs])
-            chosen = [
-                Selection("series", "given", "the table's series", all_terms(wanted, paper), ())
-            ]
-        measured = measure_regions(people, design_of, chosen, level, declined, settings, resampler)
-    did = [behaviour_of(subject.all_events) for subject in people if paper]
-    behaviour = {name: np.array([each[name] for each in did]) for name in (did[0] if did else ())}
-    found = FmriData(
-        people=tuple(subject.person for subject in people),
-        excluded=tuple(excluded),
-        paper=paper,
-        space=_space(str(space or space_name(images[0])), level) if level else None,
-        tr_s=tr_s,
-        unit=OWN_UNITS if declined else PERCENT,
-        declined=declined,
-        confounds=tuple(reader.confounds),
-        dropped=reader.dropped,
-        notes=(*notes, *reader.told(len(runs)), *gaps(people, wanted, paper)),
-    )
-    measured = with_tests(measured, behaviour) if paper and len(people) > 1 else measured
-    measured = with_doubts(measured, chosen, tables)
-    provenance = run.provenance(reader.inputs, resampler)
-    versions = {**provenance.versions, **{name: metadata.version(name) for name in _LIBRARIES}}
+def _study(analysis: ScanAnalysis, run: Run) -> FmriResult:
+    sample = analysis.sample
+    settings = analysis.settings
+    resampler = analysis.resampler
+    masks = [sample.reader.inputs[str(path)] for path in sample.reader.masks]
+    content = masks, [person.identity for person in sample.people]
+    contrasts = list(analysis.questions.expressions.items())
+    with single_threaded_blas(), opened(resampler, "fmri", settings, content, contrasts=contrasts):
+        mapped, measured = analysis.run()
+    behaviour = _behaviour(sample)
+    if sample.is_paper and len(sample.people) > 1:
+        measured = with_tests(measured, behaviour)
+    measured = with_doubts(measured, mapped.selections, mapped.tables)
+    data = _described(sample, mapped, analysis.questions.space)
+    provenance = run.provenance(sample.reader.inputs, resampler)
+    libraries = {name: metadata.version(name) for name in _LIBRARIES}
     return FmriResult(
-        verdict=verdict(tables, measured, found, settings, skipped),
+        verdict=verdict(mapped.tables, measured, data, settings, mapped.skipped),
         settings=settings,
-        data=found,
-        contrasts=tables,
-        skipped=skipped,
+        data=data,
+        contrasts=mapped.tables,
+        skipped=mapped.skipped,
         regions=tuple(measured),
         behaviour=behaviour,
-        readings=readings(settings, found),
-        provenance=replace(provenance, versions=versions),
-        maps=maps,
+        readings=readings(settings, data),
+        provenance=replace(provenance, versions={**provenance.versions, **libraries}),
+        maps=mapped.images,
+    )
+
+
+def _behaviour(sample: Sample) -> dict[str, Floats]:
+    """Each measure of the paper's task, for each person."""
+    if not sample.is_paper:
+        return {}
+    people = [behaviour_of(subject.all_events) for subject in sample.people]
+    return {name: np.array([person[name] for person in people]) for name in people[0]}
+
+
+def _described(sample: Sample, mapped: Mapped, named_space: str | None) -> FmriData:
+    notes = list(sample.tr_notes)
+    space = None
+    if mapped.level:
+        notes += mapped.level.notes
+        space = _space(str(named_space or space_name(sample.images[0])), mapped.level)
+    notes += sample.reader.told(sample.n_runs)
+    notes += gaps(sample.people, sample.contrasts, sample.is_paper)
+    return FmriData(
+        people=tuple(subject.person for subject in sample.people),
+        excluded=tuple(sample.excluded),
+        paper=sample.is_paper,
+        space=space,
+        tr_s=sample.reader.tr_s,
+        unit=OWN_UNITS if mapped.declined else PERCENT,
+        declined=mapped.declined,
+        confounds=tuple(sample.reader.confounds),
+        dropped=sample.reader.dropped,
+        notes=tuple(notes),
     )
 
 

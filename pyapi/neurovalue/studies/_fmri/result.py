@@ -128,6 +128,47 @@ class Region:
 
 @result
 class FmriResult(Result):
+    """The outcome of `fmri`.
+
+    Attributes
+    ----------
+    format_version : int
+        Of the stored result.
+    analysis : str
+        The study's name in result.json.
+    verdict : FmriVerdict
+        The `headline`, and the findings in words.
+    settings : FmriSettings
+        The options, with the seed that was used.
+    data : FmriData
+        Who was analysed and who was not, the space, and the units.
+    contrasts : mapping
+        Each map's thresholds and clusters.
+    skipped : mapping
+        Why a contrast or a region is absent.
+    regions : tuple of Region
+        The effects and time courses in each region.
+    behaviour : mapping
+        (people,) for each measure.
+    readings : tuple of str
+        What was done where the paper is silent, or misleads.
+    provenance : Provenance
+        All that may differ between two runs with the same data and seed.
+    maps : mapping
+        NiBabel images, which a results folder keeps in maps/.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import neurovalue as nv
+    >>> bold = np.random.default_rng(1).normal(100, 1, size=120)
+    >>> events = np.where(np.arange(120) % 12 == 2, "face", "")
+    >>> pd.DataFrame({"bold": bold, "events": events}).to_csv("series.csv", index=False)
+    >>> nv.studies.fmri("series.csv", tr_s=2, rng=1).data.tr_s
+    2.0
+    """
+
     format_version: int = FORMAT_VERSION
     analysis: str = "fmri"
     verdict: FmriVerdict
@@ -135,16 +176,13 @@ class FmriResult(Result):
     data: FmriData
     contrasts: Mapping[str, Map]
     skipped: Mapping[str, str]
-    """Why a contrast or a region is absent."""
     regions: tuple[Region, ...]
     behaviour: Mapping[str, Floats]
-    """(people,) for each measure."""
     readings: tuple[str, ...]
     provenance: Provenance
     maps: Mapping[str, Any] = dataclasses.field(
         default_factory=dict, repr=False, metadata={"stored": False}
     )
-    """NiBabel images, which a results folder keeps in maps/."""
 
     def _map_names(self) -> list[str]:
         kinds = ("t", "effect", "clusters")

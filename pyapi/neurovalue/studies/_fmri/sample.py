@@ -11,6 +11,7 @@ import numpy as np
 
 from neurovalue._errors import InputError
 from neurovalue._results import Floats
+from neurovalue._spelling import option
 from neurovalue._wording import counted
 from neurovalue.fmri._contrasts import OWN_MODEL, Contrast, columns_named
 from neurovalue.fmri._design import DesignMatrix, ScanTiming
@@ -89,6 +90,7 @@ class Reader:
     tr_s: float
     start_s: float | None
     columns: Mapping[str, str]
+    encoding: str | None
     regress: Sequence[str] | None
     expressions: Sequence[str]
     inputs: dict[str, str] = field(default_factory=dict)
@@ -110,11 +112,10 @@ class Reader:
         if not files.events:
             raise InputError(
                 f"No events were found for {files.data}. Name its events file, or the raw BIDS "
-                "folder, with --events."
+                f"folder, with {option('events')}."
             )
-        (sheet,) = read_sheets(
-            files.events, [*(role.name for role in ROLES), *self.columns.values()]
-        )
+        expected = [*(role.name for role in ROLES), *self.columns.values()]
+        (sheet,) = read_sheets(files.events, expected, self.encoding)
 
         def bound(extra: Iterable[str]) -> Table:
             roles = (*ROLES, *(Role(name, "number", False) for name in extra))
@@ -125,7 +126,8 @@ class Reader:
         if is_the_papers(bound(()).labels["trial_type"].names):
             extra |= set(PAPER_COLUMNS)
         table = bound(sorted(extra - {role.name for role in ROLES}))
-        self._record(table := check_events(table, scans, self.tr_s, str(files.data)))
+        table = check_events(table, scans, self.tr_s, str(files.data))
+        self._record(table)
         return events_of(table)
 
     def told(self, runs: int) -> list[str]:
@@ -140,13 +142,13 @@ class Reader:
             lacking = next(each.data for each in files if not each.confounds)
             raise InputError(
                 f"Other runs have confounds, and {lacking} has none. Add them, or use "
-                "--regress none."
+                f"{option('regress', [])}."
             )
         runs = [self._run(each, images[k] if images else None) for k, each in enumerate(files)]
         for pattern in self.regress or ():
             if not fnmatch.filter(self.confounds, pattern):
                 raise InputError(
-                    f"No run has a confound that matches {pattern!r}. Check --regress."
+                    f"No run has a confound that matches {pattern!r}. Check {option('regress')}."
                 )
         for path in filter(None, [mask] if mask else [bids.find_mask(i.path) for i in images]):
             Image.open(path).check_grid(images[0])
@@ -169,7 +171,7 @@ class Reader:
                 start_s = stated[0]
                 self.notes[f"Scans are timed from {start_s:g} s, the files' StartTime."] += 1
         else:
-            table, events = read_series(files, self.columns, self.tr_s, start_s or 0)
+            table, events = read_series(files, self.columns, self.encoding, self.tr_s, start_s or 0)
             source = table.numbers["bold"]
             scans = len(table)
             self._record(table)
@@ -189,7 +191,8 @@ class Reader:
             self.confounds |= dict.fromkeys(found.names)
         elif self.regress:
             raise InputError(
-                f"--regress needs confounds, and {files.data} has none. Use --confounds."
+                f"{option('regress')} needs confounds, and {files.data} has none. Use "
+                f"{option('confounds')}."
             )
         scans_s = (start_s or 0) + self.tr_s * np.arange(scans)
         return ScanRun(
@@ -226,7 +229,7 @@ def by_subject(
     if not subjects:
         raise InputError(
             f"No run is left: in every one the head moved more than {motion_mm:g} mm. Check the "
-            "confounds, or raise --motion-mm."
+            f"confounds, or raise {option('motion_mm')}."
         )
     return subjects, [
         *(Excluded(subject=s, run=None, reason="by --without") for s in without),

@@ -17,12 +17,12 @@ SERIES_ROLES = (Role("bold", "number"), Role("events", "label"))
 
 
 def read_series(
-    files: Files, columns: Mapping[str, str], tr_s: float, start_s: float
+    files: Files, columns: Mapping[str, str], encoding: str | None, tr_s: float, start_s: float
 ) -> tuple[Table, Events | None]:
     """Without an events file, the column `events` names the condition that starts at a scan."""
     roles = SERIES_ROLES[:1] if files.events else SERIES_ROLES
     names = {role.name: columns[role.name] for role in roles if role.name in columns}
-    table, _ = read_table(files.data, roles, names, {})
+    table, _ = read_table(files.data, roles, names, {}, encoding)
     lines = table.sheets[0].lines
     gaps = table.missing("bold")
     if lines is not None:

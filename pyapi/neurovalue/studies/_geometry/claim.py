@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from neurovalue._errors import InputError
+from neurovalue._spelling import option
 from neurovalue.neural._calibrated.path import paths
 from neurovalue.neural._calibrated.question import Question
 from neurovalue.neural._comparison import MOST_GROUPS
@@ -49,7 +50,7 @@ def groups_to_compare(table: Table, name: str) -> Labels:
     if not 2 <= len(labels.names) <= MOST_GROUPS:
         raise InputError(
             f"{table.source}: compare needs a column with 2 to {MOST_GROUPS} groups, and "
-            f"{quoted(name)} has {len(labels.names):,}. Check the name, and any --where."
+            f"{quoted(name)} has {len(labels.names):,}. Check the name, and any {option('where')}."
         )
     return labels
 

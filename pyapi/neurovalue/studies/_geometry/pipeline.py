@@ -57,6 +57,7 @@ def geometry(
     *,
     columns: Mapping[str, str] | None = None,
     where: Where | None = None,
+    encoding: str | None = None,
     tracked: bool = False,
     covariates: str | Sequence[str] | None = None,
     within: str | None = None,
@@ -80,26 +81,45 @@ def geometry(
 
     Parameters
     ----------
-    table : pandas.DataFrame, path or list of paths
-        A row for each neuron and offer.
-    columns, where, tracked, covariates, within
-        As for `neural.curvature_test`.
+    table : pandas.DataFrame or path or list of paths
+        A row for each neuron and offer, with the columns neuron, value, and count or rate. Add
+        session, trial, look and accepted if you have them.
+    columns : mapping, optional
+        Your column's name for any role.
+    where : mapping, optional
+        Keeps the rows that have the given value, or one of the given values, in each column.
+    encoding : str, optional
+        Of text files that are not UTF-8, UTF-16 or Windows-1252, such as "cp1250".
+    tracked : bool, default False
+        Whether a label that occurs in several sessions is one neuron.
+    covariates : str or sequence of str, optional
+        Columns to hold equal. Numbers enter as a slope, and text as levels.
+    within : str, optional
+        A column, such as the juice, each of whose levels has a path of its own.
     compare : str, optional
         A column of areas, animals or conditions, whose curvature is compared over sessions.
     window_ms : float, optional
         The counting window. It turns rates in Hz into counts, and puts the path in Hz.
-    bins : int
+    bins : int, default 25
         The most value bins to use. The verdict uses none.
     bin_edges : array_like, optional
         Your own bins: the largest value in each but the last.
-    pseudotrials : int
+    pseudotrials : int, default 28
         The number drawn in each bin.
-    zscore : bool
+    zscore : bool, default False
         Whether to scale each neuron before the PCA.
-    decoy_ridge : float
+    decoy_ridge : float, default 0.0
         The penalty on the held-out decoy decoders, as in `neural.fit_decoder`.
-    n_resamples, rng, workers, scheduler, checkpoint
-        As for `neural.curvature_test`.
+    n_resamples : int, default 1000
+        The number of resamples.
+    rng : int or numpy.random.Generator, optional
+        A seed makes the result repeatable. By default, one is drawn.
+    workers : int, optional
+        Threads, which do not change the result. By default, the cores that the process may use.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster to run on.
+    checkpoint : path, optional
+        A folder to save progress in, and to resume from.
     progress : callable, optional
         Called as `progress(step, done, total)` as the resampling goes.
 
@@ -107,6 +127,14 @@ def geometry(
     -------
     GeometryResult
         The `verdict`, and every number of the report.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> table = nv.simulate.menu_search(sessions=2, trials=60, neurons=6, rng=1).counts
+    >>> result = nv.studies.geometry(table, where={"look": 1}, n_resamples=19, rng=1)
+    >>> result.data.rows_used
+    360
     """
     run = Run()
     resampler = Resampler.create(rng, workers, progress, scheduler=scheduler, checkpoint=checkpoint)
@@ -130,7 +158,7 @@ def geometry(
         compare=normal_single_name(compare, "compare"),
         bin_edges=() if edges is None else tuple(edges.tolist()),
     )
-    bound, inputs = read_table(table, ROLES, settings.columns, settings.where)
+    bound, inputs = read_table(table, ROLES, settings.columns, settings.where, encoding)
     arranged = arrange(bound, tracked=settings.tracked, window_ms=window_ms, held=held)
     if edges is not None:
         check_edges_divide(arranged.recording.value, edges)

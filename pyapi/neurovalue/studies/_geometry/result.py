@@ -207,7 +207,60 @@ class Skipped:
 
 @result
 class GeometryResult(Result):
-    """The outcome of `geometry`. What could not be computed is None or NaN: see `skipped`."""
+    """The outcome of `geometry`.
+
+    What could not be computed is None or NaN.
+
+    Attributes
+    ----------
+    format_version : int
+        Of the stored result.
+    analysis : str
+        The study's name in result.json.
+    verdict : GeometryVerdict
+        The `headline`, and the findings in words.
+    settings : GeometrySettings
+        The options, with the seed that was used.
+    data : GeometryData
+        How many rows were read and used, and why others were not.
+    neurons : Neurons
+        How many were read, and which were left out of what.
+    curvature : CurvatureResult
+        The calibrated tests.
+    robustness : Robustness or None
+        Whether the finding holds under other choices.
+    picture : Picture or None
+        The population's path, along its best line and off it.
+    contributions : Contributions or None
+        Each neuron's part in the bend.
+    groups : Groups or None
+        The comparison that `compare` asked for.
+    published : PublishedTest
+        The paper's test, and how often it rejects shuffled data.
+    tuning : Tuning
+        Each neuron's tests.
+    population : Population or None
+        The bins, their distances and the principal components.
+    decoding : Decodings
+        The decoders, beside their controls.
+    decoy : Decoys
+        Decoy effects in decoding.
+    subsets : mapping
+        The same for accepted and for rejected offers.
+    skipped : tuple of Skipped
+        What was not analysed, and why.
+    readings : tuple of str
+        What was done where the paper is silent, or misleads.
+    provenance : Provenance
+        All that may differ between two runs with the same data and seed.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> table = nv.simulate.menu_search(sessions=2, trials=60, neurons=6, rng=1).counts
+    >>> nv.studies.geometry(table, n_resamples=19, rng=1).neurons.read
+    6
+    """
 
     format_version: int = FORMAT_VERSION
     analysis: str = "geometry"
@@ -228,5 +281,4 @@ class GeometryResult(Result):
     subsets: Mapping[str, Subset]
     skipped: tuple[Skipped, ...]
     readings: tuple[str, ...]
-    """What was done where the paper is silent, or misleads."""
     provenance: Provenance

@@ -41,6 +41,9 @@ def drawings(result: PowerResult) -> Drawings:
     return {"power": partial(power, result)}
 
 
+EXAMPLE = """
+>>> result = nv.studies.power(n_resamples=20, rng=1)
+"""
 FIGURES = {
     "power": "Draw the power by neurons and trials.",
 }

@@ -1,8 +1,9 @@
 """The order of the `power` study's steps."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 
 from neurovalue._checks import real_number, whole_number
 from neurovalue._errors import InputError
-from neurovalue._results import Floats
+from neurovalue._results import Floats, Provenance
+from neurovalue._spelling import option
 from neurovalue.io._sheets import Paths
 from neurovalue.neural._accidents.screen import screen
 from neurovalue.neural._design import HeldEqual
@@ -47,6 +49,7 @@ def power(
     target: float = 0.8,
     columns: Mapping[str, str] | None = None,
     where: Where | None = None,
+    encoding: str | None = None,
     tracked: bool = False,
     covariates: str | Sequence[str] | None = None,
     within: str | None = None,
@@ -57,14 +60,66 @@ def power(
     checkpoint: Checkpoint = None,
     progress: Progress | None = None,
 ) -> PowerResult:
-    """How many neurons and trials give `geometry` the `target` chance of finding a bend.
+    """Find how many neurons and trials `geometry` needs to detect a bend.
 
-    `bend` is the share of the value-related variance off the best line, as in the verdict, and
-    `explained` the share of a neuron's variance that is value-related. Neurons are recorded
-    `together` in sessions, with that noise `correlation`. Any of the four that is None comes from
-    the `pilot`, a table for `geometry`, or else is 0.2, 0.01, 1 and 0. `n_resamples` studies are
-    simulated for each number of `neurons` and of `trials`. The pilot is read and tested as
-    `geometry` would, with `columns`, `where`, `tracked`, `covariates` and `within`.
+    Any of `bend`, `explained`, `together` and `correlation` that is None comes from the pilot, or
+    without one is 0.2, 0.01, 1 and 0.
+
+    Parameters
+    ----------
+    pilot : pandas.DataFrame or path or list of paths, optional
+        A table for `geometry`, which is read and tested as it would be there.
+    bend : float, optional
+        The share of the value-related variance off the best line, as in the verdict.
+    explained : float, optional
+        The share of a neuron's variance that is value-related.
+    together : int, optional
+        How many neurons are recorded in a session.
+    correlation : float, optional
+        Their noise correlation.
+    neurons : int or iterable of int, optional
+        The numbers to simulate.
+    trials : int or iterable of int, optional
+        The numbers of offers to simulate for each neuron.
+    target : float, default 0.8
+        The wanted chance of finding the bend.
+    columns : mapping, optional
+        Your column's name for any role.
+    where : mapping, optional
+        Keeps the rows that have the given value, or one of the given values, in each column.
+    encoding : str, optional
+        Of text files that are not UTF-8, UTF-16 or Windows-1252, such as "cp1250".
+    tracked : bool, default False
+        Whether a label in several of the pilot's sessions is one neuron.
+    covariates : str or sequence of str, optional
+        The pilot's columns to hold equal.
+    within : str, optional
+        The pilot's column each of whose levels has its own path.
+    n_resamples : int, default 1000
+        The studies simulated for each size.
+    rng : int or numpy.random.Generator, optional
+        A seed makes the result repeatable. By default, one is drawn.
+    workers : int, optional
+        Threads, which do not change the result. By default, the cores that the process may use.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster to run on.
+    checkpoint : path, optional
+        A folder to save progress in, and to resume from.
+    progress : callable, optional
+        Called as `progress(step, done, total)` as the work goes on.
+
+    Returns
+    -------
+    PowerResult
+        The power at each size, and the trials needed.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> plan = nv.studies.power(bend=0.3, neurons=[20, 200], n_resamples=50, rng=1)
+    >>> with_few, with_many = plan.trials_needed
+    >>> print(with_many < with_few)
+    True
     """
     run = Run()
     resampler = Resampler.create(rng, workers, progress, scheduler=scheduler, checkpoint=checkpoint)
@@ -79,7 +134,7 @@ def power(
     measured = None
     inputs = dict[str, str]()
     if pilot is not None:
-        table, inputs = read_table(pilot, ROLES, columns, where)
+        table, inputs = read_table(pilot, ROLES, columns, where, encoding)
         arranged = arrange(table, tracked=bool(tracked), held=held)
         screened = screen(arranged)
         # Not saved: it is short, and what it shows may well change the options.
@@ -87,8 +142,8 @@ def power(
         measured = PilotData(**vars(found), dropped=screened.dropped, notes=screened.notes)
     elif columns or where or tracked or held.names:
         raise InputError(
-            "--column, --where, --tracked, --covariate and --within describe a pilot. Give one "
-            "with --pilot."
+            f"{option('columns')}, {option('where')}, {option('tracked')}, {option('covariates')} "
+            f"and {option('within')} describe a pilot. Give one with {option('pilot')}."
         )
     stated = {
         "bend": bend,
@@ -96,15 +151,7 @@ def power(
         "together": together,
         "correlation": correlation,
     }
-    if measured and correlation is None and math.isnan(measured.correlation):
-        if together not in (None, 1):
-            raise InputError(
-                "The pilot has no neurons that were recorded together, so it cannot give their "
-                "noise correlation. State it with --correlation."
-            )
-        stated["correlation"] = 0.0
-    open_ones = tuple(name for name, given in stated.items() if given is None)
-    stated |= {n: _from_pilot(measured, n) if measured else DEFAULTS[n] for n in open_ones}
+    stated, open_ones = _completed(stated, measured)
     settings = PowerSettings(
         seed=resampler.seed,
         resamples=n_resamples,
@@ -126,10 +173,44 @@ def power(
         paths=arranged.design.paths if arranged else 1,
     )
     if correlation and settings.together == 1:
-        raise InputError("A correlation needs neurons that are recorded together. Give --together.")
-    grid = np.union1d(shown, _CURVE_TRIALS)
+        raise InputError(
+            f"A correlation needs neurons that are recorded together. Give {option('together')}."
+        )
+    given = {name: value for name, value in stated.items() if name not in settings.from_pilot}
+    options = given | {"covariates": held.covariates or None, "within": held.within}
+    recording = arranged.recording.identity if arranged else None
+    with resampler.opened("power", recording, defaults=None, **options, neurons=rows, trials=shown):
+        return _plan(settings, measured, rows, resampler, lambda: run.provenance(inputs, resampler))
+
+
+def _completed(
+    stated: Mapping[str, Any], pilot: PilotData | None
+) -> tuple[dict[str, Any], tuple[str, ...]]:
+    """The four sizes, and the names of those that came from the pilot or the defaults."""
+    sizes = dict(stated)
+    if pilot and sizes["correlation"] is None and math.isnan(pilot.correlation):
+        if sizes["together"] not in (None, 1):
+            raise InputError(
+                "The pilot has no neurons that were recorded together, so it cannot give their "
+                f"noise correlation. State it with {option('correlation')}."
+            )
+        sizes["correlation"] = 0.0
+    open_ones = tuple(name for name, given in sizes.items() if given is None)
+    for name in open_ones:
+        sizes[name] = _from_pilot(pilot, name) if pilot else DEFAULTS[name]
+    return sizes, open_ones
+
+
+def _plan(
+    settings: PowerSettings,
+    pilot: PilotData | None,
+    neurons: tuple[int, ...],
+    resampler: Resampler,
+    provenance: Callable[[], Provenance],
+) -> PowerResult:
+    grid = np.union1d(settings.table_trials, _CURVE_TRIALS)
     job = PowerJob(
-        np.array(rows),
+        np.array(neurons),
         grid,
         settings.bend,
         settings.explained,
@@ -138,25 +219,23 @@ def power(
         settings.efficiency,
         settings.paths,
     )
-    given = {name: value for name, value in stated.items() if name not in settings.from_pilot}
-    options = given | {"covariates": held.covariates or None, "within": held.within}
-    recording = arranged.recording.identity if arranged else None
-    with resampler.opened("power", recording, defaults=None, **options, neurons=rows, trials=shown):
-        driver = resampler.given(*vars(job).values())  # the pilot's other columns can change these
-        outcomes = driver.run(job, n_resamples, "simulated studies")
+    driver = resampler.given(*vars(job).values())  # the pilot's other columns can change these
+    outcomes = driver.run(job, settings.resamples, "simulated studies")
     both, nonlinear, bent = (_share(outcomes, k) for k in (NONLINEAR + BENT, NONLINEAR, BENT))
-    needed = np.array([size_needed(grid.astype(np.float64), curve, target) for curve in both])
+    needed = np.array(
+        [size_needed(grid.astype(np.float64), curve, settings.target) for curve in both]
+    )
     return PowerResult(
-        verdict=verdict(settings, measured, rows, needed, int(grid[-1])),
+        verdict=verdict(settings, pilot, neurons, needed, int(grid[-1])),
         settings=settings,
-        pilot=measured,
-        neurons=rows,
+        pilot=pilot,
+        neurons=neurons,
         trials=tuple(grid.tolist()),
         power=both,
         nonlinearity_power=nonlinear,
         bend_power=bent,
         trials_needed=needed,
-        provenance=run.provenance(inputs, resampler),
+        provenance=provenance(),
     )
 
 
@@ -175,7 +254,7 @@ def _from_pilot(pilot: PilotData, name: str) -> float:
         lacking = "bend" if name == "bend" and pilot.explained > 0 else "tuning for value"
         raise InputError(
             f"The pilot shows no {lacking} to plan for. State the smallest that would matter, "
-            f"with --{name}."
+            f"with {option(name)}."
         )
     most = _MOST_BEND if name == "bend" else _MOST_SHARE
     return estimate if name == "together" else min(max(estimate, 0.0), most)

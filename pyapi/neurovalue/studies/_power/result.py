@@ -49,7 +49,41 @@ class PilotData(Pilot):
 
 @result
 class PowerResult(Result):
-    """The outcome of `power`."""
+    """The outcome of `power`.
+
+    Attributes
+    ----------
+    format_version : int
+        Of the stored result.
+    analysis : str
+        The study's name in result.json.
+    verdict : PowerVerdict
+        The `headline`, and the findings in words.
+    settings : PowerSettings
+        The options, with the seed that was used.
+    pilot : PilotData or None
+        Its estimates.
+    neurons : tuple of int
+        The numbers that were simulated.
+    trials : tuple of int
+        Offers that each neuron sees.
+    power : numpy.ndarray
+        (neurons, trials): the chance that both tests have p <= 0.05, and the verdict is curved.
+    nonlinearity_power : numpy.ndarray
+        (neurons, trials): for that test alone.
+    bend_power : numpy.ndarray
+        (neurons, trials): for that test alone.
+    trials_needed : numpy.ndarray
+        (neurons,): for the target power. NaN if the most `trials` are too few.
+    provenance : Provenance
+        All that may differ between two runs with the same data and seed.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> nv.studies.power(neurons=[20, 50], n_resamples=20, rng=1).trials_needed.shape
+    (2,)
+    """
 
     format_version: int = FORMAT_VERSION
     analysis: str = "power"
@@ -58,11 +92,8 @@ class PowerResult(Result):
     pilot: PilotData | None
     neurons: tuple[int, ...]
     trials: tuple[int, ...]
-    """Offers that each neuron sees."""
     power: Floats
-    """(neurons, trials): the chance that both tests have p <= 0.05, and the verdict is curved."""
     nonlinearity_power: Floats
     bend_power: Floats
     trials_needed: Floats
-    """(neurons,): for the target power. NaN if the most `trials` are too few."""
     provenance: Provenance

@@ -19,6 +19,7 @@ def command(
     out: options.Out = Path("results/risk"),
     column: options.Column = None,
     where: options.Where = None,
+    encoding: options.Encoding = None,
     choice_labels: Annotated[
         str, typer.Option(metavar="A,B", help="What the choice column says for prospects 1 and 2.")
     ] = "1,2",
@@ -57,6 +58,7 @@ def command(
             files,
             columns=columns,
             where=wanted,
+            encoding=encoding,
             choice_labels=choice_labels,
             lapse=_number_or_word(lapse),
             reference=reference,

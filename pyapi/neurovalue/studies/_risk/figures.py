@@ -167,6 +167,10 @@ def drawings(result: RiskResult) -> Drawings:
     return draw
 
 
+EXAMPLE = """
+>>> table = nv.simulate.risky_choice(people=6, patients=6, rng=1).trials
+>>> result = nv.studies.risk(table, n_resamples=19, rng=1)
+"""
 FIGURES = {
     "estimates": "Draw each person's bias and threshold, with the groups' medians.",
     "curves": "Draw the group's curve of choices, and each version's (Figure 2).",

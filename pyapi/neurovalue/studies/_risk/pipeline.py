@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from neurovalue._errors import InputError
+from neurovalue._spelling import column_option, option
 from neurovalue.choice._choice_table import ROLES, check_choices, normal_labels
 from neurovalue.choice._gambles import Gambles
 from neurovalue.choice._groups import compare, summarise
@@ -49,6 +50,7 @@ def risk(
     *,
     columns: Mapping[str, str] | None = None,
     where: Where | None = None,
+    encoding: str | None = None,
     choice_labels: Sequence[object] | None = None,
     lapse: Lapse = 0.0,
     reference: str | None = None,
@@ -65,11 +67,55 @@ def risk(
 ) -> RiskResult:
     """Run all of `neurovalue risk` on a DataFrame, a file or a list of files.
 
-    The table has a row for each trial, with the columns subject, p1, m1, p2, m2 and choice (1 or 2,
-    or the `choice_labels`), and optionally trial, block, version and cohort. `lapse` is the share
-    of trials answered at random, or "fit". Other cohorts are compared with the `reference`. With
-    `keep_failed`, people who fail the control trials stay in the group. An `exponent` or `gamma`
-    that is given is held in prospect theory's fits. The other options are as for `geometry`.
+    Parameters
+    ----------
+    table : pandas.DataFrame or path or list of paths
+        A row for each trial, with the columns subject, p1, m1, p2, m2 and choice, and optionally
+        trial, block, version and cohort.
+    columns : mapping, optional
+        Your column's name for any role.
+    where : mapping, optional
+        Keeps the rows that have the given value, or one of the given values, in each column.
+    encoding : str, optional
+        Of text files that are not UTF-8, UTF-16 or Windows-1252, such as "cp1250".
+    choice_labels : sequence of object, optional
+        What the choice column says for the first and the second prospect. By default, 1 and 2.
+    lapse : float or "fit", default 0.0
+        The share of trials answered at random, or "fit".
+    reference : str, optional
+        The cohort that others are compared with. By default the controls, or else the first.
+    keep_failed : bool, default False
+        Whether people who fail the control trials stay in the group.
+    weighting : str, default "prelec"
+        Of prospect theory: "prelec", "tversky-kahneman" or "linear".
+    exponent : float, optional
+        A power of utility to hold in prospect theory's fits.
+    gamma : float, optional
+        A curvature of the weights to hold there.
+    n_resamples : int, default 1000
+        The number of resamples.
+    rng : int or numpy.random.Generator, optional
+        A seed makes the result repeatable. By default, one is drawn.
+    workers : int, optional
+        Threads, which do not change the result. By default, the cores that the process may use.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster to run on.
+    checkpoint : path, optional
+        A folder to save progress in, and to resume from.
+    progress : callable, optional
+        Called as `progress(step, done, total)` as the work goes on.
+
+    Returns
+    -------
+    RiskResult
+        The `verdict`, and every number of the report.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> table = nv.simulate.risky_choice(people=8, bias=-0.6, bias_sd=0.1, rng=1).trials
+    >>> nv.studies.risk(table, n_resamples=19, rng=1).verdict.finding
+    'averse'
     """
     run = Run()
     resampler = Resampler.create(rng, workers, progress, scheduler=scheduler, checkpoint=checkpoint)
@@ -87,7 +133,7 @@ def risk(
         columns=normal_columns(columns, ROLES),
         where=normal_where(where),
     )
-    bound, inputs = read_table(table, ROLES, settings.columns, settings.where)
+    bound, inputs = read_table(table, ROLES, settings.columns, settings.where, encoding)
     trials = describe(check_choices(bound, settings.choice_labels))
     ratio, cell = np.unique(trials.ratio, return_inverse=True)
     shown, yes = trials.counts(cell)
@@ -148,10 +194,12 @@ def _reference(cohort: Labels, included: Mask, settings: RiskSettings) -> str | 
         return next((name for name in present if _CONTROLS.match(name)), None)
     alike = [name for name in present if name.casefold() == settings.reference.casefold()]
     if not alike:
-        listed = f"The cohorts are {', '.join(map(quoted, present[:_MOST_GROUPS]))}."
+        remedy = f"Name the column with {column_option('cohort')}."
+        if present:
+            remedy = f"The cohorts are {', '.join(map(quoted, present[:_MOST_GROUPS]))}."
         raise InputError(
-            f"--reference is {quoted(settings.reference)}, but nobody in the analysis is of that "
-            f"cohort. {listed if present else 'Name the column with --column cohort=NAME.'}"
+            f"{option('reference')} is {quoted(settings.reference)}, but nobody in the analysis is "
+            f"of that cohort. {remedy}"
         )
     return settings.reference if settings.reference in alike else alike[0]
 
@@ -163,7 +211,8 @@ def _groups(role: str, labels: Labels, included: Mask, first: str | None) -> dic
     if len(names) > _MOST_GROUPS:
         raise InputError(
             f"The column for {role} has {len(names):,} labels, and at most {_MOST_GROUPS} can be "
-            "compared. Merge some, keep some with --where, or rename the column if it is not that."
+            f"compared. Merge some, keep some with {option('where')}, or rename the column if it "
+            "is not that."
         )
     return {name: members[name] for name in names} if len(names) > 1 else {}
 

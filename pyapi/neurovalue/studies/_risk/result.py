@@ -91,13 +91,61 @@ class Subject(ProbitFit):
 
 @result
 class RiskResult(Result):
-    """The outcome of `risk`. What could not be computed is None or NaN: see `flags`."""
+    """The outcome of `risk`.
+
+    What could not be computed is None or NaN.
+
+    Attributes
+    ----------
+    format_version : int
+        Of the stored result.
+    analysis : str
+        The study's name in result.json.
+    verdict : RiskVerdict
+        The `headline`, and the findings in words.
+    flags : tuple of str
+        What qualifies the group's numbers. Each of `subjects` has its own.
+    settings : RiskSettings
+        The options, with the seed that was used.
+    data : RiskData
+        How many rows were read and used, and why others were not.
+    conditions : Conditions
+        The pairs of prospects, and their EV-ratios.
+    group : Group
+        The medians of people's estimates.
+    cohorts : Split or None
+        Each cohort, and its contrast with the reference.
+    versions : Split or None
+        The same for display versions.
+    reliability : Reliability or None
+        The agreement between halves of people's trials.
+    published : Published
+        The paper's analysis of z-transformed frequencies.
+    subjects : tuple of Subject
+        Each person's estimates and flags.
+    prospect : ProspectTheory or None
+        The fits of prospect theory.
+    perceived : Perceived or None
+        The choices against perceived value.
+    influence : tuple of Influence
+        How each parameter of the theory moves the bias and the threshold.
+    readings : tuple of str
+        What was done where the paper is silent, or misleads.
+    provenance : Provenance
+        All that may differ between two runs with the same data and seed.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> table = nv.simulate.risky_choice(people=3, rng=1).trials
+    >>> len(nv.studies.risk(table, n_resamples=19, rng=1).subjects)
+    3
+    """
 
     format_version: int = FORMAT_VERSION
     analysis: str = "risk"
     verdict: RiskVerdict
     flags: tuple[str, ...]
-    """What qualifies the group's numbers. Each of `subjects` has its own."""
     settings: RiskSettings
     data: RiskData
     conditions: Conditions
@@ -111,5 +159,4 @@ class RiskResult(Result):
     perceived: Perceived | None
     influence: tuple[Influence, ...]
     readings: tuple[str, ...]
-    """What was done where the paper is silent, or misleads."""
     provenance: Provenance

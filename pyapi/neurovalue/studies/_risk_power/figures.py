@@ -33,6 +33,9 @@ def drawings(result: RiskPowerResult) -> Drawings:
     return {"power": partial(power, result)}
 
 
+EXAMPLE = """
+>>> result = nv.studies.risk_power(n_resamples=20, rng=1)
+"""
 FIGURES = {
     "power": "For risky choice, it is by people and trials.",
 }

@@ -41,12 +41,58 @@ def risk_power(
     checkpoint: Checkpoint = None,
     progress: Progress | None = None,
 ) -> RiskPowerResult:
-    """How many people give each test of `risk` the `target` chance of finding an effect.
+    """Find how many people each test of `risk` needs to detect an effect.
 
-    The effects are one group's `bias`, a second cohort's `shift` in the point of equivalence, and
-    a second cohort's thresholds being `factor` times as large. The people are the probit observers
-    of `simulate.risky_choice`. `n_resamples` studies are simulated for each number of `people` in a
-    cohort and of `blocks`, in which each of the `pairs` is shown twice.
+    The people are the probit observers of `simulate.risky_choice`.
+
+    Parameters
+    ----------
+    shift : float, default 0.3
+        A second cohort's difference in the point of equivalence.
+    factor : float, default 1.5
+        How many times as large a second cohort's thresholds are.
+    bias : float, default -0.38
+        The mean point of equivalence, which is also the effect in one group.
+    bias_sd : float, default 0.4
+        Its standard deviation between people.
+    threshold : float, default 0.3
+        The median threshold.
+    threshold_sd : float, default 0.5
+        The standard deviation of its logarithm.
+    lapse : float, default 0.0
+        The share of trials answered at random.
+    pairs : pandas.DataFrame or path or list of paths, optional
+        With the columns p1, m1, p2 and m2. By default, the reconstructed 14 and their 3 controls.
+    people : int or iterable of int, optional
+        The sizes of a cohort to simulate.
+    blocks : int or iterable of int, optional
+        The numbers of blocks to simulate. Each shows every pair twice.
+    target : float, default 0.8
+        The wanted chance of finding each effect.
+    n_resamples : int, default 1000
+        The studies simulated for each size.
+    rng : int or numpy.random.Generator, optional
+        A seed makes the result repeatable. By default, one is drawn.
+    workers : int, optional
+        Threads, which do not change the result. By default, the cores that the process may use.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster to run on.
+    checkpoint : path, optional
+        A folder to save progress in, and to resume from.
+    progress : callable, optional
+        Called as `progress(step, done, total)` as the work goes on.
+
+    Returns
+    -------
+    RiskPowerResult
+        The power at each size, and the people needed.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> plan = nv.studies.risk_power(shift=1.0, blocks=5, n_resamples=20, rng=1)
+    >>> print(plan.people_needed["shift"][0] < 20)
+    True
     """
     run = Run()
     resampler = Resampler.create(rng, workers, progress, scheduler=scheduler, checkpoint=checkpoint)

@@ -24,7 +24,43 @@ class RiskPowerSettings(ObserverPopulation):
 
 @result
 class RiskPowerResult(Result):
-    """The outcome of `risk_power`. Its mappings have the keys bias, shift and factor."""
+    """The outcome of `risk_power`.
+
+    Its mappings have the keys bias, shift and factor.
+
+    Attributes
+    ----------
+    format_version : int
+        Of the stored result.
+    analysis : str
+        The study's name in result.json.
+    verdict : PowerVerdict
+        The `headline`, and the findings in words.
+    settings : RiskPowerSettings
+        The options, with the seed that was used.
+    blocks : tuple of int
+        The numbers that were simulated.
+    trials : tuple of int
+        The trade-offs in that many blocks.
+    people : tuple of int
+        In each cohort.
+    power : mapping
+        (blocks, people).
+    people_needed : mapping
+        (blocks,): for the target power. NaN if the most `people` are too few.
+    point_error : numpy.ndarray
+        (blocks,): half of the people have a point of equivalence this near to their true one.
+    threshold_error : numpy.ndarray
+        (blocks,): the same for the threshold, as a factor.
+    provenance : Provenance
+        All that may differ between two runs with the same data and seed.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> list(nv.studies.risk_power(people=10, blocks=2, n_resamples=20, rng=1).power)
+    ['bias', 'shift', 'factor']
+    """
 
     format_version: int = FORMAT_VERSION
     analysis: str = "risk-power"
@@ -32,15 +68,9 @@ class RiskPowerResult(Result):
     settings: RiskPowerSettings
     blocks: tuple[int, ...]
     trials: tuple[int, ...]
-    """The trade-offs in that many blocks."""
     people: tuple[int, ...]
-    """In each cohort."""
     power: Mapping[str, Floats]
-    """(blocks, people)."""
     people_needed: Mapping[str, Floats]
-    """(blocks,): for the target power. NaN if the most `people` are too few."""
     point_error: Floats
-    """(blocks,): half of the people have a point of equivalence this near to their true one."""
     threshold_error: Floats
-    """(blocks,): the same for the threshold, as a factor."""
     provenance: Provenance

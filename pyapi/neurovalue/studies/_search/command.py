@@ -17,6 +17,7 @@ def command(
     out: options.Out = Path("results/search"),
     column: options.Column = None,
     where: options.Where = None,
+    encoding: options.Encoding = None,
     distinct_offers: Annotated[
         bool, typer.Option("--distinct-offers", help="Fit the geometric law to offers, not looks.")
     ] = False,
@@ -44,6 +45,7 @@ def command(
             files,
             columns=columns,
             where=wanted,
+            encoding=encoding,
             distinct_offers=distinct_offers,
             look_ms=look_ms,
             overhead_ms=overhead_ms,

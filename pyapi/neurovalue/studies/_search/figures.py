@@ -145,6 +145,10 @@ def drawings(result: SearchResult) -> Drawings:
     return draw
 
 
+EXAMPLE = """
+>>> looks = nv.simulate.menu_search(sessions=6, trials=300, neurons=6, rng=1).looks
+>>> result = nv.studies.search(looks, n_resamples=19, rng=1)
+"""
 FIGURES = {
     "choices": "Draw acceptance by value, and the length of the search (Figure 1d, e).",
     "returns": "Draw how often, when and to what subjects return (Figure 1f-j).",

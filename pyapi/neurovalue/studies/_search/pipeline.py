@@ -46,6 +46,7 @@ def search(
     *,
     columns: Mapping[str, str] | None = None,
     where: Where | None = None,
+    encoding: str | None = None,
     distinct_offers: bool = False,
     look_ms: float = LOOK_MS,
     overhead_ms: float = OVERHEAD_MS,
@@ -58,10 +59,47 @@ def search(
 ) -> SearchResult:
     """Run all of `neurovalue search` on a DataFrame, a file or a list of files.
 
-    The table has a row for each look, in order, with the columns session, trial, offer, value and
-    accepted, and optionally subject, menu_size and look. With `distinct_offers`, the geometric fit
-    counts offers and not looks. The optimal threshold needs the time that one more look takes
-    (`look_ms`), and the rest of a trial (`overhead_ms`). The other options are as for `geometry`.
+    Parameters
+    ----------
+    table : pandas.DataFrame or path or list of paths
+        A row for each look, in order, with the columns session, trial, offer, value and accepted,
+        and optionally subject, menu_size and look.
+    columns : mapping, optional
+        Your column's name for any role.
+    where : mapping, optional
+        Keeps the rows that have the given value, or one of the given values, in each column.
+    encoding : str, optional
+        Of text files that are not UTF-8, UTF-16 or Windows-1252, such as "cp1250".
+    distinct_offers : bool, default False
+        Whether the geometric fit counts offers, and not looks.
+    look_ms : float, default 400.0
+        The time that one more look takes, for the optimal threshold.
+    overhead_ms : float, default 4350.0
+        The rest of a trial, likewise.
+    n_resamples : int, default 1000
+        The number of resamples.
+    rng : int or numpy.random.Generator, optional
+        A seed makes the result repeatable. By default, one is drawn.
+    workers : int, optional
+        Threads, which do not change the result. By default, the cores that the process may use.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster to run on.
+    checkpoint : path, optional
+        A folder to save progress in, and to resume from.
+    progress : callable, optional
+        Called as `progress(step, done, total)` as the work goes on.
+
+    Returns
+    -------
+    SearchResult
+        The `verdict`, and every number of the report.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> looks = nv.simulate.menu_search(sessions=3, trials=60, neurons=3, rng=1).looks
+    >>> nv.studies.search(looks, n_resamples=19, rng=1).chose_best_rate > 0.5
+    True
     """
     run = Run()
     resampler = Resampler.create(rng, workers, progress, scheduler=scheduler, checkpoint=checkpoint)
@@ -74,7 +112,7 @@ def search(
         columns=normal_columns(columns, ROLES),
         where=normal_where(where),
     )
-    bound, inputs = read_table(table, ROLES, settings.columns, settings.where)
+    bound, inputs = read_table(table, ROLES, settings.columns, settings.where, encoding)
     checked = check_looks(bound)
     trials = describe(checked)
     everything = np.ones(len(trials), np.bool_)

@@ -79,13 +79,69 @@ class Searcher(SearchSummary):
 
 @result
 class SearchResult(Searcher, Result):
-    """The outcome of `search`. What could not be computed is None or NaN: see `flags`."""
+    """The outcome of `search`.
+
+    What could not be computed is None or NaN.
+
+    Attributes
+    ----------
+    trials : int
+        How many were analysed. This and the next four are pooled over trials.
+    mean_looks : float
+        In a trial.
+    mean_offers : float
+        The distinct offers seen in a trial.
+    return_rate : float
+        The share of trials with a second look at an offer.
+    chose_best_rate : float
+        The share in which the best offer seen was taken.
+    acceptance : Acceptance
+        The curve of acceptance by value.
+    geometric : Geometric
+        The threshold that the lengths of searches imply.
+    format_version : int
+        Of the stored result.
+    analysis : str
+        The study's name in result.json.
+    verdict : SearchVerdict
+        The `headline`, and the findings in words.
+    flags : tuple of str
+        Ties, separation, thin sessions and all else that qualifies a number.
+    settings : SearchSettings
+        The options, with the seed that was used.
+    data : SearchData
+        How many rows were read and used, and why others were not.
+    optimal : Optimum
+        The threshold that would earn most.
+    returns : Returns
+        When the subject looks back, and at what.
+    difficulty : Difficulty or None
+        Accuracy and returns by the best offer and by its lead.
+    decoy : DecoyModels
+        The paper's Equation 7, and the calibrated test.
+    sessions : tuple of SessionSummary
+        A summary of each.
+    subjects : mapping
+        A summary of each.
+    menus : tuple of Menu
+        A summary for each size of menu.
+    readings : tuple of str
+        What was done where the paper is silent, or misleads.
+    provenance : Provenance
+        All that may differ between two runs with the same data and seed.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> looks = nv.simulate.menu_search(sessions=3, trials=60, neurons=3, rng=1).looks
+    >>> nv.studies.search(looks, n_resamples=19, rng=1).trials
+    180
+    """
 
     format_version: int = FORMAT_VERSION
     analysis: str = "search"
     verdict: SearchVerdict
     flags: tuple[str, ...]
-    """Ties, separation, thin sessions and all else that qualifies a number."""
     settings: SearchSettings
     data: SearchData
     optimal: Optimum
@@ -96,5 +152,4 @@ class SearchResult(Searcher, Result):
     subjects: Mapping[str, Searcher]
     menus: tuple[Menu, ...]
     readings: tuple[str, ...]
-    """What was done where the paper is silent, or misleads."""
     provenance: Provenance

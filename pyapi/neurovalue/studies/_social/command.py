@@ -17,6 +17,7 @@ def command(
     out: options.Out = Path("results/social"),
     column: options.Column = None,
     where: options.Where = None,
+    encoding: options.Encoding = None,
     everyone: Annotated[
         bool, typer.Option("--everyone", help="Include the people who were not scanned.")
     ] = False,
@@ -41,6 +42,7 @@ def command(
             files,
             columns=columns,
             where=wanted,
+            encoding=encoding,
             everyone=everyone,
             likely_above=likely_above,
             n_resamples=resamples,

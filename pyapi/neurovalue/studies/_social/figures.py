@@ -86,6 +86,10 @@ def drawings(result: SocialResult) -> Drawings:
     return draw
 
 
+EXAMPLE = """
+>>> table = nv.simulate.skill_luck(triads=20, rng=1).trials
+>>> result = nv.studies.social(table, n_resamples=19, rng=1)
+"""
 FIGURES = {
     "adjusted": "Draw the adjusted model of subtracting, and each person's rate.",
     "subtraction": "Draw the decision to subtract, and the amount (Figures 1C and S4).",

@@ -36,6 +36,7 @@ def social(
     *,
     columns: Mapping[str, str] | None = None,
     where: Where | None = None,
+    encoding: str | None = None,
     everyone: bool = False,
     likely_above: float = 5,
     n_resamples: int = 1000,
@@ -47,10 +48,45 @@ def social(
 ) -> SocialResult:
     """Run all of `neurovalue social` on a DataFrame, a file or a list of files.
 
-    The table has a row for each person and trial, with the columns subject, trial, skill, score,
-    other1, other2 and subtracted, and optionally session, scanned, disappointed, unlucky and
-    likely. Only scanned people count, unless `everyone` is set. A person expects a subtraction when
-    likely is above `likely_above`. The other options are as for `geometry`.
+    Parameters
+    ----------
+    table : pandas.DataFrame or path or list of paths
+        A row for each person and trial, with the columns subject, trial, skill, score, other1,
+        other2 and subtracted, and optionally session, scanned, disappointed, unlucky and likely.
+    columns : mapping, optional
+        Your column's name for any role.
+    where : mapping, optional
+        Keeps the rows that have the given value, or one of the given values, in each column.
+    encoding : str, optional
+        Of text files that are not UTF-8, UTF-16 or Windows-1252, such as "cp1250".
+    everyone : bool, default False
+        Whether people who were not scanned count too.
+    likely_above : float, default 5
+        A person expects a subtraction when their rating of likely is above this.
+    n_resamples : int, default 1000
+        The number of resamples.
+    rng : int or numpy.random.Generator, optional
+        A seed makes the result repeatable. By default, one is drawn.
+    workers : int, optional
+        Threads, which do not change the result. By default, the cores that the process may use.
+    scheduler : str or distributed.Client, optional
+        A Dask cluster to run on.
+    checkpoint : path, optional
+        A folder to save progress in, and to resume from.
+    progress : callable, optional
+        Called as `progress(step, done, total)` as the work goes on.
+
+    Returns
+    -------
+    SocialResult
+        The `verdict`, and every number of the report.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> table = nv.simulate.skill_luck(triads=4, rng=1).trials
+    >>> len(nv.studies.social(table, everyone=True, n_resamples=19, rng=1).people)
+    12
     """
     run = Run()
     resampler = Resampler.create(rng, workers, progress, scheduler=scheduler, checkpoint=checkpoint)
@@ -62,7 +98,7 @@ def social(
         columns=normal_columns(columns, ROLES),
         where=normal_where(where),
     )
-    bound, inputs = read_table(table, ROLES, settings.columns, settings.where)
+    bound, inputs = read_table(table, ROLES, settings.columns, settings.where, encoding)
     checked = check_trials(bound, everyone=settings.everyone)
     trials = derive(checked, settings.likely_above)
     models = {}

@@ -71,7 +71,48 @@ class Person:
 
 @result
 class SocialResult(Result):
-    """The outcome of `social`. What could not be computed is absent or NaN: see `skipped`."""
+    """The outcome of `social`.
+
+    What could not be computed is absent or NaN.
+
+    Attributes
+    ----------
+    format_version : int
+        Of the stored result.
+    analysis : str
+        The study's name in result.json.
+    verdict : SocialVerdict
+        The `headline`, and the findings in words.
+    flags : tuple of str
+        All that qualifies a number.
+    settings : SocialSettings
+        The options, with the seed that was used.
+    data : SocialData
+        How many rows were read and used, and why others were not.
+    people : tuple of Person
+        A summary of each.
+    ratings : mapping
+        A description of each rating.
+    curves : mapping
+        disappointed, unlucky and subtracted by relative score, and subtracts by best other score.
+    models : mapping
+        Ours, named `adjusted` or `flexible`, and the supplement's, such as table7_m2.
+    skipped : mapping
+        Why, for each model that is absent.
+    effects : Effects or None
+        The sizes of the two principles.
+    readings : tuple of str
+        What was done where the paper is silent, or misleads.
+    provenance : Provenance
+        All that may differ between two runs with the same data and seed.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> table = nv.simulate.skill_luck(triads=8, rng=1).trials
+    >>> len(nv.studies.social(table, n_resamples=19, rng=1).people)
+    8
+    """
 
     format_version: int = FORMAT_VERSION
     analysis: str = "social"
@@ -82,11 +123,8 @@ class SocialResult(Result):
     people: tuple[Person, ...]
     ratings: Mapping[str, Description]
     curves: Mapping[str, GameCurve]
-    """disappointed, unlucky and subtracted by relative score, and subtracts by best other score."""
     models: Mapping[str, SocialModel]
-    """Ours, named `adjusted` or `flexible`, and the supplement's, such as table7_m2."""
     skipped: Mapping[str, str]
-    """Why, for each model that is absent."""
     effects: Effects | None
     readings: tuple[str, ...]
     provenance: Provenance

@@ -37,6 +37,9 @@ def drawings(result: TimingResult) -> Drawings:
     return {"latency": partial(latency, result)}
 
 
+EXAMPLE = """
+>>> result = nv.studies.timing(seconds=0.2)
+"""
 FIGURES = {
     "latency": "Draw the latencies of the native and the Python loop.",
 }

@@ -25,10 +25,31 @@ def timing(
     endure: bool = False,
     progress: Progress | None = None,
 ) -> TimingResult:
-    """Time the rig's loop on this computer, with the [loop] options of a rig file, and no device.
+    """Time the rig's loop on this computer, with no device.
 
-    Each of four runs takes `seconds`. A million samples then pass through the loop and its log:
-    200 a millisecond, or with `endure` at the loop's own rate.
+    After four timed runs, a million samples pass through the loop and its log.
+
+    Parameters
+    ----------
+    rig : path, optional
+        A rig file, whose [loop] options are used.
+    seconds : float, default 10
+        The length of each timed run.
+    endure : bool, default False
+        Whether those samples come at the loop's own rate, and not at 200 a millisecond.
+    progress : callable, optional
+        Called as `progress(step, done, total)` as the work goes on.
+
+    Returns
+    -------
+    TimingResult
+        The latencies, and whether each target is met.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> nv.studies.timing(seconds=0.2).rate_hz
+    1000
     """
     # These need POSIX, which the other studies do not.
     from neurovalue.rig import _timing as measure

@@ -52,7 +52,43 @@ class TimingVerdict:
 
 @result
 class TimingResult(Result):
-    """From `studies.timing`."""
+    """The outcome of `timing`.
+
+    Attributes
+    ----------
+    analysis : str
+        The study's name in result.json.
+    format_version : int
+        Of the stored result.
+    verdict : TimingVerdict
+        The `headline`, and the findings in words.
+    rate_hz : int
+        The loop's ticks in a second.
+    seconds : float
+        The length of each run.
+    idle : Loops
+        The latencies of the native loop and of a Python one, with nothing else to do.
+    busy : Loops
+        The same, while Python is kept busy.
+    edges_us : numpy.ndarray
+        Of the latencies' histograms.
+    step : Step
+        The cost of one step of a task.
+    endurance : Endurance
+        What became of a million samples.
+    targets : tuple of Target
+        Each target, and whether it was met.
+    notices : tuple of str
+        What the system refused, such as real-time priority.
+    provenance : Provenance
+        All that may differ between two runs with the same data and seed.
+
+    Examples
+    --------
+    >>> import neurovalue as nv
+    >>> list(nv.studies.timing(seconds=0.2).runs())[0]
+    'Idle, native loop'
+    """
 
     analysis: str = "timing"
     format_version: int = FORMAT_VERSION
@@ -69,6 +105,13 @@ class TimingResult(Result):
     provenance: Provenance
 
     def runs(self) -> dict[str, Latency]:
+        """Give the four runs by name.
+
+        Returns
+        -------
+        dict
+            Each one's latencies.
+        """
         return {
             f"{load}, {name}": latency
             for load, loops in (("Idle", self.idle), ("Busy", self.busy))

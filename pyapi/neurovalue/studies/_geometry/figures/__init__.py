@@ -6,6 +6,11 @@ from neurovalue.presentation._canvas import Drawings
 from neurovalue.studies._geometry.figures import claim, curvature, decoding, decoy, tuning
 from neurovalue.studies._geometry.result import GeometryResult
 
+EXAMPLE = """
+>>> table = nv.simulate.menu_search(sessions=8, trials=200, neurons=24, rng=1).counts
+>>> table["half"] = table["session"].astype("category").cat.codes % 2
+>>> result = nv.studies.geometry(table, compare="half", n_resamples=19, rng=1)
+"""
 FIGURES = {
     "path": "Draw the population's path against its best straight line.",
     "groups": "Draw the bend in each group that was compared.",

@@ -1,0 +1,94 @@
+"""What `fmri` was asked to read, and the reading of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from neurovalue._errors import InputError
+from neurovalue._spelling import option
+from neurovalue.fmri._contrasts import Contrast
+from neurovalue.io._nifti import Image, is_image
+from neurovalue.io._sheets import Paths
+from neurovalue.studies._fmri.contrasts import choose_contrasts
+from neurovalue.studies._fmri.files import gather, leave_out, open_images, repetition_time
+from neurovalue.studies._fmri.result import Excluded, FmriSettings
+from neurovalue.studies._fmri.sample import Reader, ScannedSubject, by_subject
+from neurovalue.studies._fmri.selection import Regions
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sources:
+    """Which files there are, whose they are, and how they are timed."""
+
+    data: Paths
+    events: Paths | None
+    confounds: Paths | None
+    subjects: Sequence[str] | None
+    without: Sequence[str] | None
+    encoding: str | None
+    tr_s: float | None
+    start_s: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Questions:
+    """What to estimate, and where in the brain."""
+
+    expressions: Mapping[str, str]
+    regress: Sequence[str] | None
+    mask: Path | None
+    regions: Regions | None
+    space: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sample:
+    """Everything but the scans themselves, read and checked."""
+
+    people: list[ScannedSubject]
+    excluded: list[Excluded]
+    images: list[Image]
+    """None, if the runs are a region's series."""
+    contrasts: Mapping[str, Contrast]
+    is_paper: bool
+    """Whether the events are those of the skill-and-luck experiment."""
+    reader: Reader
+    tr_notes: list[str]
+    n_runs: int
+
+
+def read_sample(sources: Sources, questions: Questions, settings: FmriSettings) -> Sample:
+    everyone = gather(
+        sources.data, sources.events, sources.confounds, sources.subjects, settings.where
+    )
+    files, left_out = leave_out(everyone, sources.without)
+    is_series = not is_image(files[0].data)
+    if is_series and (sources.tr_s is None or questions.mask or questions.regions):
+        raise InputError(
+            f"{files[0].data} is not a NIfTI image, so it is taken for a region's series. That "
+            f"needs {option('tr_s')}, and takes no {option('mask')} or {option('regions')}."
+        )
+    images = open_images(files)
+    tr_s, tr_notes = repetition_time(images, sources.tr_s)
+    reader = Reader(
+        tr_s=tr_s,
+        start_s=sources.start_s,
+        columns=settings.columns,
+        encoding=sources.encoding,
+        regress=questions.regress,
+        expressions=list(questions.expressions.values()),
+    )
+    runs = reader.runs(files, images, questions.mask)
+    labels = [each.subject for each in files]
+    people, excluded = by_subject(labels, runs, settings.motion_mm, left_out)
+    contrasts, is_paper = choose_contrasts(people, questions.expressions)
+    return Sample(
+        people=people,
+        excluded=excluded,
+        images=images,
+        contrasts=contrasts,
+        is_paper=is_paper,
+        reader=reader,
+        tr_notes=tr_notes,
+        n_runs=len(runs),
+    )
