@@ -41,6 +41,12 @@ def test_a_wrong_or_unknown_encoding_is_refused():
             decode(PATH, b"a", name)
 
 
+def test_a_stray_zero_byte_does_not_make_it_utf_16():
+    for padding in (b"", b" "):
+        with pytest.raises(nv.InputError, match="is not text"):
+            decode(PATH, b"subject,choice\na\0b,1\n" + padding)
+
+
 def test_the_option_gives_the_right_letters(tmp_path):
     trials = nv.simulate.risky_choice(people=1, rng=1).trials.assign(subject="Łukasz")
     trials.to_csv(path := tmp_path / "a.csv", encoding="cp1250")

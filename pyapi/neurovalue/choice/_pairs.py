@@ -51,7 +51,7 @@ def ev_ratio(pairs: Floats) -> Floats:
     p1, m1, p2, m2 = pairs.T
     first = p1 * m1
     second = p2 * m2
-    return np.round(2 * (first - second) / (first + second), 12) + 0.0
+    return np.asarray(np.round(2 * (first - second) / (first + second), 12) + 0.0)
 
 
 def risk_premium(point: float) -> float:

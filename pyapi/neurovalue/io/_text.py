@@ -125,7 +125,7 @@ def _usual_encoding(raw: bytes) -> str:
     def doubts(match: CharsetMatch) -> tuple[bool, bool, bool]:
         opening = raw[:_OPENING_BYTES].decode(match.encoding, "replace")
         is_one_line = "\n" not in opening and "\r" not in opening
-        return "\0" in opening, is_one_line, match.encoding != "utf_8"
+        return is_one_line, "\0" in opening, match.encoding != "utf_8"
 
     matches = from_bytes(
         raw, cp_isolation=_USUAL_ENCODINGS, threshold=math.inf, preemptive_behaviour=False

@@ -26,7 +26,7 @@ def merged(intervals: Floats) -> Floats:
     starts, stops = intervals.T
     sound = intervals[starts <= stops]
     if not len(sound):
-        return sound
+        return np.empty((0, 2))
     starts, stops = sound[np.argsort(starts[starts <= stops])].T
     reach = np.maximum.accumulate(stops)
     is_new = np.append(True, starts[1:] > reach[:-1] + slack(starts[1:], starts[1:]))
