@@ -66,6 +66,7 @@ calibration: $(VENV)/.test
 	$(BIN)/python bench/calibration_decoys.py
 	$(BIN)/python bench/calibration_power.py
 	$(BIN)/python bench/calibration_risk.py
+	$(BIN)/python bench/calibration_cohorts.py
 	$(BIN)/python bench/calibration_social.py
 	$(BIN)/python bench/calibration_fmri.py
 

@@ -19,19 +19,23 @@ from scipy import special
 import neurovalue as nv
 from neurovalue import choice
 from neurovalue.choice._choice_table import PAIR, ROLES, check_choices
-from neurovalue.choice._groups import compare, summarise
+from neurovalue.choice._grid import likelihoods
+from neurovalue.choice._groups import summarise
 from neurovalue.choice._observers import ObserverPopulation
 from neurovalue.choice._pairs import ev_ratio
+from neurovalue.choice._population import fit_population
 from neurovalue.choice._power import measure
-from neurovalue.choice._probit import MISFIT_ALPHA, Lapse, scores
+from neurovalue.choice._probit import MISFIT_ALPHA, Lapse, fit_person, scores
 from neurovalue.choice._published import Frequencies, published
+from neurovalue.choice._reconstruction import EXPERIMENTAL
 from neurovalue.choice._reliability import reliability
+from neurovalue.choice._sessions import Sessions
 from neurovalue.choice._trials import describe
 from neurovalue.choice._value import as_row, log_odds
 from neurovalue.resampling import Resampler
+from neurovalue.stats._influence import Regressors
 from neurovalue.stats._ranks import spearman
 from neurovalue.tables import Sheet, bind
-from neurovalue.tasks._pairs import EXPERIMENTAL
 from repeats import ALPHA, MOST_FALSE, Study, cell, print_row
 
 Rng = np.random.Generator
@@ -148,39 +152,23 @@ def groups(
     )
     trials, other = np.full(chances.shape, REPEATS), np.arange(n + m) >= n
     yes, both = rng.binomial(trials, chances), {"first": ~other, "second": other}
-    split = compare(scores(RATIO, trials, yes), both)
-    point, ratio = split.contrasts[0].point_of_equivalence, split.contrasts[0].threshold_ratio
     paper = published(Frequencies(RATIO, trials, yes / trials), other | True, both, {})
     curves, crossed = paper.version_differences[0], paper.anova.interaction
     pvalues = (
-        *(point.pvalue, split.contrasts[0].sensitivity_pvalue),
         *(curves.estimates[name].pvalue for name in ("point_of_equivalence", "slope")),
         *(curves.published_slope_pvalue, crossed.pvalue, crossed.corrected_pvalue),
     )
-    return [
-        covers(point.interval, shift),
-        covers(ratio.interval, factor),
-        *(p <= ALPHA for p in pvalues),
-    ]
+    return [p <= ALPHA for p in pvalues]
 
 
 def groups_table(study: Study) -> Iterator[bool]:
-    tests = (
-        "Bias",
-        "Threshold",
-        "Curves: point",
-        "Curves: slope",
-        "Parallel lines",
-        "ANOVA",
-        "Corrected",
-    )
-    print_row("People in the two groups", "Coverage", *tests, words=1)
+    """The paper's tests, which are shown and not held to anything. See calibration_cohorts.py."""
+    tests = "Curves: point", "Curves: slope", "Parallel lines", "ANOVA", "Corrected"
+    print_row("People in the two groups", *tests, words=1)
     for name, design in GROUPS.items():
         if study.only in f"groups: {name}":
-            shares = study.means(partial(groups, *design), 9, name)
-            print_row(name, f"{cell(shares[0])} / {cell(shares[1])}", *map(cell, shares[2:]))
-            null = design[4] == 0, design[5] == 1
-            yield all(shares[2 + k] <= MOST_FALSE for k in (0, 1) if null[k])
+            print_row(name, *map(cell, study.means(partial(groups, *design), len(tests), name)))
+    yield from ()
 
 
 BIASES = {
@@ -265,32 +253,70 @@ def theory_table(study: Study) -> Iterator[bool]:
             yield options.get("exponent") != 1 or m[7] <= MOST_FALSE
 
 
-def finds(test: str, n: int, rng: Rng) -> list[bool]:
+def finds(test: str, n: int, adaptive: bool, rng: Rng) -> list[bool]:
     """From the simulator's table of trials, as `risk` would read it."""
     effect = {"shift": {"patient_shift": 0.3}, "factor": {"patient_factor": 1.5}}.get(test, {})
-    made = nv.simulate.risky_choice(people=n, patients=n if effect else 0, rng=rng, **effect)
+    patients = n if effect else 0
+    made = nv.simulate.risky_choice(
+        people=n, patients=patients, adaptive=adaptive, rng=rng, **effect
+    )
     trials = describe(check_choices(bind([Sheet.of(made.trials)], ROLES), ("1", "2")))
-    ratio, cells = np.unique(trials.ratio, return_inverse=True)
-    found = scores(ratio, *trials.counts(cells))
+    tallies = trials.tallies(Sessions.by_person(trials.table))
     if not effect:
-        return [summarise(found).point_of_equivalence.pvalue <= ALPHA]
-    (c,) = compare(found, {"a": trials.cohort.codes == 0, "b": trials.cohort.codes == 1}).contrasts
-    return [(c.point_of_equivalence.pvalue if test == "shift" else c.sensitivity_pvalue) <= ALPHA]
+        own = scores(tallies.ratio, tallies.trials, tallies.yes)
+        return [summarise(own).point_of_equivalence.pvalue <= ALPHA]
+    fit = fit_population(likelihoods(tallies), Regressors.of(np.repeat([0, 1], n)))
+    return [(fit.point if test == "shift" else fit.log_threshold).estimate(1, 0).pvalue <= ALPHA]
 
 
 def power_table(study: Study) -> Iterator[bool]:
-    print_row("Effect", "People planned", "Power", words=1)
+    print_row("Effect", "Test", "People planned", "Power", words=2)
     if study.only in "planned power":
-        plan = nv.studies.risk_power(blocks=5, rng=study.resampler.seed, workers=1)
-        for test, (n,) in plan.people_needed.items():
-            (power,) = study.means(partial(finds, test, int(n)), 1, test)
-            print_row(f"`--{test} {getattr(plan.settings, test)}`", f"{n:.0f}", cell(power))
-            yield power >= LEAST_POWER
+        plan = nv.studies.risk_power(blocks=5, adaptive=True, rng=study.resampler.seed, workers=1)
+        shorter = replace(study, runs=max(study.runs // 4, 1))
+        for test, needed in plan.people_needed.items():
+            for adaptive, n in zip((False, True), needed, strict=True):
+                run = partial(finds, test, int(n), adaptive)
+                power = shorter.in_processes(run, f"{test} {adaptive}").mean()
+                effect = f"`--{test} {getattr(plan.settings, test)}`"
+                print_row(effect, "adaptive" if adaptive else "fixed", f"{n:.0f}", cell(power))
+                yield power >= LEAST_POWER
+
+
+def adaptive_table(study: Study) -> Iterator[bool]:
+    """A person's own intervals, from `risk`'s fit to a test that stopped by its rule."""
+    print_row("Adaptive test", "Trade-offs", "Point", "Threshold", words=1)
+    rows = {
+        "Free pairs": (None, 0),
+        "Free pairs, 4% lapses, `--lapse 0.04`": (None, 0.04),
+        "The 14 pairs": (pd.DataFrame(PAIRS, columns=PAIR), 0),
+    }
+    for name, (pairs, lapse) in rows.items():
+        if study.only in f"adaptive: {name}":
+            options = {"pairs": pairs, "lapse": lapse, "rng": study.resampler.seed}
+            made = nv.simulate.risky_choice(people=4 * study.runs, adaptive=True, **options)
+            trials = describe(check_choices(bind([Sheet.of(made.trials)], ROLES), ("1", "2")))
+            covered = []
+            for k, truth in enumerate(made.observers.itertuples()):
+                own = trials.subject == k
+                fit = fit_person(trials.ratio[own], trials.likelier[own], lapse, study.resampler, 0)
+                point = covers(fit.point_of_equivalence_interval, truth.point_of_equivalence)
+                covered.append([point, covers(fit.threshold_interval, truth.threshold)])
+            shares = np.mean(covered, axis=0)
+            print_row(name, f"{len(trials.ratio) / len(covered):.0f}", *map(cell, shares))
+            yield all(0.93 <= share <= 0.97 for share in shares)
 
 
 def main() -> int:
     study, met = Study.from_arguments(__doc__), []
-    for table in (people_table, bias_table, groups_table, theory_table, power_table):
+    for table in (
+        people_table,
+        adaptive_table,
+        bias_table,
+        groups_table,
+        theory_table,
+        power_table,
+    ):
         met += table(study)
         print()
     return int(not all(met))

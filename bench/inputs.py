@@ -70,7 +70,7 @@ def risky_choices(scale=1):
     """The EV-ratios (140 * scale,), and the choices of up to 100 people."""
     from neurovalue.choice._observers import ObserverPopulation
     from neurovalue.choice._pairs import ev_ratio
-    from neurovalue.tasks._pairs import EXPERIMENTAL
+    from neurovalue.choice._reconstruction import EXPERIMENTAL
 
     rng, ratio = generator(), ev_ratio(np.array(EXPERIMENTAL)).repeat(10 * scale)
     chances = ObserverPopulation().chances(ObserverPopulation().draw(100, 0, 1, rng), ratio)

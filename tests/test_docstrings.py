@@ -11,6 +11,7 @@ from numpydoc import docscrape, validate
 
 import neurovalue as nv
 import public
+from neurovalue.plot._functions import example_for
 from neurovalue.studies._registry import STUDIES
 
 NAMES = {"InputError": nv.InputError} | {
@@ -102,7 +103,10 @@ def test_an_example_runs(name):
 @pytest.mark.usefixtures("elsewhere")
 @pytest.mark.parametrize("study", STUDIES, ids=lambda study: study.name)
 def test_the_examples_of_a_studys_figures_run(study):
-    """They differ only in their last line, so the lines before it run once."""
-    figures = study.module("figures")
-    last_lines = "".join(f">>> panels = nv.plot.{name}(result)\n" for name in figures.FIGURES)
-    assert failures_of(f">>> import neurovalue as nv{figures.EXAMPLE}{last_lines}", study.name) == 0
+    """Most differ only in their last line, so the lines before it run once."""
+    scripts = {}
+    for name in study.module("figures").FIGURES:
+        opening = example_for(study, name)
+        scripts.setdefault(opening, f">>> import neurovalue as nv{opening}")
+        scripts[opening] += f">>> panels = nv.plot.{name}(result)\n"
+    assert not any(failures_of(script, study.name) for script in scripts.values())

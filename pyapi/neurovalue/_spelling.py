@@ -37,7 +37,8 @@ def option(argument: str, value: object = None) -> str:
         return f"`{argument}`" if value is None else f"{argument}={value!r}"
     flag = "--" + _FLAGS.get(argument, argument).replace("_", "-")
     if isinstance(value, Mapping):
-        return " ".join(f"{flag} {key}={entry}" for key, entry in value.items())
+        pairs = (f"{key.removesuffix('=')}={entry}" for key, entry in value.items())
+        return " ".join(f"{flag} '{pair}'" if "!" in pair else f"{flag} {pair}" for pair in pairs)
     if value == []:
         return f"{flag} none"
     return flag if value is None or value is True else f"{flag} {value}"

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 
 def number(x: float) -> str:
@@ -83,3 +83,27 @@ def listing(items: Sequence[str], last: str = "and", most: int = 8) -> str:
     if len(items) < 2:
         return "".join(items)
     return f"{', '.join(items[:-1])} {last} {items[-1]}"
+
+
+def split_condition(key: str) -> tuple[str, str]:
+    """The column and the sign of a key of `where`, such as "age>=". Without a sign, it is =."""
+    for sign in ("!=", "<=", ">=", "<", ">"):
+        if key.rstrip().endswith(sign):
+            return key.rstrip().removesuffix(sign).strip(), sign
+    return key, "="
+
+
+def conditions(where: Mapping[str, Sequence[str]]) -> list[str]:
+    """Each in words, as in "look is 1 or 2"."""
+    words = {"=": "is", "!=": "is not", "<": "is below", ">": "is above"}
+    words |= {"<=": "is at most", ">=": "is at least"}
+    said = []
+    for key, values in where.items():
+        name, sign = split_condition(key)
+        said.append(f"{name} {words[sign]} {' or '.join(values)}")
+    return said
+
+
+def kind_of(flag: str) -> str:
+    """The words with which a flag opens, as in "Separation"."""
+    return flag.partition(":")[0]

@@ -7,7 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import neurovalue as nv
-from neurovalue.choice._choice_table import ROLES, check_choices, normal_labels
+from neurovalue.choice._choice_table import (
+    ROLES,
+    by_subject,
+    check_choices,
+    has_gambles,
+    normal_labels,
+)
 from neurovalue.choice._trials import describe, judge_controls
 from neurovalue.studies._read import read_pairs, read_table
 
@@ -15,7 +21,10 @@ HEADER = "subject,p1,m1,p2,m2,choice"
 
 
 def read(table, labels=None):
-    return describe(check_choices(read_table(table, ROLES, {}, {})[0], normal_labels(labels)))
+    checked = check_choices(read_table(table, ROLES, {}, {})[0], normal_labels(labels))
+    assert not has_gambles(checked)
+    by_subject(checked, "cohort")
+    return describe(checked)
 
 
 @pytest.fixture

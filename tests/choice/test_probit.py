@@ -13,7 +13,7 @@ from neurovalue import choice
 from neurovalue.choice._observers import ObserverPopulation
 from neurovalue.choice._pairs import ev_ratio, risk_premium
 from neurovalue.choice._probit import scores
-from neurovalue.tasks._pairs import EXPERIMENTAL
+from neurovalue.choice._reconstruction import EXPERIMENTAL
 from neurovalue_core import probit
 
 X, TEN = ev_ratio(np.array(EXPERIMENTAL)), np.full(14, 10.0)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import naive
 import neurovalue as nv
 from neurovalue import choice
-from neurovalue.choice import _prospect
+from neurovalue.choice import _held_out
 from neurovalue.choice._value import WEIGHTINGS, Outcomes, as_row
 
 chances, amounts = st.sampled_from([0, 0.01, 0.3, 0.5, 0.85, 1]), st.integers(-9, 9)
@@ -20,7 +20,7 @@ VALUES = {"exponent": 0.8, "gamma": 0.6, "loss_aversion": 2.1, "loss_gamma": 1.3
 @pytest.fixture
 def two_folds(monkeypatch):
     """The fits to all trials do not depend on the folds, which take most of the time."""
-    monkeypatch.setattr(_prospect, "FOLDS", 2)
+    monkeypatch.setattr(_held_out, "FOLDS", 2)
 
 
 @given(gambles, gambles, st.sampled_from(WEIGHTINGS))

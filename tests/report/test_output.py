@@ -2,6 +2,7 @@
 
 import base64
 import csv
+import html
 import json
 import re
 import textwrap
@@ -34,7 +35,8 @@ def folders(tmp_path_factory):
     table.loc[table.index[-1], "count"] = 255
     looks = nv.simulate.menu_search(sessions=4, trials=150, neurons=1, rng=1).looks
     looks["subject"] = looks["session"] = looks.session.map(NAMES)
-    trials = nv.simulate.risky_choice(people=4, patients=4, blocks=2, rng=1).trials
+    trials = nv.simulate.risky_choice(people=4, patients=4, blocks=1, visits=2, rng=1).trials
+    trials = trials.assign(visit=trials.visit.map(NAMES), response_ms=500 + trials.m1)
     trials["subject"] = trials.subject.replace({f"sim{k}": name for k, name in NAMES.items()})
     trials["cohort"] = trials.cohort.map({"control": NAMES[1], "patient": NAMES[4]})
     triads = nv.simulate.skill_luck(triads=8, rng=1).trials
@@ -81,9 +83,11 @@ def test_the_folder_has_every_file_and_the_report_stands_alone(kind, folders):
         tables.remove("tables/tests.csv")
         maps = nv.studies.load(folder)._map_names()
         others = {"tables/tests.csv", *(f"maps/{name}.nii.gz" for name in maps)}
+    figures.discard("figures/gambles.svg")  # of another kind of table: see test_risk_gambles.py
     for name in tables:
         header, *rows = csv.reader((folder / name).read_text(encoding="utf-8").splitlines())
-        assert {len(row) for row in rows} == {len(header)}, name
+        expected = set() if name == "tables/losses.csv" else {len(header)}
+        assert {len(row) for row in rows} == expected, name
     assert contents(folder).keys() == {"report.html", "result.json"} | figures | tables | others
     report = (folder / "report.html").read_text(encoding="utf-8")
     links = re.findall(r'(?:src|href)="([^#][^"]*)"', report)
@@ -220,7 +224,8 @@ def test_every_stored_format_opens_whole(kind, version, tmp_path):
     stored, result = json.loads(sample.read_text(encoding="utf-8")), nv.studies.load(sample)
     assert stored.pop("format_version") == version
     assert holds(stored, to_json(result))
-    assert result.verdict.headline in nv.report.write(result, tmp_path).read_text(encoding="utf-8")
+    report = nv.report.write(result, tmp_path).read_text(encoding="utf-8")
+    assert result.verdict.headline in html.unescape(report)
 
 
 @pytest.mark.parametrize(

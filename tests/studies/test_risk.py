@@ -10,9 +10,9 @@ from neurovalue._results import to_json
 from neurovalue.choice._observers import ObserverPopulation
 from neurovalue.choice._pairs import ev_ratio
 from neurovalue.choice._power import measure
+from neurovalue.choice._reconstruction import EXPERIMENTAL
 from neurovalue.choice._trials import judge_controls
 from neurovalue.stats._ranks import spearman
-from neurovalue.tasks._pairs import EXPERIMENTAL
 
 QUICK = {"n_resamples": 99, "rng": 1}
 EFFECTS = {"patient_shift": 0.4, "patient_factor": 2, "version_shift": -0.3}
@@ -278,9 +278,10 @@ def test_bad_options(options, cause, made):
 def test_a_difference_in_bias_is_not_told_as_one_in_sensitivity():
     options = {"people": 30, "patients": 30, "patient_shift": -0.6, "lapse": 0.02, "versions": 1}
     found = nv.studies.risk(nv.simulate.risky_choice(rng=10, **options).trials, **QUICK)
-    assert found.cohorts.contrasts[0].threshold_ratio.pvalue < 0.05
+    controls, patients = found.cohorts.groups.values()
+    assert patients.threshold.estimate > 1.3 * controls.threshold.estimate
+    assert within(found.cohorts.contrasts[0].threshold_ratio, 1)
     assert found.verdict.headline == "Cohort patient is more risk-averse than cohort control."
-    assert "at equal bias" in found.verdict.comparisons[0]
 
 
 def test_a_clinics_odd_tables_are_told_truly():

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 import neurovalue as nv
+from neurovalue.choice._reconstruction import CONTROLS, EXPERIMENTAL
 from neurovalue.statemachine._shapes import Shape
 from neurovalue.tasks import Disc, Outcome, Rectangle, Session, Task, Text, Trial
-from neurovalue.tasks._pairs import CONTROLS, EXPERIMENTAL
 from rig_support import fixation
 
 

@@ -11,7 +11,10 @@ from neurovalue.choice._choice_table import pair_codes
 from neurovalue.choice._pairs import amounts
 from neurovalue.choice._value import Outcomes
 from neurovalue.choice._value_fit import Counts
+from neurovalue.stats._means import group_means
 from neurovalue.tables._codes import Codes, combine, first_rows, occurrence
+
+_CLEARLY = 2.58  # standard errors
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,23 @@ class Gambles:
         unit = float(max(np.abs(amounts(pairs)).max(), np.abs(otherwise).max()))
         outcomes = Outcomes.of(pairs[first_rows(pair)], unit, otherwise[first_rows(pair)])
         return cls(tuple(subjects[k] for k in present), unit, outcomes, pair, person, first)
+
+    @property
+    def has_varied_chances(self) -> bool:
+        """Whether the weights of probabilities can be told from the sensitivity."""
+        chance = self.outcomes.chance[self.outcomes.sign != 0]
+        return len(np.unique(chance[(chance > 0) & (chance < 1)].round(9))) > 1
+
+    def go_against_value(self) -> NDArray[np.bool_]:
+        """For each person, whether the choices clearly fall as the expected value rises."""
+        outcomes = self.outcomes
+        chance = np.where(outcomes.lesser, 1 - outcomes.chance, outcomes.chance)
+        lead = (outcomes.sign * np.exp(outcomes.log_size) * chance).sum(axis=0)[self.pair]
+        lead = lead - group_means(lead, self.person)[self.person]
+        rate = group_means(self.first, self.person)
+        score = np.bincount(self.person, lead * self.first)
+        variance = np.bincount(self.person, lead**2) * rate * (1 - rate)
+        return np.asarray(score < -_CLEARLY * np.sqrt(variance) - 1e-9)
 
     def pooled(self, sets: NDArray[np.bool_]) -> Counts:
         """A row for each of the sets (sets, trials)."""

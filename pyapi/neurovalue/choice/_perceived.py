@@ -8,9 +8,10 @@ from scipy import special
 
 from neurovalue._results import Floats, result
 from neurovalue.choice._gambles import Gambles
+from neurovalue.choice._held_out import FOLDS
 from neurovalue.choice._pairs import Mask, ev_ratio
 from neurovalue.choice._probit import scores
-from neurovalue.choice._prospect import FOLDS, ProspectTheory
+from neurovalue.choice._prospect import ProspectTheory
 from neurovalue.choice._value import BIAS, PARAMETERS, SENSITIVITY, as_row, limits, log_odds
 from neurovalue.choice._value_fit import ValueModel, maximise
 from neurovalue.stats._logistic import LogisticFit

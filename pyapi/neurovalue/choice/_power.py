@@ -1,4 +1,8 @@
-"""Simulated risky-choice studies, analysed as `risk` analyses real ones."""
+"""Simulated risky-choice studies, for planning.
+
+Cohorts are compared by ranks, which is far quicker than the model that `risk` fits, and has nearly
+the same power. bench/calibration_risk.py checks the plans against the real tests.
+"""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -11,10 +15,12 @@ from neurovalue.choice._observers import SHOWINGS, ObserverPopulation
 from neurovalue.choice._probit import scores
 from neurovalue.resampling import replicate_generator
 from neurovalue.stats._pvalues import ALPHA
-from neurovalue.stats._ranks import finite, growing_sums, shift_pvalues, sign_pvalues
+from neurovalue.stats._ranks import growing_sums, shift_pvalues, sign_pvalues
 
 TESTS = ("bias", "shift", "factor")
-_PEOPLE_FOR_ERRORS = 5000
+ARMS = 3
+"""The usual people, those with the shift in bias, and those with the larger thresholds."""
+MOST_ALLOWED_LAPSE = 0.5
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,8 @@ class StudyJob:
     factor: float
     blocks: tuple[int, ...]
     people: tuple[int, ...]
+    pool: Floats | None = None
+    """(blocks, ARMS, people, 2): `scores` to draw from, where measuring anew would be slow."""
     uses_blas: ClassVar[bool] = False
 
     @property
@@ -44,19 +52,22 @@ class StudyJob:
         sizes = np.array(self.people, np.intp)
         for replicate, study in enumerate(out, first):
             rng = replicate_generator(key, replicate)
-            shifted, scaled = np.repeat([[0, 1, 0], [0, 0, 1]], self.people[-1], axis=1)
-            truth = self.population.draw(
-                len(scaled), self.shift * shifted, self.factor**scaled, rng
-            )
-            found = np.array(
-                [measure(self.population, truth, self.ratio, n, rng) for n in self.blocks]
-            )
-            groups = found.reshape(len(self.blocks), 3, -1, 2).transpose(1, 3, 0, 2)
+            found = self._measured(rng) if self.pool is None else self._drawn(self.pool, rng)
+            groups = found.reshape(len(self.blocks), ARMS, -1, 2).transpose(1, 3, 0, 2)
             usual, biased, vaguer = np.ascontiguousarray(groups)
             pairs = (biased[POINT], usual[POINT]), (vaguer[THRESHOLD], usual[THRESHOLD])
             sums = np.stack([growing_sums(*pair, sizes) for pair in pairs], axis=2)
             study[..., 0] = sign_pvalues(usual[POINT])[:, sizes - 1] <= ALPHA
             study[..., 1:] = shift_pvalues(sums) <= ALPHA
+
+    def _measured(self, rng: np.random.Generator) -> Floats:
+        shifted, scaled = np.repeat([[0, 1, 0], [0, 0, 1]], self.people[-1], axis=1)
+        truth = self.population.draw(len(scaled), self.shift * shifted, self.factor**scaled, rng)
+        return np.array([measure(self.population, truth, self.ratio, n, rng) for n in self.blocks])
+
+    def _drawn(self, pool: Floats, rng: np.random.Generator) -> Floats:
+        chosen = rng.integers(pool.shape[2], size=(ARMS, self.people[-1]))
+        return np.asarray(pool[:, np.arange(ARMS)[:, None], chosen])
 
 
 def measure(
@@ -66,20 +77,8 @@ def measure(
     blocks: int,
     rng: np.random.Generator,
 ) -> Floats:
-    """The `scores` (people, 2) from one session each."""
+    """The `scores` (people, 2) from one session each, allowing for the population's lapses."""
     x, repeats = np.unique(ratio, return_counts=True)
     trials = np.tile(SHOWINGS * blocks * repeats, (len(truth), 1))
-    return scores(x, trials, rng.binomial(trials, population.chances(truth, x)))
-
-
-def typical_errors(
-    population: ObserverPopulation, ratio: Floats, blocks: int, rng: np.random.Generator
-) -> tuple[float, float]:
-    """The median error of one person's point of equivalence, and of the threshold as a factor."""
-    truth = population.draw(_PEOPLE_FOR_ERRORS, 0, 1, rng)
-    found = measure(population, truth, ratio, blocks, rng)
-    with np.errstate(divide="ignore"):
-        factor = np.exp(np.abs(np.log(found[:, THRESHOLD] / truth[:, THRESHOLD])))
-    errors = np.abs(found[:, POINT] - truth[:, POINT]), factor
-    point, threshold = (finite(np.median(np.where(np.isnan(e), np.inf, e))) for e in errors)
-    return point, threshold
+    yes = rng.binomial(trials, population.chances(truth, x))
+    return scores(x, trials, yes, min(population.lapse, MOST_ALLOWED_LAPSE))

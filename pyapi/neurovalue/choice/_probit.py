@@ -25,6 +25,7 @@ Lapse = float | Literal["fit"]
 Z75 = float(special.ndtri(0.75))
 MOST_FITTED_LAPSE = 0.2
 MISFIT_ALPHA = 0.01
+CLEARLY_FALLS = "clearly less"
 _SLIPS = 0.05
 _FAR = 1000
 _DROP = float(special.chdtri(1, 0.05)) / 2
@@ -189,7 +190,10 @@ def _drop(x: Floats, trials: Floats, fit: Floats) -> float:
 def fit_person(
     ratio: Floats, likelier: Floats, lapse: Lapse, resampler: Resampler, n_resamples: int
 ) -> ProbitFit:
-    """Fit any number of trials. The EV-ratios that are equal must be exactly so."""
+    """Fit any number of trials. The EV-ratios that are equal must be exactly so.
+
+    With no resamples, the fit is not checked.
+    """
     x = np.unique(ratio)
     cell = x.searchsorted(ratio)
     floors = _floors(lapse)
@@ -202,14 +206,14 @@ def fit_person(
         ends = _limits(x, trials, yes, lapse, fit)
     intercept, slope, floor, deviance, point = fit.tolist()
     pvalue = math.nan
-    if math.isfinite(slope):
+    if math.isfinite(slope) and n_resamples:
         refits = resampler.run(
             _ProbitRefitJob(x, trials, fit, floors), n_resamples, "probit refits"
         )
         if len(ratio) >= 2 * len(x):  # the deviance of single trials says nothing of the fit
             pvalue = sampled_pvalue(refits[:, _DEVIANCE], deviance)
     rate = float(yes.sum()) / len(ratio) if len(ratio) else math.nan
-    error = sampling_error(pvalue, n_resamples)
+    error = sampling_error(pvalue, n_resamples or 1)
     flags = _flags(x, rate, fit, ends, pvalue, error, lapse)
     least, most = (Z75 / end if end else math.nan for end in (ends[3], ends[2]))
     return ProbitFit(
@@ -256,7 +260,7 @@ def _flags(
             "trials to measure. The point of equivalence is put at the step."
         )
     elif slope <= 0:
-        how = "clearly less" if math.isnan(ends[2]) else "no more"
+        how = CLEARLY_FALLS if math.isnan(ends[2]) else "no more"
         yield (
             f"Reversed slope: the likelier prospect was chosen {how} often where it was worth "
             "more, so there is no point of equivalence or threshold. Check that the task was "

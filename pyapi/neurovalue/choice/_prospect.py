@@ -1,18 +1,45 @@
 """Prospect theory: pooled, by person and with shrinkage, and against expected value."""
 
+import functools
+import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from neurovalue._errors import InputError
 from neurovalue._results import Floats, Result, result
-from neurovalue.choice._choice_table import OTHERWISE, PAIR, ROLES, check_choices, normal_labels
+from neurovalue._wording import kind_of, listing
+from neurovalue.choice._choice_table import (
+    OFFER_ROLES,
+    ROLES,
+    check_choices,
+    labels_for,
+    normal_labels,
+    otherwise_of,
+    pairs_of,
+    roles_for,
+)
 from neurovalue.choice._gambles import Gambles
+from neurovalue.choice._held_out import (
+    LEAST_FOR_SHRINKAGE,
+    CrossValidation,
+    HeldOut,
+    ModelScore,
+    against_expected_value,
+    ranked_models,
+    rival_models,
+)
 from neurovalue.choice._pairs import amounts
-from neurovalue.choice._value import BIAS, PARAMETERS, SENSITIVITY, normal_fixed, normal_weighting
+from neurovalue.choice._value import (
+    BIAS,
+    GAMMA,
+    PARAMETERS,
+    normal_fixed,
+    normal_weighting,
+)
 from neurovalue.choice._value_estimates import (
     LEAST_FOR_JACKKNIFE,
     Parameters,
@@ -24,38 +51,19 @@ from neurovalue.choice._value_estimates import (
     parameters,
 )
 from neurovalue.choice._value_fit import (
-    Counts,
     Peak,
-    Shrunk,
     ValueModel,
     evaluate,
-    maximise,
-    shrink,
 )
 from neurovalue.resampling import Resampler, Rng, single_threaded_blas
-from neurovalue.stats._means import Estimate, mean_test
-from neurovalue.tables import Dropped, Sheet, Where, bind
+from neurovalue.tables import Dropped, Sheet, Table, Where, bind, normal_columns
+from neurovalue.tables._codes import Codes
 
-FOLDS = 5
-LEAST_FOR_SHRINKAGE = 5
-SUREST = 0.999
-"""No held-out prediction is surer, or one slip against a separated fit would decide the score."""
-THEORY = "prospect theory"
-RIVALS = ("expected value", "expected value with a bias")
-
-
-@result
-class HeldOut:
-    """How well a model predicts trials that it was not fitted to."""
-
-    model: str
-    level: str
-    """pooled, person or shrunk."""
-    loglik: float
-    """For one trial, averaged over people. Guessing gives -0.693."""
-    accuracy: float
-    theory_advantage: Estimate | None
-    """Prospect theory's `loglik` less this rival's, at the same level, tested across people."""
+_REVERSED = (
+    "Reversed slope: gambles were chosen less often the more they were worth, which this model "
+    "cannot describe. Check that the buttons and the choice labels are the right way round."
+)
+_NO_ENDS = (math.nan, math.nan)
 
 
 @result
@@ -82,6 +90,10 @@ class ProspectTheory(Result):
         How many rows were left out, by reason.
     notes : tuple of str
         What was assumed about the input.
+    typical_by_cohort : mapping
+        The centre of each cohort of five or more, toward which its own people are drawn.
+    models : tuple of ModelScore
+        Expected value, expected utility and the theory's variants on held-out trials, best first.
 
     Examples
     --------
@@ -100,107 +112,180 @@ class ProspectTheory(Result):
     held_out: tuple[HeldOut, ...]
     dropped: tuple[Dropped, ...] = ()
     notes: tuple[str, ...] = ()
+    typical_by_cohort: Mapping[str, Parameters] = field(default_factory=dict)
+    models: tuple[ModelScore, ...] = ()
+
+    def table(self) -> pd.DataFrame:
+        """Give every fit as a row.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The `level` (pooled, person or shrunk), the `subject`, each parameter that the gambles
+            involve with its interval, and the `flags`.
+        """
+        involved = [name for name in PARAMETERS if not math.isnan(getattr(self.pooled, name))]
+        levels = {"pooled": {"": self.pooled}, "person": self.subjects, "shrunk": self.shrunk}
+        rows = []
+        for level, fits in levels.items():
+            for subject, fit in fits.items():
+                row = {
+                    "level": level,
+                    "subject": subject,
+                    "trials": fit.trials,
+                    "loglik": fit.loglik,
+                }
+                for name in dict.fromkeys([*PARAMETERS[: GAMMA + 1], *involved]):
+                    row[name] = getattr(fit, name)
+                    row[f"{name}_low"], row[f"{name}_high"] = fit.intervals.get(name, _NO_ENDS)
+                rows.append(row | {"flags": " ".join(fit.flags)})
+        return pd.DataFrame(rows)
 
 
-def _levels(model: ValueModel, pooled: Counts, own: Counts) -> tuple[Peak, Peak, Shrunk | None]:
-    people = len(own.yes) // len(pooled.yes)
-    together = maximise(model, pooled)
-    if people == 1:
-        return together, together, None
-    apart = maximise(model, own, together.at.repeat(people, axis=0))
-    if people < LEAST_FOR_SHRINKAGE:
-        return together, apart, None
-    return together, apart, shrink(model, own, together.at)
-
-
-def _score(model: ValueModel, at: Floats, test: Counts) -> Floats:
-    """Each person's held-out log-likelihood and accuracy for one trial, as (2, people)."""
-    odds = test.outcomes.log_odds(model.rows(at), model.weighting)[0]
-    chance = special.expit(odds).clip(1 - SUREST, SUREST)
-    no = test.trials - test.yes
-    loglik = test.yes * np.log(chance) + no * np.log1p(-chance)
-    right = (test.trials + np.sign(odds) * (test.yes - no)) / 2
-    sums = (
-        np.array([loglik, right, test.trials]).reshape(3, FOLDS, -1, no.shape[1]).sum(axis=(1, 3))
-    )
-    return np.asarray(sums[:2] / sums[2])
+@dataclass(frozen=True, kw_only=True)
+class TheoryOptions:
+    weighting: str
+    fixed: Mapping[str, float]
+    bias: bool
 
 
 def fit_prospects(
-    gambles: Gambles, weighting: str, fixed: Mapping[str, float], bias: bool, resampler: Resampler
+    gambles: Gambles, options: TheoryOptions, cohorts: Mapping[str, str], resampler: Resampler
 ) -> ProspectTheory:
-    people = len(gambles.names)
-    held = gambles.folds(FOLDS, resampler.generator("folds"))
-    sets = held != np.arange(-1, FOLDS)[:, None]  # all trials, then all but each fold
-    pooled = gambles.pooled(sets)
-    own = gambles.by_person(sets)
-    test = gambles.by_person(~sets[1:])
-    place = np.arange(len(PARAMETERS))
-    wanted = gambles.outcomes.relevant(weighting)
-    wanted[BIAS] = bias
-    models = {
-        THEORY: ValueModel.of(weighting, fixed, wanted),
-        RIVALS[0]: ValueModel.of("linear", {}, place == SENSITIVITY),
-        RIVALS[1]: ValueModel.of("linear", {}, (place == SENSITIVITY) | (place == BIAS)),
-    }
-    fits = {}
-    scores = {}
-    for name in resampler.each(list(models), "prospect theory"):
-        together, apart, shrunk = fits[name] = _levels(models[name], pooled, own)
-        levels = {"pooled": together.at.repeat(people, axis=0)}
-        levels |= {"person": apart.at} if people > 1 else {}
-        levels |= {"shrunk": shrunk.peak.at} if shrunk else {}
-        for level, at in levels.items():
-            scores[level, name] = _score(models[name], at[people:], test)
-    held_out = (
-        HeldOut(
-            model=name,
-            level=level,
-            loglik=float(score[0].mean()),
-            accuracy=float(score[1].mean()),
-            theory_advantage=None
-            if name == THEORY
-            else mean_test(scores[level, THEORY][0] - score[0]),
-        )
-        for (level, name), score in sorted(
-            scores.items(), key=lambda item: list(levels).index(item[0][0])
-        )
-    )
-    model = models[THEORY]
-    together, apart, shrunk = fits[THEORY]
+    """`cohorts` has the cohort of each subject who has one."""
+    wanted = gambles.outcomes.relevant(options.weighting)
+    wanted[BIAS] = options.bias
+    model = ValueModel.of(options.weighting, options.fixed, wanted)
     involved = np.where(wanted, 1, np.nan)
-    trials = np.bincount(gambles.person).tolist()
-    across = None
-    tangled = is_tangled(model, pooled.take(np.arange(1)))
-    if people >= LEAST_FOR_JACKKNIFE:
-        each = evaluate(model, own.take(np.arange(people)), together.at[:1].repeat(people, axis=0))
-        across = jackknife(each), people - 1
+    large, prior = _priors(gambles.names, cohorts)
+    folds = CrossValidation(gambles, prior, resampler.generator("folds"))
+    rivals = rival_models(gambles, options.bias)
+    for each in resampler.each([model, *rivals.values()], "models of value"):
+        folds.score(each, folds.levels[-1])
+    describe = _Describer(gambles, folds, model, involved)
+    own = describe.own_fits()
+    shrunk = {}
+    centres = []
+    if "shrunk" in folds.levels:
+        strangers = [name for name, k in zip(gambles.names, prior, strict=True) if large and not k]
+        shrunk = describe.shrunk_fits(own, strangers)
+        centres = [parameters(model, at, involved) for at in folds.shrunk(model).centre[0]]
+    return ProspectTheory(
+        weighting=options.weighting,
+        unit=gambles.unit,
+        pooled=describe.pooled_fit(),
+        subjects=own,
+        shrunk=shrunk,
+        typical=centres[0] if centres else None,
+        typical_by_cohort=dict(zip(large, centres[1:], strict=True)),
+        held_out=against_expected_value(folds, model),
+        models=ranked_models(folds, rivals),
+    )
 
-    def each_person(peak: Peak, covariance: Floats, shrunk: bool) -> dict[str, ProspectFit]:
-        rows = zip(gambles.names, peak.at, peak.loglik.tolist(), trials, covariance, strict=False)
+
+def _priors(names: Sequence[str], cohorts: Mapping[str, str]) -> tuple[list[str], Codes]:
+    """The cohorts that are large enough for a prior, and each person's number among them, or 0."""
+    sizes = Counter(cohorts[name] for name in names if name in cohorts)
+    large = [cohort for cohort, n in sizes.items() if LEAST_FOR_SHRINKAGE <= n < len(names)]
+    number = {cohort: k for k, cohort in enumerate(large, 1)}
+    return large, np.array([number.get(cohorts.get(name, ""), 0) for name in names])
+
+
+def with_flags(fit: ProspectFit, flags: Sequence[str]) -> ProspectFit:
+    """With those of the flags whose kind it does not have yet, before its own."""
+    kinds = set(map(kind_of, fit.flags))
+    return replace(fit, flags=(*(f for f in flags if kind_of(f) not in kinds), *fit.flags))
+
+
+class _Describer:
+    """From the peaks for all trials to estimates with intervals and flags."""
+
+    def __init__(
+        self, gambles: Gambles, folds: CrossValidation, model: ValueModel, involved: Floats
+    ) -> None:
+        self._gambles = gambles
+        self._folds = folds
+        self._model = model
+        self._trials = np.bincount(gambles.person).tolist()
+        self._is_reversed = gambles.go_against_value()
+        tangled = is_tangled(model, folds.pooled_counts.take(np.arange(1)))
+        self._estimate = functools.partial(estimate, model, involved, tangled=tangled)
+
+    def pooled_fit(self) -> ProspectFit:
+        people = self._folds.people
+        peak = self._folds.pooled(self._model)
+        across = None
+        if people >= LEAST_FOR_JACKKNIFE:
+            own = self._folds.own_counts.take(np.arange(people))
+            across = (
+                jackknife(evaluate(self._model, own, peak.at[:1].repeat(people, 0))),
+                people - 1,
+            )
+        covariance = inverse(peak.information[0])
+        fit = self._estimate(
+            peak.at[0], float(peak.loglik[0]), sum(self._trials), covariance, across=across
+        )
+        if not self._is_reversed.any():
+            return fit
+        names = [self._gambles.names[k] for k in np.flatnonzero(self._is_reversed)]
+        flag = f"Reversed slope: it includes {listing(names)}, whose choices go against value."
+        return with_flags(fit, [flag])
+
+    def own_fits(self) -> dict[str, ProspectFit]:
+        peak = self._folds.own(self._model)
+        fits = self._each_person(peak, inverse(peak.information[: self._folds.people]), False)
         return {
-            name: estimate(model, involved, *row, tangled=tangled, shrunk=shrunk)
-            for name, *row in rows
+            name: with_flags(fit, [_REVERSED]) if is_reversed else fit
+            for (name, fit), is_reversed in zip(fits.items(), self._is_reversed, strict=True)
         }
 
-    return ProspectTheory(
-        weighting=weighting,
-        unit=gambles.unit,
-        pooled=estimate(
-            model,
-            involved,
-            together.at[0],
-            float(together.loglik[0]),
-            sum(trials),
-            inverse(together.information[0]),
-            tangled=tangled,
-            across=across,
-        ),
-        subjects=each_person(apart, inverse(apart.information[:people]), False),
-        shrunk=each_person(shrunk.peak, shrunk.covariance, True) if shrunk else {},
-        typical=parameters(model, shrunk.centre[0], involved) if shrunk else None,
-        held_out=tuple(held_out),
-    )
+    def shrunk_fits(
+        self, own: Mapping[str, ProspectFit], strangers: Sequence[str]
+    ) -> dict[str, ProspectFit]:
+        """Shrinkage gives anybody a plausible number, so the flags of their own fit follow it."""
+        shrunk = self._folds.shrunk(self._model)
+        fits = self._each_person(shrunk.peak, shrunk.covariance, True)
+        for name, fit in fits.items():
+            flags = [
+                f"{kind}: the person's own fit has this flag, so the shrunk numbers may tell more "
+                "of the group than of them."
+                for kind in dict.fromkeys(map(kind_of, own[name].flags))
+            ]
+            if name in strangers:
+                flags.append("Small cohort: the numbers are drawn toward those of other cohorts.")
+            fits[name] = with_flags(fit, flags)
+        return fits
+
+    def _each_person(self, peak: Peak, covariance: Floats, shrunk: bool) -> dict[str, ProspectFit]:
+        return {
+            name: self._estimate(
+                peak.at[k], float(peak.loglik[k]), self._trials[k], covariance[k], shrunk=shrunk
+            )
+            for k, name in enumerate(self._gambles.names)
+        }
+
+
+def gambles_of(table: Table) -> Gambles:
+    """Every row of a checked table."""
+    subjects = table.labels["subject"]
+    pairs = pairs_of(table)
+    otherwise = otherwise_of(table)
+    if not (amounts(pairs).any() or otherwise.any()):
+        raise InputError("Every amount is 0, so there is nothing to choose. Check the columns.")
+    return Gambles.of(subjects.names, subjects.codes, pairs, otherwise, table.numbers["first"])
+
+
+def _cohorts(table: Table) -> dict[str, str]:
+    """Of each subject who has just one."""
+    if not table.has("cohort"):
+        return {}
+    subjects = table.labels["subject"]
+    cohorts = table.labels["cohort"]
+    who, cohort = np.unique([subjects.codes, cohorts.codes], axis=1)
+    who, cohort = who[cohort >= 0], cohort[cohort >= 0]
+    has_one = np.bincount(who)[who] == 1
+    pairs = zip(who[has_one], cohort[has_one], strict=True)
+    return {subjects.names[person]: cohorts.names[k] for person, k in pairs}
 
 
 def prospect_theory(
@@ -270,15 +355,11 @@ def prospect_theory(
         loss_aversion=loss_aversion,
         loss_gamma=loss_gamma,
     )
-    labels = normal_labels(choice_labels)
-    checked = check_choices(bind([Sheet.of(table)], ROLES, columns, where), labels)
-    numbers = checked.numbers
-    subjects = checked.labels["subject"]
-    pairs = np.column_stack([numbers[role] for role in PAIR])
-    otherwise = np.column_stack([numbers.get(role, np.zeros(len(checked))) for role in OTHERWISE])
-    if not (amounts(pairs).any() or otherwise.any()):
-        raise InputError("Every amount is 0, so there is nothing to choose. Check m1 and m2.")
-    gambles = Gambles.of(subjects.names, subjects.codes, pairs, otherwise, numbers["first"])
+    sheet = Sheet.of(table)
+    roles = roles_for(sheet, normal_columns(columns, (*ROLES, *OFFER_ROLES)))
+    bound = bind([sheet], roles, columns, where, {"choice": normal_labels(choice_labels)})
+    checked = check_choices(bound, labels_for(bound, choice_labels))
+    options = TheoryOptions(weighting=weighting, fixed=fixed, bias=bool(bias))
     with single_threaded_blas():
-        fitted = fit_prospects(gambles, weighting, fixed, bool(bias), resampler)
+        fitted = fit_prospects(gambles_of(checked), options, _cohorts(checked), resampler)
     return replace(fitted, dropped=checked.dropped, notes=checked.notes)

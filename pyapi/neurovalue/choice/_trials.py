@@ -8,12 +8,14 @@ from scipy import special
 from neurovalue._errors import InputError
 from neurovalue._results import Floats, result
 from neurovalue._spelling import option
-from neurovalue.choice._choice_table import PAIR, by_subject, check_gains, pair_codes
-from neurovalue.choice._pairs import better, ev_ratio, first_is_likelier, likelier_first
+from neurovalue.choice._choice_table import pair_codes, pairs_of
+from neurovalue.choice._grid import Tallies, rounded_ratios
+from neurovalue.choice._pairs import Mask, better, ev_ratio, first_is_likelier, likelier_first
+from neurovalue.choice._sessions import Sessions
 from neurovalue.stats._bins import bin_index, quantile_edges
 from neurovalue.stats._means import group_means
 from neurovalue.stats._pvalues import ALPHA
-from neurovalue.tables import Labels, Table
+from neurovalue.tables import Table
 from neurovalue.tables._codes import Codes, first_rows
 
 LEAST_CONTROLS = 10
@@ -41,10 +43,11 @@ class ChoiceTrials:
 
     table: Table
     subjects: tuple[str, ...]
-    version: Labels
-    cohort: Labels
     controls: tuple[Controls, ...]
-    """These three have an entry for each subject."""
+    """Of each subject."""
+    is_trade_off: Mask
+    is_right: Mask
+    """These two have an entry for each row of the table. Only a control can be right."""
     subject: Codes
     pairs: Floats
     ratio: Floats
@@ -62,17 +65,24 @@ class ChoiceTrials:
         trials, yes = (np.bincount(index, w, size) for w in (None, self.likelier))
         return trials.reshape(shape).astype(np.float64), yes.reshape(shape).astype(np.float64)
 
+    def tallies(self, sessions: Sessions) -> Tallies:
+        ratio, cell = np.unique(rounded_ratios(self.ratio), return_inverse=True)
+        index = (sessions.of_row[self.is_trade_off] + 1) * len(ratio) + cell
+        size = (len(sessions) + 1) * len(ratio)
+        trials, yes = (
+            np.bincount(index, weights, size).reshape(-1, len(ratio))[1:].astype(np.float64)
+            for weights in (None, self.likelier)
+        )
+        controls = sessions.count(~self.is_trade_off)
+        return Tallies(ratio, trials, yes, controls, controls - sessions.count(self.is_right))
+
     def by_condition(self, numbers: Floats) -> Floats:
         return group_means(numbers, self.condition)
 
 
 def describe(table: Table) -> ChoiceTrials:
-    check_gains(table)
-    version = by_subject(table, "version")
-    cohort = by_subject(table, "cohort")
-    same = better(np.column_stack([table.numbers[role] for role in PAIR])) == 0
-    table = table.drop(same, "their two prospects are the same")
-    pairs = np.column_stack([table.numbers[role] for role in PAIR])
+    table = table.drop(better(pairs_of(table)) == 0, "their two prospects are the same")
+    pairs = pairs_of(table)
     first = table.numbers["first"]
     subjects = table.labels["subject"]
     plain = better(pairs)
@@ -82,9 +92,10 @@ def describe(table: Table) -> ChoiceTrials:
             "as much, so there is no trade-off to analyse. Check the columns, and any "
             f"{option('where')}."
         )
+    is_right = plain == 2 * first - 1
     given, correct = (
         np.bincount(subjects.codes[rows], minlength=len(subjects.names)).tolist()
-        for rows in (~trade, plain == 2 * first - 1)
+        for rows in (~trade, is_right)
     )
     ordered = likelier_first(pairs[trade])
     ratio = ev_ratio(ordered)
@@ -94,8 +105,8 @@ def describe(table: Table) -> ChoiceTrials:
     return ChoiceTrials(
         table=table,
         subjects=subjects.names,
-        version=version,
-        cohort=cohort,
+        is_trade_off=trade,
+        is_right=is_right,
         controls=tuple(map(judge_controls, given, correct)),
         subject=subjects.codes[trade],
         pairs=ordered,

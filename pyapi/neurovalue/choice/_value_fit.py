@@ -46,6 +46,11 @@ class ValueModel:
         return cls(weighting, as_row(fixed), np.array(free))
 
     @property
+    def key(self) -> bytes:
+        """The same for equal models."""
+        return self.weighting.encode() + self.base.tobytes() + self.free.tobytes()
+
+    @property
     def bounds(self) -> tuple[Floats, Floats]:
         ranges = limits(self.weighting)
         low, high = (as_row({name: ends[k] for name, ends in ranges.items()}) for k in (0, 1))
@@ -157,31 +162,36 @@ class Shrunk:
     covariance: Floats
     """(n, free, free): of each chooser's parameters, given the choices and the group."""
     centre: Floats
-    spread: Floats
-    """(groups, free, free): the covariance between a group's choosers."""
+    """(sets, priors, free): the mean of everyone's parameters, and then of each cohort's."""
 
 
-def shrink(model: ValueModel, counts: Counts, centre: Floats) -> Shrunk:
-    """Empirical Bayes, for as many equal groups of rows as `centre` (groups, free) has.
+def shrink(model: ValueModel, counts: Counts, centre: Floats, prior: Codes) -> Shrunk:
+    """Empirical Bayes, for as many sets of all people as `centre` (sets, free) has.
 
-    The parameters are normal within a group. Its mean and covariance come from expectation
+    `prior` (people,) is 0 for those drawn toward everyone, and else their cohort's number from 1.
+    The parameters are normal within each. Its mean and covariance come from expectation
     maximisation, with a normal approximation at each chooser's peak.
     """
-    groups, free = centre.shape
-    people = len(counts.yes) // len(centre)
+    sets, free = centre.shape
+    members = (prior == np.arange(prior.max() + 1)[:, None]).astype(np.float64)
+    members[0] = 1
+    sizes = members.sum(axis=1)
     floor = _PRIOR_SPREAD**2 * np.eye(free)
-    at = centre.repeat(people, axis=0)
-    spread = np.tile(floor, (groups, 1, 1))
+    at = centre.repeat(len(prior), axis=0)
+    centre = np.tile(centre[:, None], (1, len(members), 1))
+    spread = np.tile(floor, (sets, len(members), 1, 1))
     for _ in range(_MOST_ROUNDS):
-        precision = np.asarray(np.linalg.inv(spread), np.float64).repeat(people, axis=0)
-        peak = climb(model, counts, at, (centre.repeat(people, axis=0), precision), 1e-4)
+        precision = np.asarray(np.linalg.inv(spread), np.float64)[:, prior].reshape(-1, free, free)
+        peak = climb(model, counts, at, (centre[:, prior].reshape(-1, free), precision), 1e-4)
         shift = np.abs(peak.at - at).max()
         at = peak.at
         covariance = np.asarray(np.linalg.inv(peak.information + precision), np.float64)
-        centre = at.reshape(groups, people, free).mean(axis=1)
-        away = at.reshape(groups, people, free) - centre[:, None]
-        scatter = away.mT @ away + covariance.reshape(groups, people, free, free).sum(axis=1)
-        spread = (scatter + _PRIOR_PEOPLE * floor) / (people + _PRIOR_PEOPLE)
+        by_set = at.reshape(sets, -1, free)
+        centre = members @ by_set / sizes[:, None]
+        away = (by_set[:, None] - centre[:, :, None]) * members[..., None]
+        doubt = members @ covariance.reshape(sets, len(prior), -1)
+        scatter = away.mT @ away + doubt.reshape(spread.shape)
+        spread = (scatter + _PRIOR_PEOPLE * floor) / (sizes + _PRIOR_PEOPLE)[:, None, None]
         if shift < _LAST_SHIFT:
             break
-    return Shrunk(peak, covariance, centre, spread)
+    return Shrunk(peak, covariance, centre)

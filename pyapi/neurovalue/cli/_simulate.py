@@ -92,9 +92,14 @@ def risky_choice(
     patients: Annotated[int, in_panel("Size", "People in a second cohort.", "N")] = 0,
     blocks: Annotated[int, in_panel("Size", "Blocks. Each shows every pair twice.", "N")] = 5,
     versions: Annotated[int, in_panel("Size", "Display versions: 1 or 2.", "N")] = 2,
+    visits: Annotated[int, in_panel("Size", "How often each person is tested.", "N")] = 1,
+    adaptive: options.Adaptive = False,
     pairs: options.Pairs = None,
     observer: Annotated[str, typer.Option(metavar="KIND", help="probit or prospect.")] = "probit",
     lapse: options.TrueLapse = 0.0,
+    patient_lapse: Annotated[
+        float | None, typer.Option(metavar="X", help="The patients' own share.")
+    ] = None,
     patient_factor: Annotated[
         float, typer.Option(metavar="X", help="Multiplies the patients' threshold, or noise.")
     ] = 1.0,
@@ -103,6 +108,7 @@ def risky_choice(
     threshold: options.Threshold = 0.3,
     threshold_sd: options.ThresholdSd = 0.5,
     patient_shift: Annotated[float, in_panel(_PROBIT, "Added to the patients' bias.")] = 0.0,
+    patient_change: Annotated[float, in_panel(_PROBIT, "Added to it at each later visit.")] = 0.0,
     version_shift: Annotated[float, in_panel(_PROBIT, "Added to the bias in version 2.")] = 0.0,
     weighting: Annotated[
         str, in_panel(_PROSPECT, "prelec, tversky-kahneman or linear.", "KIND")
@@ -122,15 +128,19 @@ def risky_choice(
         patients=patients,
         blocks=blocks,
         versions=versions,
-        pairs=read_pairs(pairs)[0],
+        visits=visits,
+        adaptive=adaptive,
+        pairs=read_pairs(pairs)[0] if pairs else None,
         observer=observer,
         lapse=lapse,
+        patient_lapse=patient_lapse,
         patient_factor=patient_factor,
         bias=bias,
         bias_sd=bias_sd,
         threshold=threshold,
         threshold_sd=threshold_sd,
         patient_shift=patient_shift,
+        patient_change=patient_change,
         version_shift=version_shift,
         weighting=weighting,
         exponent=exponent,
@@ -144,7 +154,8 @@ def risky_choice(
     say(
         f"Simulated {counted(n, f'{observer} observer')}"
         f"{f', {patients:,} of them in the cohort patient' if patients else ''}, with "
-        f"{counted(len(made.trials) // n, 'trial')} each. Seed {made.truth['seed']}."
+        f"{counted(len(made.trials) // n, 'trial')} each{' on average' if adaptive else ''}. Seed "
+        f"{made.truth['seed']}."
     )
     say("Give trials.csv to `neurovalue risk`. The true parameters are in observers.csv.")
     say_path("Folder", out)

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from neurovalue._errors import InputError
 from neurovalue._spelling import option
-from neurovalue._wording import natural
+from neurovalue._wording import natural, split_condition
 from neurovalue.io._nifti import SUFFIXES, is_image
 from neurovalue.io._text import as_utf8, read_bytes
+from neurovalue.tables._where import ORDERS, limit_of
 
 _ENTITY = re.compile(r"(?:^|_)([a-z]+)-([A-Za-z0-9+]+)(?=[_.]|$)")
 _ONE_OF_EACH = ("task", "space", "cohort", "res", "echo", "rec")
@@ -37,20 +38,28 @@ def find_runs(folder: Path) -> list[Path]:
 
 
 def select(images: Sequence[Path], where: Mapping[str, Sequence[str]]) -> list[bool]:
-    """Which images have, for each entity in `where`, one of its values."""
+    """Which images meet every condition on the entities of their names."""
     keep = [True] * len(images)
-    for key, wanted in where.items():
+    for condition, values in where.items():
+        key, sign = split_condition(condition)
         labels = [entities(path).get(_ALIASES.get(key, key), "") for path in images]
-        for value in wanted:
-            if not any(same_label(value, label) for label in labels):
+        for value in values:
+            occurs = any(same_label(value, label) for label in labels)
+            if not any(labels) or (sign == "=" and not occurs):
                 found = ", ".join(sorted(set(labels) - {""})[:20]) or "no such part"
                 raise InputError(f"No image's name has {key}-{value}. The names have {found}.")
-        keep = [
-            k and any(same_label(v, x) for v in wanted) for k, x in zip(keep, labels, strict=True)
-        ]
+        met = [_meets(label, key, sign, values) for label in labels]
+        keep = [kept and meets for kept, meets in zip(keep, met, strict=True)]
     if not any(keep):
         raise InputError(f"No image meets all of the {option('where')} conditions at once.")
     return keep
+
+
+def _meets(label: str, key: str, sign: str, values: Sequence[str]) -> bool:
+    if sign in ORDERS:
+        limits = [limit_of(key, sign, value) for value in values]
+        return label.isdigit() and all(ORDERS[sign](int(label), limit) for limit in limits)
+    return any(same_label(value, label) for value in values) == (sign == "=")
 
 
 def check_alike(images: Sequence[Path], where: Mapping[str, Sequence[str]]) -> None:

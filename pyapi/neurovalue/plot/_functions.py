@@ -77,10 +77,16 @@ def _plot_function(name: str, summaries: Mapping[Study, str]) -> Plot:
     plot.__doc__ = _DOCSTRING.format(
         summary="\n\n".join(summaries.values()),
         kinds=kinds,
-        example=next(iter(summaries)).module("figures").EXAMPLE.strip(),
+        example=example_for(next(iter(summaries)), name).strip(),
         name=name,
     )
     return plot
+
+
+def example_for(study: Study, figure: str) -> str:
+    """The doctest lines that make a `result` with this figure."""
+    module = study.module("figures")
+    return str(getattr(module, "OTHER_EXAMPLES", {}).get(figure, module.EXAMPLE))
 
 
 def _pyplot_figure(figsize: tuple[float, float]) -> Figure:

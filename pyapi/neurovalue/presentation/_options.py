@@ -1,11 +1,15 @@
 """The options that the analysis commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from neurovalue._errors import InputError
+
+_WITH_EQUALS = re.compile(r"(?P<name>[^=]*?)(?P<sign>[!<>]?=)(?P<value>.*)", re.DOTALL)
+_WITHOUT_EQUALS = re.compile(r"(?P<name>.*)(?P<sign>[<>])(?P<value>.*)")
 
 Files = Annotated[
     list[Path], typer.Argument(metavar="FILE", help="CSV, TSV, Excel or Parquet tables.")
@@ -53,7 +57,7 @@ Where = Annotated[
     list[str] | None,
     typer.Option(
         metavar="NAME=VALUE",
-        help="Keep the matching rows. Repeat it for further values, or for further columns.",
+        help="Keep the matching rows. Also with !=, <, <=, > or >=, in quotes. Repeatable.",
     ),
 ]
 Encoding = Annotated[
@@ -68,6 +72,9 @@ RigFile = Annotated[
 Pairs = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Your own pairs of prospects, with the columns p1,m1,p2,m2."),
+]
+Adaptive = Annotated[
+    bool, typer.Option("--adaptive", help="Choose each pair for the most information.")
 ]
 
 
@@ -97,7 +104,17 @@ def _pairs(option: str, form: str, given: list[str] | None) -> dict[str, list[st
 
 
 def conditions(given: list[str] | None) -> dict[str, list[str]]:
-    return _pairs("--where", "NAME=VALUE", given)
+    """As `where` takes them, with any sign but = at the end of the column's name."""
+    found: dict[str, list[str]] = {}
+    for text in given or []:
+        parts = _WITH_EQUALS.fullmatch(text) or _WITHOUT_EQUALS.fullmatch(text)
+        if not parts or not parts["name"].strip():
+            raise InputError(
+                f"--where takes NAME=VALUE, or the same with !=, <, <=, > or >=, not {text!r}."
+            )
+        sign = "" if parts["sign"] == "=" else parts["sign"]
+        found.setdefault(parts["name"].strip().casefold() + sign, []).append(parts["value"].strip())
+    return found
 
 
 def column_names(given: list[str] | None) -> dict[str, str]:

@@ -29,6 +29,8 @@ def render(package: str, variables: Mapping[str, object]) -> str:
         counted=wording.counted,
         people=wording.people,
         limits=wording.limits,
+        conditions=wording.conditions,
+        kind_of=wording.kind_of,
         listing=wording.listing,
         thousands="{:,}".format,
         base64=lambda text: base64.b64encode(text.encode(errors="replace")).decode(),

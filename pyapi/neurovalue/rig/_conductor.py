@@ -13,6 +13,7 @@ from neurovalue.rig._machine import stepper
 from neurovalue.rig._script import Ready, Script
 from neurovalue.statemachine._builder import INTERRUPTED
 from neurovalue.statemachine._shapes import Shape
+from neurovalue.tables._cells import never_missing
 from neurovalue.tasks._task import Outcome, Visit
 from neurovalue_hw.errors import DeviceError
 from neurovalue_hw.records import RECORD, WHY, Kind, Reason, Records, unpack
@@ -132,7 +133,7 @@ class Conductor:
             self._message("TRIAL_RESULT 0", time_us)
 
     def _prepare(self, outcome: Outcome | None) -> None:
-        subject, session, gaze = self._labels
+        subject, session, gaze = map(never_missing, self._labels)
         try:
             self._next = self.script.next(outcome)
         finally:

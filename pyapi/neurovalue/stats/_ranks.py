@@ -66,6 +66,11 @@ def _placements(numbers: Floats, among: Floats) -> Floats:
     return (among.searchsorted(numbers, "left") + among.searchsorted(numbers, "right")) / 2
 
 
+def share_above(first: Floats, second: Floats) -> float:
+    """Of the pairs with one number from each, those whose first is higher. A tie counts as half."""
+    return float(_placements(first, np.sort(second)).mean()) / len(second)
+
+
 def shift_pvalues(sums: Floats) -> Floats:
     """The larger p-value of Mann and Whitney's test, and Brunner and Munzel's.
 

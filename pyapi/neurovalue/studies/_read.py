@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from neurovalue.choice._choice_table import DESIGN_ROLES, PAIR, check_pairs
+from neurovalue.choice._reconstruction import CONTROLS, EXPERIMENTAL
 from neurovalue.io._sheets import Paths, sheets_for
 from neurovalue.tables import Role, Sheet, Table, Where, bind, normal_columns
-from neurovalue.tasks._pairs import CONTROLS, EXPERIMENTAL
 
 
 def read_table(

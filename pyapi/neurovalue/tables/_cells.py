@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -66,6 +66,11 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
+def never_missing(label: str) -> str:
+    """A label that the user named, in a form that is not taken for a missing cell when read."""
+    return f"'{label}" if label and label.casefold() in MISSING else label
+
+
 def as_number(text: str) -> float | None:
     """The number that `text` spells, with a decimal point or comma."""
     text = text.replace("\N{MINUS SIGN}", "-")
@@ -115,8 +120,9 @@ class Column:
             self.refuse(0, "holds a list or an array. Give each observation a row of its own.")
         cells = distinct.tolist()
         plain = set(map(type, cells)) == {str} and all(map(str.isascii, cells))
+        missing = MISSING - self.sheet.named.get(self.position, frozenset())
         texts = [
-            "" if len(text) <= _LONGEST_MISSING and text.casefold() in MISSING else text
+            "" if len(text) <= _LONGEST_MISSING and text.casefold() in missing else text
             for text in map(str.strip if plain else as_text, cells)
         ]
         codes[codes < 0] = len(texts)
@@ -134,7 +140,7 @@ class Column:
 
     def refuse(self, index: int, cause: str) -> NoReturn:
         name = quoted(self.sheet.frame.columns[self.position])
-        place = self.sheet.place(int(self.rows[index]))
+        place = self.sheet.place_of_cell(int(self.rows[index]), self.position)
         raise InputError(f"{place}, column {name}: {quoted(self._cells.iloc[index])} {cause}")
 
     def refuse_any(self, bad: NDArray[np.bool_], cause: str) -> None:
@@ -150,6 +156,8 @@ class Column:
         if self._cells.dtype.kind in "biuf":
             numbers = self._cells.to_numpy(np.float64, na_value=np.nan)
         else:
+            if self.sheet.named.get(self.position):  # no word is a number, whoever named it
+                return replace(self, sheet=replace(self.sheet, named={})).numbers(unit)
             codes, texts = self.distinct
             read = _plain_numbers(texts)
             numbers = (self._typed_numbers(unit) if read is None else read)[codes]
@@ -235,13 +243,13 @@ class Column:
     def matches(self, wanted: str) -> NDArray[np.bool_]:
         """Cells that equal `wanted` as a flag, as a number, or as text in any letter case."""
         codes, texts = self.distinct
-        wanted = "" if wanted.casefold() in MISSING else wanted
         is_flag = all(text.casefold() in FLAGS for text in texts if text)
 
         def meaning(text: str) -> float | str:
             if is_flag and text.casefold() in FLAGS:
                 return FLAGS[text.casefold()]
-            text = re.sub(r"^'(?=[-+=@])", "", text)  # as our own tables guard it
+            if text.startswith("'") and (text[1:2] in "-+=@" or text[1:].casefold() in MISSING):
+                text = text[1:]  # as our own tables guard it
             padded = re.match(r"0\d", text)  # 007 is a label, and not the number 7
             return folded(text) if padded or (number := as_number(text)) is None else number
 

@@ -77,4 +77,4 @@ def _refuse_namesakes(sheets: Sequence[Sheet], labels: Sequence[str]) -> None:
 def _with_column(sheet: Sheet, name: str, label: str) -> Sheet:
     frame = sheet.frame.copy(deep=False)
     frame[name] = pd.Categorical.from_codes(np.zeros(len(frame), np.int8), pd.Index([label]))
-    return replace(sheet, frame=frame)
+    return replace(sheet, frame=frame).naming(frame.shape[1] - 1, [label])

@@ -1,24 +1,23 @@
 """From sheets to one checked table, whose columns are known by their roles."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from neurovalue._errors import InputError
-from neurovalue._spelling import column_option, option
+from neurovalue._spelling import column_option
 from neurovalue._wording import natural
-from neurovalue.tables._cells import Column, as_text
+from neurovalue.tables._cells import Column
 from neurovalue.tables._file_names import with_file_names
 from neurovalue.tables._labels import in_one_spelling, join_labels, spelling_notes, spelt_alike
 from neurovalue.tables._probabilities import probabilities
-from neurovalue.tables._sheet import Sheet, listed, normal_name, quoted
+from neurovalue.tables._sheet import Sheet, normal_name, quoted
 from neurovalue.tables._table import Dropped, Labels, Table
+from neurovalue.tables._where import Where, normal_where, select_rows
 
-Where = Mapping[str, object]
-"""For each column or role, the value to keep, or a list of them."""
 _READERS = {"number": Column.numbers, "count": Column.counts, "flag": Column.flags}
 
 
@@ -31,25 +30,18 @@ class Role:
     """A required role that this one can replace. Only one of the two is read."""
 
 
-def normal_where(where: Where | None) -> dict[str, tuple[str, ...]]:
-    """Each column's wanted values, as text."""
-    if not isinstance(where, Mapping | None):
-        raise InputError(f"where must map columns to values, as in {{'look': 1}}, not {where!r}.")
-
-    def several(wanted: Any) -> Iterable[Any]:
-        is_list = isinstance(wanted, Iterable) and not isinstance(wanted, str | bytes)
-        return wanted if is_list else [wanted]
-
-    return {str(k): tuple(sorted(map(as_text, several(v)))) for k, v in (where or {}).items()}
-
-
 def bind(
     sheets: Sequence[Sheet],
     roles: Sequence[Role],
     columns: Mapping[str, str] | None = None,
     where: Where | None = None,
+    named: Mapping[str, Sequence[str]] | None = None,
 ) -> Table:
-    """Find, filter and check the roles' columns. `columns` gives the user's name for a role."""
+    """Find, filter and check the roles' columns.
+
+    `columns` gives the user's name for a role. `named` has, for a role, the labels that the user's
+    options name, which are never missing.
+    """
     renamed = normal_columns(columns, roles)
     sheets = with_file_names(sheets, renamed.values())
     found = [_find_roles(sheet, roles, renamed) for sheet in sheets]
@@ -61,7 +53,8 @@ def bind(
                 f"Only one of {sheets[0].source} and {sheet.source} has a column for "
                 f"{min(differing)}. Give every file the same columns."
             )
-    rows = _filter(sheets, found, normal_where(where))
+    sheets = [_naming(*each, named or {}) for each in zip(sheets, found, strict=True)]
+    sheets, rows = select_rows(sheets, found, normal_where(where))
     filtered = sum(len(sheet.frame) - len(kept) for sheet, kept in zip(sheets, rows, strict=True))
     roles = [role for role in roles if role.name in found[0]]
     marks = [_decimal_mark(roles, *each) for each in zip(sheets, found, rows, strict=True)]
@@ -110,6 +103,12 @@ def bind(
         positions=found,
         decimal_marks=marks,
     )
+
+
+def _naming(sheet: Sheet, places: Mapping[str, int], named: Mapping[str, Sequence[str]]) -> Sheet:
+    for role in named.keys() & places.keys():
+        sheet = sheet.naming(places[role], named[role])
+    return sheet
 
 
 def _decimal_mark(
@@ -193,36 +192,3 @@ def _find_roles(sheet: Sheet, roles: Sequence[Role], renamed: Mapping[str, str])
                 message += f" To use each file's name, give {column_option(role.name, '@file')}."
             raise InputError(message)
     return found
-
-
-def _filter(
-    sheets: Sequence[Sheet], found: Sequence[Mapping[str, int]], where: Mapping[str, Sequence[str]]
-) -> list[NDArray[np.intp]]:
-    """Each sheet's rows that have, in every named column, one of the wanted values."""
-    keep = [np.ones(len(sheet.frame), np.bool_) for sheet in sheets]
-    for name, values in where.items():
-        parts = []
-        for sheet, roles in zip(sheets, found, strict=True):
-            position = roles.get(normal_name(name), sheet.find(name))
-            if position is None:
-                raise InputError(
-                    f"{sheet.source} has no column {quoted(name)} for {option('where')}. "
-                    f"{sheet.listing()}"
-                )
-            parts.append(Column(sheet, position, np.arange(len(sheet.frame))))
-        wanted = [np.zeros_like(rows) for rows in keep]
-        for value in values:
-            hits = [part.matches(value) for part in parts]
-            if not any(hit.any() for hit in hits):
-                examples = listed(join_labels(parts).names, 12)
-                raise InputError(
-                    f"{sheets[0].source}: no row has {quoted(value)} in column {quoted(name)}, "
-                    f"so {option('where')} keeps nothing. That column holds {examples}."
-                )
-            wanted = [a | b for a, b in zip(wanted, hits, strict=True)]
-        keep = [a & b for a, b in zip(keep, wanted, strict=True)]
-    if not any(rows.any() for rows in keep):
-        raise InputError(
-            f"{sheets[0].source}: no row meets all of the {option('where')} conditions at once."
-        )
-    return [np.flatnonzero(rows) for rows in keep]

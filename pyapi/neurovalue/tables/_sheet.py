@@ -1,7 +1,7 @@
 """One file's or DataFrame's cells, before anything is known of what they mean."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -43,6 +43,10 @@ class Sheet:
     notes: tuple[str, ...] = ()
     separator: str | None = None
     """Between the cells of a text file."""
+    named: Mapping[int, frozenset[str]] = field(default_factory=dict)
+    """For a column's position, the labels that the user named. None of them counts as missing."""
+    joined: Mapping[int, "Joined"] = field(default_factory=dict)
+    """For the position of each column that came from another sheet, where its cells lie."""
 
     @classmethod
     def of(cls, table: pd.DataFrame) -> Self:
@@ -51,6 +55,17 @@ class Sheet:
             raise InputError(f"The table must be a pandas DataFrame, not {type(table).__name__}.")
         levels = [name for name in table.index.names if name is not None and name not in table]
         return cls(table.reset_index(levels) if levels else table)
+
+    def naming(self, position: int, labels: Iterable[str]) -> Self:
+        """The sheet, with these labels of that column counted as labels however they are spelt."""
+        more = {label.strip().casefold() for label in labels} - {""}
+        named = self.named.get(position, frozenset()) | more
+        return replace(self, named={**self.named, position: named})
+
+    def place_of_cell(self, row: int, position: int) -> str:
+        if joined := self.joined.get(position):
+            return joined.sheet.place(int(joined.rows[row]))
+        return self.place(row)
 
     def place(self, row: int) -> str:
         if self.lines is None:
@@ -71,3 +86,10 @@ class Sheet:
 
     def listing(self) -> str:
         return f"The columns are {listed([n for n in self.frame.columns if str(n).strip()])}."
+
+
+@dataclass(frozen=True)
+class Joined:
+    sheet: Sheet
+    rows: NDArray[np.intp]
+    """The row there of each row here, or -1."""

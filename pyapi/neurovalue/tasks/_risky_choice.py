@@ -1,6 +1,7 @@
 """The risky-choice task of Sharp et al. (2012)."""
 
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Generator, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Literal
 
@@ -9,15 +10,17 @@ import numpy as np
 from neurovalue._checks import real_number, whole_number
 from neurovalue._errors import InputError
 from neurovalue._wording import counted
+from neurovalue.choice._adaptive import CONTROL_SHARE, Adaptive, free_pairs
+from neurovalue.choice._reconstruction import CONTROLS, EXPERIMENTAL, Pair
 from neurovalue.statemachine._builder import Trial
 from neurovalue.statemachine._shapes import Cross, Rectangle, Shape, Text
-from neurovalue.tasks._pairs import CONTROLS, EXPERIMENTAL, Pair
-from neurovalue.tasks._task import Session, Task, Trials
+from neurovalue.tasks._task import Outcome, Session, Task, Trials
 
 _SIDES = {"left": -6.0, "right": 6.0}  # the boxes' centres
 _BOX_DEG = 8
 _FIXATION_DEG = 4
 _MOST_IN_A_STACK = 10
+_BETWEEN_RESTS = 34  # trials of an adaptive test, as in one of the paper's blocks
 _INK = "black"
 _CROSS = Cross(colour=_INK)
 _MARKS = {"cross": 1, "information": 2, "fixate": 3, "choose": 4, "left": 5, "right": 6, "late": 7}
@@ -28,6 +31,7 @@ def risky_choice(
     version: int = 1,
     answer: Literal["saccade", "key"] = "saccade",
     blocks: int = 5,
+    adaptive: bool = False,
     pairs: Iterable[Sequence[float]] | None = None,
     token_value: float = 0.20,
     currency: str = "$",
@@ -47,6 +51,9 @@ def risky_choice(
         With "key", the arrow keys choose and gaze plays no part.
     blocks : int, default 5
         Each has every pair once each way round.
+    adaptive : bool, default False
+        Whether `choice.Adaptive` chooses each pair and ends the test, in place of the blocks.
+        Without `pairs`, it chooses freely.
     pairs : iterable of sequence of float, optional
         Rows of p1, m1, p2, m2. By default, the reconstructed 14 and their 3 controls.
     token_value : float, default 0.2
@@ -78,11 +85,16 @@ def risky_choice(
     if answer not in ("saccade", "key"):
         raise InputError(f'answer must be "saccade" or "key", not {answer!r}.')
     version = whole_number("version", version, 1, 2)
+    if not isinstance(adaptive, bool):
+        raise InputError(f"adaptive must be true or false, not {adaptive!r}.")
+    if pairs is None:
+        pairs = free_pairs() if adaptive else (*EXPERIMENTAL, *CONTROLS)
     design = _RiskyChoiceDesign(
         version=version,
         answer=answer,
         blocks=whole_number("blocks", blocks, 1),
-        pairs=_checked((*EXPERIMENTAL, *CONTROLS) if pairs is None else pairs, version),
+        adaptive=adaptive,
+        pairs=_checked(pairs, version),
         token_value=real_number("token_value", token_value, 0),
         currency=str(currency),
         cross_ms=real_number("cross_ms", cross_ms, 0),
@@ -118,6 +130,7 @@ class _RiskyChoiceDesign:
     version: int
     answer: str
     blocks: int
+    adaptive: bool
     pairs: list[Pair]
     token_value: float
     currency: str
@@ -128,46 +141,77 @@ class _RiskyChoiceDesign:
     feedback_ms: float
 
     def run(self, session: Session) -> Trials:
-        rng = session.rng
-        done = 0
-        late = 0
-        tokens = 0.0
-        both_ways = [*self.pairs, *((p2, m2, p1, m1) for p1, m1, p2, m2 in self.pairs)]
         yield from _until_read(self.instructions())
+        yield from self.run_adaptive(session) if self.adaptive else self.run_blocks(session)
+
+    def run_blocks(self, session: Session) -> Trials:
+        rng = session.rng
+        score = _Score()
+        both_ways = [*self.pairs, *((p2, m2, p1, m1) for p1, m1, p2, m2 in self.pairs)]
         for block in range(1, self.blocks + 1):
             waiting = [(both_ways[i], 1) for i in rng.permutation(len(both_ways))]
             while waiting:
                 pair, attempt = waiting.pop(0)
-                p1, m1, p2, m2 = pair
-                wins = {"left": m1 * (rng.random() < p1), "right": m2 * (rng.random() < p2)}
-                trial = self.build(pair, wins)
-                trial.plan([_prefer(pair, rng)])
-                outcome = yield trial
-                if outcome.end in wins:
-                    done = done + 1
-                    tokens = tokens + wins[outcome.end]
-                    onset_ms = outcome.last("choose").onset_ms
-                    session.record(
-                        trial=done,
-                        block=block,
-                        version=self.version,
-                        **dict(zip(("p1", "m1", "p2", "m2"), pair, strict=True)),
-                        choice=1 if outcome.end == "left" else 2,
-                        response_ms=round(outcome.visits[-1].cause_ms - onset_ms, 1),
-                        attempt=attempt,
-                        won=wins[outcome.end],
-                        earnings=round(tokens * self.token_value, 6),
-                        onset_ms=outcome.last("information").onset_ms,
-                    )
-                else:
-                    late += not outcome.interrupted
+                choice = yield from self.offer(session, score, pair, block, attempt)
+                if choice is None:
                     later = rng.integers(min(1, len(waiting)), len(waiting) + 1)
                     waiting.insert(later, (pair, attempt + 1))
-                session.status = (
-                    f"Block {block}, {done} of {self.blocks * len(both_ways)} trials, "
-                    f"{late} too late, {self.money(tokens)} won"
-                )
-            yield from _until_read(self.rest(block, tokens))
+                done = f"Block {block}, {score.done} of {self.blocks * len(both_ways)} trials"
+                session.status = f"{done}, {score.late} too late, {self.money(score.tokens)} won"
+            news = f"That was block {block} of {self.blocks}. " if block < self.blocks else None
+            yield from _until_read(self.rest(news, score.tokens))
+
+    def run_adaptive(self, session: Session) -> Trials:
+        """A pair that gets no answer comes again at once."""
+        test = Adaptive(self.pairs, controls=CONTROL_SHARE, rng=session.rng)
+        score = _Score()
+        while not test.finished:
+            if score.done and not score.done % _BETWEEN_RESTS:
+                yield from _until_read(self.rest("", score.tokens))
+            block = 1 + score.done // _BETWEEN_RESTS
+            p1, m1, p2, m2 = test.next()
+            for attempt in itertools.count(1):
+                pair = p1, int(m1), p2, int(m2)
+                if choice := (yield from self.offer(session, score, pair, block, attempt)):
+                    test.update(choice)
+                    break
+            found = test.estimate()
+            session.status = (
+                f"{score.done} trials, {score.late} too late, point "
+                f"{found.point_of_equivalence:.2f}, threshold {found.threshold:.2f}, "
+                f"{self.money(score.tokens)} won"
+            )
+        yield from _until_read(self.rest(None, score.tokens))
+
+    def offer(
+        self, session: Session, score: "_Score", pair: Pair, block: int, attempt: int
+    ) -> Generator[Trial, Outcome, int | None]:
+        """Run one trial, and record it. Gives the choice, if there was one."""
+        rng = session.rng
+        p1, m1, p2, m2 = pair
+        wins = {"left": m1 * (rng.random() < p1), "right": m2 * (rng.random() < p2)}
+        trial = self.build(pair, wins)
+        trial.plan([_prefer(pair, rng)])
+        outcome = yield trial
+        if outcome.end not in wins:
+            score.late += not outcome.interrupted
+            return None
+        score.done += 1
+        score.tokens += wins[outcome.end]
+        choice = 1 if outcome.end == "left" else 2
+        session.record(
+            trial=score.done,
+            block=block,
+            version=self.version,
+            **dict(zip(("p1", "m1", "p2", "m2"), pair, strict=True)),
+            choice=choice,
+            response_ms=round(outcome.visits[-1].cause_ms - outcome.last("choose").onset_ms, 1),
+            attempt=attempt,
+            won=wins[outcome.end],
+            earnings=round(score.tokens * self.token_value, 6),
+            onset_ms=outcome.last("information").onset_ms,
+        )
+        return choice
 
     def build(self, pair: Pair, wins: dict[str, float]) -> Trial:
         trial = Trial()
@@ -234,13 +278,21 @@ class _RiskyChoiceDesign:
             "true, and no choice affects a later one.\n\nPress the space bar to begin."
         )
 
-    def rest(self, block: int, tokens: float) -> str:
-        if block == self.blocks:
+    def rest(self, news: str | None, tokens: float) -> str:
+        """Without `news`, the task is over."""
+        if news is None:
             return f"You won {self.money(tokens)} in all. Thank you!\n\nPress the space bar to end."
         return (
-            f"That was block {block} of {self.blocks}. So far you have won {self.money(tokens)}."
+            f"{news}So far you have won {self.money(tokens)}."
             "\n\nTake a rest. Press the space bar to go on."
         )
+
+
+@dataclass
+class _Score:
+    done: int = 0
+    late: int = 0
+    tokens: float = 0.0
 
 
 def _box(x: float) -> Shape:

@@ -19,7 +19,7 @@ from neurovalue.io._counts import clocks, sources, units
 from neurovalue.io._counts import session as one
 from neurovalue.io._counts.events import ORIGIN, ROLES, TrialEvents, check_events
 from neurovalue.tables import Dropped, Where, normal_columns
-from neurovalue.tables._cells import MISSING, as_text
+from neurovalue.tables._cells import as_text, never_missing
 from neurovalue.tables._sheet import listed, normal_name, quoted
 
 _NWB_SECONDS = ("start_time", "stop_time")
@@ -263,11 +263,9 @@ def _observed(observed_s: Any) -> one.Observed:
 
 def _label(session: object, default: str) -> str:
     label = default if session is None else as_text(session)
-    if label.casefold() in MISSING:
-        raise InputError(
-            f"A session named {quoted(label)} would count as missing. Give {option('session')}."
-        )
-    return label
+    if not label:
+        raise InputError(f"{option('session')} is empty. Give it a name, or leave it out.")
+    return never_missing(label)
 
 
 def _check_joint(label: str, is_joint: bool, earlier: pd.DataFrame, events: TrialEvents) -> None:

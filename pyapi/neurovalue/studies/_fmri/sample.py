@@ -2,6 +2,7 @@
 
 import fnmatch
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -25,11 +26,11 @@ from neurovalue.fmri._models import (
 from neurovalue.io import _bids as bids
 from neurovalue.io._confounds import read_confounds
 from neurovalue.io._nifti import Image
-from neurovalue.io._sheets import read_sheets
+from neurovalue.io._sheets import read_sheets, sheets_for
 from neurovalue.io._text import file_sha256
 from neurovalue.studies._fmri.files import Files
 from neurovalue.studies._fmri.result import Excluded, ScannedPerson
-from neurovalue.studies._fmri.series import SERIES_ROLES, read_series
+from neurovalue.studies._fmri.series import SERIES_ROLES, checked_series, series_events
 from neurovalue.tables import Dropped, Role, Table, bind
 
 ALL_ROLES = (*ROLES, *SERIES_ROLES, *(Role(name, "number", False) for name in PAPER_COLUMNS))
@@ -103,6 +104,11 @@ class Reader:
     def dropped(self) -> tuple[Dropped, ...]:
         return tuple(Dropped(reason=reason, rows=n) for reason, n in self._dropped.items())
 
+    @property
+    def named_conditions(self) -> list[str]:
+        """The contrasts' words, among which are the conditions that they name."""
+        return re.findall(r"[\w/?]+", " ".join(self.expressions))
+
     def _record(self, table: Table) -> None:
         self.inputs[table.sheets[0].source] = table.sheets[0].sha256 or ""
         self.notes.update(table.notes)
@@ -120,7 +126,8 @@ class Reader:
         def bound(extra: Iterable[str]) -> Table:
             roles = (*ROLES, *(Role(name, "number", False) for name in extra))
             names = {role.name for role in roles}
-            return bind([sheet], roles, {k: v for k, v in self.columns.items() if k in names})
+            columns = {role: name for role, name in self.columns.items() if role in names}
+            return bind([sheet], roles, columns, named={"trial_type": self.named_conditions})
 
         extra = {name for text in self.expressions for name in columns_named(text)}
         if is_the_papers(bound(()).labels["trial_type"].names):
@@ -129,6 +136,15 @@ class Reader:
         table = check_events(table, scans, self.tr_s, str(files.data))
         self._record(table)
         return events_of(table)
+
+    def _series_table(self, files: Files) -> Table:
+        """Without an events file, its column `events` names the condition that starts at a scan."""
+        roles = SERIES_ROLES[:1] if files.events else SERIES_ROLES
+        columns = {
+            role.name: self.columns[role.name] for role in roles if role.name in self.columns
+        }
+        sheets = sheets_for(files.data, roles, columns, self.encoding)
+        return checked_series(bind(sheets, roles, columns, named={"events": self.named_conditions}))
 
     def told(self, runs: int) -> list[str]:
         if runs <= 1:
@@ -171,7 +187,8 @@ class Reader:
                 start_s = stated[0]
                 self.notes[f"Scans are timed from {start_s:g} s, the files' StartTime."] += 1
         else:
-            table, events = read_series(files, self.columns, self.encoding, self.tr_s, start_s or 0)
+            table = self._series_table(files)
+            events = series_events(table, self.tr_s, start_s or 0)
             source = table.numbers["bold"]
             scans = len(table)
             self._record(table)

@@ -1,6 +1,6 @@
 """A table with one region's series: a row for each scan."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,21 +8,14 @@ from neurovalue._errors import InputError
 from neurovalue._results import Floats
 from neurovalue.fmri._averages import why_not_percent
 from neurovalue.fmri._events import Events
-from neurovalue.studies._fmri.files import Files
-from neurovalue.studies._read import read_table
 from neurovalue.tables import Role, Table
 from neurovalue.tables._cells import as_number
 
 SERIES_ROLES = (Role("bold", "number"), Role("events", "label"))
 
 
-def read_series(
-    files: Files, columns: Mapping[str, str], encoding: str | None, tr_s: float, start_s: float
-) -> tuple[Table, Events | None]:
-    """Without an events file, the column `events` names the condition that starts at a scan."""
-    roles = SERIES_ROLES[:1] if files.events else SERIES_ROLES
-    names = {role.name: columns[role.name] for role in roles if role.name in columns}
-    table, _ = read_table(files.data, roles, names, {}, encoding)
+def checked_series(table: Table) -> Table:
+    """The table, if every scan has its number."""
     lines = table.sheets[0].lines
     gaps = table.missing("bold")
     if lines is not None:
@@ -34,8 +27,13 @@ def read_series(
         )
     if not np.ptp(table.numbers["bold"]):
         raise InputError(f"{table.source}: the signal never varies. Check the column for bold.")
-    if files.events:
-        return table, None
+    return table
+
+
+def series_events(table: Table, tr_s: float, start_s: float) -> Events | None:
+    """Those of the column `events`, if it was read."""
+    if not table.has("events"):
+        return None
     labels = table.labels["events"]
     numbers = [as_number(name) for name in labels.names]
     kinds = [
@@ -46,7 +44,7 @@ def read_series(
     if not len(scans := np.flatnonzero(kind != "")):
         raise InputError(f"{table.source}: every row's event is 0 or empty, so there is none.")
     nothing = np.zeros(len(scans), np.intp)
-    return table, Events(
+    return Events(
         nothing, start_s + tr_s * scans.astype(np.float64), np.zeros(len(scans)), kind[scans], {}
     )
 

@@ -20,11 +20,25 @@ def command(
     column: options.Column = None,
     where: options.Where = None,
     encoding: options.Encoding = None,
+    participants: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A row for each person, for cohorts and covariates."),
+    ] = None,
+    covariate: options.Covariate = None,
     choice_labels: Annotated[
-        str, typer.Option(metavar="A,B", help="What the choice column says for prospects 1 and 2.")
-    ] = "1,2",
+        str | None,
+        typer.Option(
+            metavar="A,B",
+            help="What the choice column says for prospects 1 and 2, or for accepting and "
+            "refusing. By default 1,2.",
+        ),
+    ] = None,
     lapse: Annotated[
-        str, typer.Option(metavar="X|fit", help="The share of trials answered at random, or fit.")
+        str,
+        typer.Option(
+            metavar="X|fit",
+            help="For people's own fits: the share of trials answered at random, or fit.",
+        ),
     ] = "0",
     reference: Annotated[
         str | None,
@@ -32,6 +46,15 @@ def command(
             metavar="COHORT", help="To compare with. By default the controls, or the first."
         ),
     ] = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(
+            metavar="VISIT", help="To compare with. By default one like pre, or the first."
+        ),
+    ] = None,
+    anticipation_ms: Annotated[
+        float, typer.Option(metavar="MS", help="An answer that comes sooner is an anticipation.")
+    ] = 150,
     keep_failed: Annotated[
         bool, typer.Option("--keep-failed", help="Keep people who fail the control trials.")
     ] = False,
@@ -48,7 +71,7 @@ def command(
 ) -> None:
     """Measure sensitivity and bias in risky choice, for a group or one person.
 
-    Give a row for each trial, with the columns subject, p1, m1, p2, m2 (each prospect's probability and amount) and choice. Add version and cohort to compare them.
+    Give a row for each trial, with the columns subject, p1, m1, p2, m2 (each prospect's probability and amount) and choice. For 50/50 gambles that are accepted or refused, give gain and loss in place of those four. Add cohort, visit and version to compare them.
     """  # noqa: E501 (the help keeps line breaks)
     columns = options.column_names(column)
     wanted = options.conditions(where)
@@ -59,9 +82,13 @@ def command(
             columns=columns,
             where=wanted,
             encoding=encoding,
+            participants=participants,
+            covariates=covariate,
             choice_labels=choice_labels,
             lapse=_number_or_word(lapse),
             reference=reference,
+            baseline=baseline,
+            anticipation_ms=anticipation_ms,
             keep_failed=keep_failed,
             weighting=weighting,
             exponent=exponent,
@@ -76,7 +103,7 @@ def command(
     report = save_report(result, out, workers)
     verdict = result.verdict
     say(verdict.headline, bold=True)
-    for paragraph in (verdict.explanation, *verdict.comparisons, verdict.published):
+    for paragraph in filter(None, (verdict.explanation, *verdict.comparisons, verdict.published)):
         say(paragraph)
         print()
     say(f"{verdict.prospect} Seed {result.settings.seed}.")

@@ -17,6 +17,7 @@ from neurovalue.choice._prospect import ProspectTheory
 from neurovalue.choice._published import GroupCurve, Published
 from neurovalue.presentation._canvas import WIDTH_IN, Canvas, Drawings, boxes
 from neurovalue.presentation._style import GREY, HIGH, INK, LOW, blank
+from neurovalue.studies._risk import comparison_figures as compared
 from neurovalue.studies._risk.result import RiskResult, Subject
 
 MEASURES = {"point_of_equivalence": "Point of equivalence", "threshold": "75% threshold"}
@@ -111,17 +112,9 @@ def estimates(result: RiskResult, canvas: Canvas) -> None:
     panels = canvas.grid(1, 2, 0.45 + 0.4 * len(rows))
     for panel, (measure, title) in zip(panels, MEASURES.items(), strict=True):
         for k, (name, group, members) in enumerate(rows):
-            x = [place(s, measure) for s in members]
-            median = getattr(group, measure)
-            y = k + 0.4 * ((0.5 + 0.618 * np.arange(len(x))) % 1 - 0.5)
-            panel.plot(x, y, "o", color=LOW, alpha=0.4, mew=0)
-            ends = np.where(np.isnan(median.interval), SHOWN[measure], median.interval)
-            if not np.isnan(median.interval).all():
-                panel.plot(ends.clip(*SHOWN[measure]), [k, k], color=INK, lw=1.4)
-            panel.plot(np.clip(median.estimate, *SHOWN[measure]), k, "|", color=INK, ms=11, mew=1.4)
-            panel.text(0.01, k - 0.3, name, transform=panel.get_yaxis_transform(), color=INK)
+            x = np.array([place(s, measure) for s in members])
+            compared.people_strip(panel, k, name, x, getattr(group, measure), SHOWN[measure])
         panel.set(title=title, ylim=(len(rows) - 0.5, -0.6), yticks=[])
-        panel.spines["left"].set_visible(False)
     panels[0].axvline(0, color=GREY, ls=":", lw=0.7)
     panels[0].set(
         xlabel="EV-ratio (lower is more risk-averse)", xlim=(-2.1, 2.1), xticks=range(-2, 3)
@@ -154,6 +147,15 @@ def influence(moved: Sequence[Influence], theory: ProspectTheory, canvas: Canvas
 def drawings(result: RiskResult) -> Drawings:
     published = result.published
     draw = Drawings()
+    if result.visits and result.visits.groups:
+        measures = result.losses.measures if result.losses else tuple(MEASURES)
+        draw["visits"] = partial(compared.visits, result.visits, measures)
+    if result.response_times and result.response_times.groups:
+        draw["response_times"] = partial(compared.response_times, result.response_times)
+    if result.losses and result.group.people > 1:
+        draw["gambles"] = partial(compared.gambles, result, result.losses)
+    if published is None or result.conditions is None:
+        return draw
     of_groups = partial(curves, result.conditions.ev_ratio)
     if published.people:
         draw["curves"] = partial(of_groups, "Version", published.versions, published)
@@ -168,13 +170,26 @@ def drawings(result: RiskResult) -> Drawings:
 
 
 EXAMPLE = """
->>> table = nv.simulate.risky_choice(people=6, patients=6, rng=1).trials
+>>> table = nv.simulate.risky_choice(people=6, patients=6, visits=2, rng=1).trials
+>>> table["response_ms"] = 600 + 10 * table["m1"]
 >>> result = nv.studies.risk(table, n_resamples=19, rng=1)
 """
+OTHER_EXAMPLES = {
+    "gambles": """
+>>> import numpy as np
+>>> import pandas as pd
+>>> gain, loss, noise = np.random.default_rng(1).uniform(5, 40, size=(3, 600))
+>>> table = pd.DataFrame({"subject": np.arange(600) // 100, "gain": gain, "loss": loss})
+>>> result = nv.studies.risk(table.assign(choice=gain + noise > 2 * loss), rng=1)
+""",
+}
 FIGURES = {
     "estimates": "Draw each person's bias and threshold, with the groups' medians.",
     "curves": "Draw the group's curve of choices, and each version's (Figure 2).",
     "cohort_curves": "Draw each cohort's curve of choices.",
     "perceived": "Draw choices by the difference in perceived value (Figure 3).",
     "influence": "Draw how prospect theory's parameters move the bias and the threshold.",
+    "visits": "Draw each person's estimates at each visit, with the cohorts' medians.",
+    "response_times": "Draw response times by difficulty, cohort and visit.",
+    "gambles": "Draw each person's loss aversion and other measures of gambles.",
 }

@@ -97,6 +97,7 @@ class PersonPictures:
         )
 
     def _curve(self, person: Subject) -> Iterator[str]:
+        assert self._result.conditions is not None  # only the paper's task has these pages
         ratio = self._result.conditions.ev_ratio
         cohorts = self._result.cohorts
         reach = 1 if np.abs(ratio).max() <= 1 else 2

@@ -1,23 +1,14 @@
 """The order of the `risk` study's steps."""
 
-import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
-from neurovalue._errors import InputError
-from neurovalue._spelling import column_option, option
-from neurovalue.choice._choice_table import ROLES, check_choices, normal_labels
-from neurovalue.choice._gambles import Gambles
-from neurovalue.choice._groups import compare, summarise
-from neurovalue.choice._pairs import Mask
-from neurovalue.choice._perceived import Influence, Perceived, influence, perceived
-from neurovalue.choice._probit import Lapse, normal_lapse, scores
-from neurovalue.choice._prospect import ProspectTheory, fit_prospects
-from neurovalue.choice._published import Frequencies, published
-from neurovalue.choice._reliability import reliability
-from neurovalue.choice._trials import ChoiceTrials, describe
+from neurovalue._checks import real_number
+from neurovalue._results import Provenance
+from neurovalue.choice._choice_table import check_choices, has_gambles, labels_for, normal_labels
+from neurovalue.choice._probit import Lapse, normal_lapse
 from neurovalue.choice._value import normal_fixed, normal_weighting
 from neurovalue.io._sheets import Paths
 from neurovalue.resampling import (
@@ -30,19 +21,17 @@ from neurovalue.resampling import (
     single_threaded_blas,
 )
 from neurovalue.studies._provenance import Run, opened
-from neurovalue.studies._read import read_table
+from neurovalue.studies._risk.findings import Findings
 from neurovalue.studies._risk.flags import flags
+from neurovalue.studies._risk.gambles import GambleAnalysis
+from neurovalue.studies._risk.reading import ALL_ROLES, read_choices
 from neurovalue.studies._risk.readings import readings
-from neurovalue.studies._risk.result import Conditions, RiskData, RiskResult, RiskSettings
-from neurovalue.studies._risk.subjects import describe_subjects, note_unanswered, rankable
+from neurovalue.studies._risk.result import ANTICIPATION_MS, RiskData, RiskResult, RiskSettings
+from neurovalue.studies._risk.trade_offs import TradeOffAnalysis
 from neurovalue.studies._risk.verdict import verdict
-from neurovalue.tables import Labels, Where, normal_columns, normal_where
+from neurovalue.tables import Where, normal_columns, normal_where
 from neurovalue.tables._cells import as_text
-from neurovalue.tables._sheet import quoted
-
-_MOST_GROUPS = 12
-_LEAST_FOR_THEORY = 20
-_CONTROLS = re.compile(r"control|ctrl|healthy|hcs?([^a-z]|$)", re.IGNORECASE)
+from neurovalue.tables._further import normal_names
 
 
 def risk(
@@ -51,10 +40,14 @@ def risk(
     columns: Mapping[str, str] | None = None,
     where: Where | None = None,
     encoding: str | None = None,
+    participants: pd.DataFrame | Paths | None = None,
+    covariates: str | Sequence[str] | None = None,
     choice_labels: Sequence[object] | None = None,
     lapse: Lapse = 0.0,
     reference: str | None = None,
+    baseline: str | None = None,
     keep_failed: bool = False,
+    anticipation_ms: float = ANTICIPATION_MS,
     weighting: str = "prelec",
     exponent: float | None = None,
     gamma: float | None = None,
@@ -70,22 +63,33 @@ def risk(
     Parameters
     ----------
     table : pandas.DataFrame or path or list of paths
-        A row for each trial, with the columns subject, p1, m1, p2, m2 and choice, and optionally
-        trial, block, version and cohort.
+        A row for each trial, with the columns subject, choice, and either p1, m1, p2 and m2, or
+        gain and loss. Add else1, else2, trial, block, version, cohort, visit and response_ms if
+        you have them.
     columns : mapping, optional
         Your column's name for any role.
     where : mapping, optional
         Keeps the rows that have the given value, or one of the given values, in each column.
     encoding : str, optional
         Of text files that are not UTF-8, UTF-16 or Windows-1252, such as "cp1250".
+    participants : pandas.DataFrame or path, optional
+        A row for each person, with the column participant_id or subject, as in BIDS.
+    covariates : str or sequence of str, optional
+        Columns to hold equal between cohorts. Numbers enter as a slope, and text as levels.
     choice_labels : sequence of object, optional
         What the choice column says for the first and the second prospect. By default, 1 and 2.
+        With gain and loss, the first accepts the gamble.
     lapse : float or "fit", default 0.0
-        The share of trials answered at random, or "fit".
+        For each person's own fit: the share of trials answered at random, or "fit". Comparisons
+        allow for lapses whatever this is.
     reference : str, optional
         The cohort that others are compared with. By default the controls, or else the first.
+    baseline : str, optional
+        The visit that others are compared with. By default one named like pre, or else the first.
     keep_failed : bool, default False
         Whether people who fail the control trials stay in the group.
+    anticipation_ms : float, default 150.0
+        An answer that comes sooner counts as an anticipation.
     weighting : str, default "prelec"
         Of prospect theory: "prelec", "tversky-kahneman" or "linear".
     exponent : float, optional
@@ -130,110 +134,49 @@ def risk(
         reference=None if reference is None else as_text(reference),
         keep_failed=bool(keep_failed),
         choice_labels=normal_labels(choice_labels),
-        columns=normal_columns(columns, ROLES),
+        columns=normal_columns(columns, ALL_ROLES),
         where=normal_where(where),
+        covariates=normal_names(covariates, "covariates"),
+        baseline=None if baseline is None else as_text(baseline),
+        anticipation_ms=real_number("anticipation_ms", anticipation_ms, 0, 60_000),
     )
-    bound, inputs = read_table(table, ROLES, settings.columns, settings.where, encoding)
-    trials = describe(check_choices(bound, settings.choice_labels))
-    ratio, cell = np.unique(trials.ratio, return_inverse=True)
-    shown, yes = trials.counts(cell)
-    allowed = np.array([keep_failed or c.passed is not False for c in trials.controls], np.bool_)
-    included = allowed & shown.any(axis=1)
-    versions = _groups("version", trials.version, included, None)
-    cohorts = _groups(
-        "cohort", trials.cohort, included, _reference(trials.cohort, included, settings)
-    )
-    conditions = Conditions(
-        ev_ratio=trials.by_condition(trials.ratio),
-        pairs=np.column_stack([trials.by_condition(c) for c in trials.pairs.T]).round(9),
-        binned=trials.binned,
-    )
-    times, chosen = trials.counts(trials.condition)
-    frequencies = Frequencies(conditions.ev_ratio, times, chosen / np.where(times, times, np.nan))
-    with opened(resampler, "risk", settings, bound), single_threaded_blas():
-        ranked = rankable(scores(ratio, shown, yes, lapse), shown.sum(axis=1))
-        subjects = describe_subjects(
-            trials, frequencies, ranked, included, cohorts, lapse, resampler, settings.resamples
-        )
-        subjects = note_unanswered(subjects, bound)
-        halves = reliability(ratio, shown[included], yes[included], lapse, resampler)
-        as_published = published(frequencies, included, versions, cohorts)
-        theory, replotted, moved = _prospects(trials, included, versions, settings, resampler)
-    group = summarise(ranked[included])
-    by_cohort = compare(ranked, cohorts)
-    by_version = compare(ranked, versions)
+    read = read_choices(table, participants, settings, encoding)
+    settings = replace(settings, choice_labels=labels_for(read.table, choice_labels))
+    checked = check_choices(read.table, settings.choice_labels)
+    kind = GambleAnalysis if has_gambles(checked) else TradeOffAnalysis
+    analysis = kind(read.table, checked, settings, resampler)
+    with opened(resampler, "risk", settings, read.identity), single_threaded_blas():
+        found = analysis.run()
+    return _result(found, settings, run.provenance(read.inputs, resampler))
+
+
+def _result(found: Findings, settings: RiskSettings, provenance: Provenance) -> RiskResult:
+    table = found.people.table
     return RiskResult(
-        verdict=verdict(subjects, group, by_cohort, by_version, as_published, theory),
-        flags=flags(subjects, conditions, group, by_cohort, as_published, halves, theory),
+        verdict=verdict(found, settings),
+        flags=flags(found),
         settings=settings,
         data=RiskData(
-            rows_read=trials.table.rows_read,
-            rows_used=len(trials.table),
-            control_trials=len(trials.table) - len(trials.ratio),
-            dropped=trials.table.dropped,
-            notes=trials.table.notes,
+            rows_read=table.rows_read,
+            rows_used=len(table),
+            control_trials=found.control_trials,
+            dropped=table.dropped,
+            notes=(*table.notes, *found.people.notes, *found.notes),
         ),
-        conditions=conditions,
-        group=group,
-        cohorts=by_cohort,
-        versions=by_version,
-        reliability=halves,
-        published=as_published,
-        subjects=subjects,
-        prospect=theory,
-        perceived=replotted,
-        influence=moved,
-        readings=readings(replotted),
-        provenance=run.provenance(inputs, resampler),
+        conditions=found.conditions,
+        group=found.group,
+        cohorts=found.compared.cohorts,
+        versions=found.compared.versions,
+        reliability=found.reliability,
+        published=found.published,
+        subjects=found.subjects,
+        prospect=found.prospect,
+        perceived=found.perceived,
+        influence=found.influence,
+        covariates=found.compared.covariates,
+        visits=found.compared.visits,
+        losses=found.losses,
+        response_times=found.response_times,
+        readings=() if found.losses else readings(found.perceived),
+        provenance=provenance,
     )
-
-
-def _reference(cohort: Labels, included: Mask, settings: RiskSettings) -> str | None:
-    present = [name for k, name in enumerate(cohort.names) if included[cohort.codes == k].any()]
-    if settings.reference is None:
-        return next((name for name in present if _CONTROLS.match(name)), None)
-    alike = [name for name in present if name.casefold() == settings.reference.casefold()]
-    if not alike:
-        remedy = f"Name the column with {column_option('cohort')}."
-        if present:
-            remedy = f"The cohorts are {', '.join(map(quoted, present[:_MOST_GROUPS]))}."
-        raise InputError(
-            f"{option('reference')} is {quoted(settings.reference)}, but nobody in the analysis is "
-            f"of that cohort. {remedy}"
-        )
-    return settings.reference if settings.reference in alike else alike[0]
-
-
-def _groups(role: str, labels: Labels, included: Mask, first: str | None) -> dict[str, Mask]:
-    """The included people of each label, if there are two or more such groups."""
-    members = {name: included & (labels.codes == k) for k, name in enumerate(labels.names)}
-    names = sorted((name for name in members if members[name].any()), key=lambda n: n != first)
-    if len(names) > _MOST_GROUPS:
-        raise InputError(
-            f"The column for {role} has {len(names):,} labels, and at most {_MOST_GROUPS} can be "
-            f"compared. Merge some, keep some with {option('where')}, or rename the column if it "
-            "is not that."
-        )
-    return {name: members[name] for name in names} if len(names) > 1 else {}
-
-
-def _prospects(
-    trials: ChoiceTrials,
-    included: Mask,
-    versions: Mapping[str, Mask],
-    settings: RiskSettings,
-    resampler: Resampler,
-) -> tuple[ProspectTheory | None, Perceived | None, tuple[Influence, ...]]:
-    rows = included[trials.subject]
-    if rows.sum() < _LEAST_FOR_THEORY or len(np.unique(trials.ratio[rows])) < 2:
-        return None, None, ()
-    subject = trials.subject[rows]
-    pairs = trials.pairs[rows]
-    gambles = Gambles.of(
-        trials.subjects, subject, pairs, np.zeros((len(pairs), 2)), trials.likelier[rows]
-    )
-    theory = fit_prospects(gambles, settings.weighting, settings.fixed, False, resampler)
-    among = {name: members[subject] for name, members in versions.items()}
-    conditions = trials.condition[rows], int(trials.condition.max()) + 1
-    replotted = perceived(gambles, theory, settings.fixed, *conditions, among)
-    return theory, replotted, influence(theory, np.unique(pairs, axis=0))

@@ -1,7 +1,7 @@
 """The readings of the paper that a `risk` result used, in words."""
 
+from neurovalue.choice._held_out import FOLDS
 from neurovalue.choice._perceived import Perceived
-from neurovalue.choice._prospect import FOLDS
 from neurovalue.choice._trials import LEAST_CONTROLS
 
 _SOURCES = {
@@ -14,7 +14,8 @@ _SOURCES = {
 def readings(perceived: Perceived | None) -> tuple[str, ...]:
     always = (
         "A control trial is one in which a prospect is at least as likely and pays at least as "
-        "much, or in which the other is worthless. Controls stay out of every fit.",
+        "much, or in which the other is worthless. Controls stay out of each person's own fit, "
+        "and tell the model of the study about lapses.",
         "The paper gives no cut-off for the controls. A pass is a one-sided binomial test at 0.05, "
         f"which is 20 of 30. Nobody fails on fewer than {LEAST_CONTROLS} control trials.",
         "The paper gives no rule for frequencies of 0 and 1. The z-transform takes them as 1/(2n) "
@@ -26,7 +27,8 @@ def readings(perceived: Perceived | None) -> tuple[str, ...]:
         "point of equivalence and the risk premium are both given.",
         "The ANOVA has type III sums of squares, and people who saw every pair. The paper does not "
         "say how it compared the versions' slopes. We take it for a test of parallel lines.",
-        "The verdict rests on ranks of the probit estimates, and not on the paper's t-test.",
+        "The verdict on bias rests on ranks of the probit estimates, and not on the paper's "
+        "t-test.",
         "The paper's exponential utility is read as a power of the amount.",
     )
     if not perceived:

@@ -3,16 +3,22 @@
 from collections.abc import Mapping
 
 from neurovalue._results import Floats, Provenance, Result, result
-from neurovalue.choice._groups import Group, Split
+from neurovalue.choice._effects import Change, ChangeContrast, CovariateEffect
+from neurovalue.choice._groups import Group, Median, Split
+from neurovalue.choice._losses import GambleFit
 from neurovalue.choice._perceived import Influence, Perceived
 from neurovalue.choice._probit import ProbitFit
 from neurovalue.choice._prospect import ProspectTheory
 from neurovalue.choice._published import Line, Published
 from neurovalue.choice._reliability import Reliability
+from neurovalue.choice._response_times import ResponseTimes
+from neurovalue.choice._study_model import Pooled
 from neurovalue.choice._trials import Controls
 from neurovalue.tables import Dropped
 
-FORMAT_VERSION = 1
+ANTICIPATION_MS = 150.0
+FORMAT_VERSION = 2
+"""Format 1 compared cohorts by the ranks of people's own estimates, and pooled their visits."""
 
 
 @result
@@ -22,7 +28,7 @@ class RiskVerdict:
     headline: str
     explanation: str
     comparisons: tuple[str, ...]
-    """Of cohorts, then of versions."""
+    """Of cohorts, visits, covariates and versions."""
     published: str
     prospect: str
 
@@ -41,6 +47,9 @@ class RiskSettings:
     choice_labels: tuple[str, str]
     columns: Mapping[str, str]
     where: Mapping[str, tuple[str, ...]]
+    covariates: tuple[str, ...] = ()
+    baseline: str | None = None
+    anticipation_ms: float = ANTICIPATION_MS
 
 
 @result
@@ -87,6 +96,58 @@ class Subject(ProbitFit):
     """(conditions,): of choosing the likelier prospect."""
     published: Line
     standings: tuple[Standing, ...]
+    pooled: Pooled | None = None
+    """It needs five people in the cohort."""
+
+
+@result
+class LossSubject(GambleFit):
+    subject: str
+    cohort: str | None
+    version: str | None
+    included: bool
+
+
+@result
+class Losses:
+    """The analysis of gambles that have losses or two outcomes."""
+
+    measures: tuple[str, ...]
+    """Those that these gambles give. The verdict is on the first."""
+    loss_aversion: Median
+    """Of people's own estimates, tested against 1. The others are in the result's `group`."""
+    subjects: tuple[LossSubject, ...]
+
+
+@result
+class OwnVisit:
+    """One person at one visit."""
+
+    subject: str
+    cohort: str | None
+    visit: str
+    included: bool
+    flags: tuple[str, ...]
+    controls: Controls | None = None
+    probit: ProbitFit | None = None
+    pooled: Pooled | None = None
+    gambles: GambleFit | None = None
+
+
+@result
+class VisitGroup(Group):
+    cohort: str | None
+    visit: str
+
+
+@result
+class Visits:
+    names: tuple[str, ...]
+    """The baseline is first."""
+    changes: tuple[Change, ...]
+    by_cohort: tuple[ChangeContrast, ...]
+    groups: tuple[VisitGroup, ...]
+    subjects: tuple[OwnVisit, ...]
 
 
 @result
@@ -109,8 +170,8 @@ class RiskResult(Result):
         The options, with the seed that was used.
     data : RiskData
         How many rows were read and used, and why others were not.
-    conditions : Conditions
-        The pairs of prospects, and their EV-ratios.
+    conditions : Conditions or None
+        The pairs of prospects, and their EV-ratios. Gambles with losses have none.
     group : Group
         The medians of people's estimates.
     cohorts : Split or None
@@ -119,16 +180,24 @@ class RiskResult(Result):
         The same for display versions.
     reliability : Reliability or None
         The agreement between halves of people's trials.
-    published : Published
+    published : Published or None
         The paper's analysis of z-transformed frequencies.
     subjects : tuple of Subject
-        Each person's estimates and flags.
+        Each person's estimates and flags, over all their visits. For gambles, see `losses`.
     prospect : ProspectTheory or None
         The fits of prospect theory.
     perceived : Perceived or None
         The choices against perceived value.
     influence : tuple of Influence
         How each parameter of the theory moves the bias and the threshold.
+    covariates : tuple of CovariateEffect
+        What each covariate does, within cohorts.
+    visits : Visits or None
+        Each cohort's change, and its difference from the reference's.
+    losses : Losses or None
+        People's own fits, for gambles with losses or two outcomes.
+    response_times : ResponseTimes or None
+        By difficulty, cohort and visit.
     readings : tuple of str
         What was done where the paper is silent, or misleads.
     provenance : Provenance
@@ -148,15 +217,19 @@ class RiskResult(Result):
     flags: tuple[str, ...]
     settings: RiskSettings
     data: RiskData
-    conditions: Conditions
+    conditions: Conditions | None
     group: Group
     cohorts: Split | None
     versions: Split | None
     reliability: Reliability | None
-    published: Published
+    published: Published | None
     subjects: tuple[Subject, ...]
     prospect: ProspectTheory | None
     perceived: Perceived | None
     influence: tuple[Influence, ...]
+    covariates: tuple[CovariateEffect, ...] = ()
+    visits: Visits | None = None
+    losses: Losses | None = None
+    response_times: ResponseTimes | None = None
     readings: tuple[str, ...]
     provenance: Provenance

@@ -1,11 +1,14 @@
 """The CSV tables of a `risk` result."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from neurovalue.choice._choice_table import PAIR
+from neurovalue.choice._effects import MeasureEffects
 from neurovalue.choice._groups import Group, Split
+from neurovalue.choice._losses import LOSS_MEASURES
 from neurovalue.choice._published import MEASURES, GroupCurve
+from neurovalue.choice._response_times import DIFFICULTIES
 from neurovalue.choice._value import PARAMETERS
 from neurovalue.presentation._rows import ESTIMATE, Rows, cells
 from neurovalue.stats._ranks import Ranked
@@ -15,6 +18,28 @@ _ESTIMATES = ("point_of_equivalence", "threshold")
 _FIT = ("risk_premium", "intercept", "slope", "lapse", "deviance", "fit_pvalue", "fit_pvalue_error")
 _VALUES = PARAMETERS[:3]
 _NO_ENDS = math.nan, math.nan
+_POOLED = (*_ESTIMATES, "lapse")
+_RANKED = ("estimate", "low", "high", "pvalue", "n")
+
+
+def _header(names: Sequence[str], prefix: str = "") -> list[str]:
+    return [f"{prefix}{name}{end}" for name in names for end in ("", "_low", "_high")]
+
+
+def _with_intervals(fit: object, names: Sequence[str]) -> Iterator[float]:
+    """Under `_header`. They are empty if there is no fit."""
+    for name in names:
+        yield getattr(fit, name, math.nan)
+        yield from getattr(fit, f"{name}_interval", _NO_ENDS)
+
+
+def _ranked(test: Ranked) -> tuple[float, ...]:
+    return test.estimate, *test.interval, test.pvalue, test.n
+
+
+def _splits(result: RiskResult) -> dict[str, Split]:
+    splits = {"cohort": result.cohorts, "version": result.versions}
+    return {by: split for by, split in splits.items() if split}
 
 
 def _subjects(result: RiskResult) -> Rows:
@@ -22,46 +47,103 @@ def _subjects(result: RiskResult) -> Rows:
     yield (
         *own,
         *("controls", "controls_correct", "controls_passed"),
-        *(f"{name}{end}" for name in _ESTIMATES for end in ("", "_low", "_high")),
+        *_header(_ESTIMATES),
         *_FIT,
         *(f"published_{name}" for name in MEASURES),
         "flags",
+        *_header(_POOLED, "pooled_"),
     )
     for s in result.subjects:
         yield (
             *(getattr(s, name) for name in own),
             *(s.controls.trials, s.controls.correct, s.controls.passed),
-            *(s.point_of_equivalence, *s.point_of_equivalence_interval),
-            *(s.threshold, *s.threshold_interval),
+            *_with_intervals(s, _ESTIMATES),
             *(getattr(s, name) for name in _FIT),
             *(getattr(s.published, name) for name in MEASURES),
+            " ".join(s.flags),
+            *_with_intervals(s.pooled, _POOLED),
+        )
+
+
+def _visits(result: RiskResult) -> Rows:
+    names = result.losses.measures if result.losses else _ESTIMATES
+    pooled = () if result.losses else _POOLED
+    yield (
+        *("subject", "cohort", "visit", "included", "trials"),
+        *_header(names),
+        *_header(pooled, "pooled_"),
+        "flags",
+    )
+    for own in result.visits.subjects if result.visits else ():
+        fit = own.probit or own.gambles
+        yield (
+            *(own.subject, own.cohort, own.visit, own.included, fit.trials if fit else 0),
+            *_with_intervals(fit, names),
+            *_with_intervals(own.pooled, pooled),
+            " ".join(own.flags),
+        )
+
+
+def _losses(result: RiskResult) -> Rows:
+    own = "subject", "cohort", "version", "included", "trials", "first_rate", "lapse"
+    yield *own, *_header(LOSS_MEASURES), "flags"
+    for s in result.losses.subjects if result.losses else ():
+        yield (
+            *(getattr(s, name) for name in own),
+            *_with_intervals(s, LOSS_MEASURES),
             " ".join(s.flags),
         )
 
 
+def _effects(result: RiskResult) -> Rows:
+    def rows(kind: str, effects: MeasureEffects, *names: str | None) -> Rows:
+        for measure, test in effects._measured().items():
+            yield kind, *names, measure, *_ranked(test)
+
+    yield "kind", "group", "reference", "visit", "baseline", "measure", *_RANKED
+    for kind, split in _splits(result).items():
+        for contrast in split.contrasts:
+            yield from rows(kind, contrast, contrast.group, contrast.reference, None, None)
+    for slope in result.covariates:
+        yield from rows("covariate", slope, slope.term, None, None, None)
+    if visits := result.visits:
+        for change in visits.changes:
+            yield from rows("change", change, change.cohort, None, change.visit, change.baseline)
+        for c in visits.by_cohort:
+            yield from rows("difference in change", c, c.group, c.reference, c.visit, c.baseline)
+
+
+def _response_times(result: RiskResult) -> Rows:
+    by_difficulty = (f"{name}_ms" for name in DIFFICULTIES)
+    yield "subject", "visit", "trials", "anticipations", "median_ms", *by_difficulty
+    for own in result.response_times.people if result.response_times else ():
+        counts = own.trials, own.anticipations
+        yield own.subject, own.visit, *counts, own.median_ms, *own.by_difficulty_ms.values()
+
+
+def _models(result: RiskResult) -> Rows:
+    own = "model", "parameters", "loglik", "accuracy", "best_for"
+    yield *own, *(f"behind_best_{name}" for name in ESTIMATE)
+    for score in result.prospect.models if result.prospect else ():
+        behind = cells(score.behind_best) if score.behind_best else [None] * len(ESTIMATE)
+        yield *(getattr(score, name) for name in own), *behind
+
+
 def _groups(result: RiskResult) -> Rows:
-    def row(test: Ranked) -> tuple[float, ...]:
-        return test.estimate, *test.interval, test.pvalue, test.n
-
     def medians(by: str | None, name: str | None, group: Group) -> Rows:
-        for measure in _ESTIMATES:
-            yield by, name, None, f"median {measure}", *row(getattr(group, measure))
+        for measure in result.losses.measures if result.losses else _ESTIMATES:
+            yield by, name, None, f"median {measure}", *_ranked(getattr(group, measure))
 
-    yield "by", "group", "reference", "measure", "estimate", "low", "high", "pvalue", "n"
+    yield "by", "group", "reference", "measure", *_RANKED
     yield from medians(None, None, result.group)
-    splits: dict[str, Split | None] = {"cohort": result.cohorts, "version": result.versions}
-    for by, split in splits.items():
-        for name, group in split.groups.items() if split else ():
+    for by, split in _splits(result).items():
+        for name, group in split.groups.items():
             yield from medians(by, name, group)
-        for c in split.contrasts if split else ():
-            yield (
-                by,
-                c.group,
-                c.reference,
-                "difference in point_of_equivalence",
-                *row(c.point_of_equivalence),
-            )
-            yield by, c.group, c.reference, "ratio of thresholds", *row(c.threshold_ratio)
+        for c in split.contrasts:
+            if c.point_of_equivalence and c.threshold_ratio:
+                who = by, c.group, c.reference
+                yield *who, "difference in point_of_equivalence", *_ranked(c.point_of_equivalence)
+                yield *who, "ratio of thresholds", *_ranked(c.threshold_ratio)
     for measure in _ESTIMATES if result.reliability else ():
         half = getattr(result.reliability, measure)
         people = result.group.people
@@ -78,6 +160,8 @@ def _groups(result: RiskResult) -> Rows:
 
 
 def _curves(result: RiskResult) -> Iterator[tuple[str | None, str | None, GroupCurve]]:
+    if result.published is None:
+        return
     yield None, None, result.published
     yield from (("version", *item) for item in result.published.versions.items())
     yield from (("cohort", *item) for item in result.published.cohorts.items())
@@ -86,6 +170,8 @@ def _curves(result: RiskResult) -> Iterator[tuple[str | None, str | None, GroupC
 def _published(result: RiskResult) -> Rows:
     p = result.published
     yield "by", "group", "reference", "measure", *ESTIMATE
+    if p is None:
+        return
     for by, name, curve in _curves(result):
         yield from ((by, name, None, f"curve's {k}", *cells(e)) for k, e in curve.estimates.items())
     yield None, None, None, "mean point_of_equivalence", *cells(p.mean_point_of_equivalence)
@@ -97,7 +183,7 @@ def _published(result: RiskResult) -> Rows:
 
 def _anova(result: RiskResult) -> Rows:
     yield "effect", "statistic", "df", "error_df", "pvalue", "corrected_pvalue"
-    if anova := result.published.anova:
+    if anova := result.published and result.published.anova:
         effects = {"ev_ratio": anova.within, "version": anova.between, "both": anova.interaction}
         for name, e in effects.items():
             if e:
@@ -107,6 +193,8 @@ def _anova(result: RiskResult) -> Rows:
 def _frequencies(result: RiskResult) -> Rows:
     yield "by", "group", *PAIR, "ev_ratio", "perceived_difference", "frequency", "sem"
     c = result.conditions
+    if c is None:
+        return
     seen = result.perceived
     for by, name, curve in _curves(result):
         fit = seen if not by else seen.versions[name] if seen and name and by == "version" else None
@@ -119,19 +207,12 @@ def _frequencies(result: RiskResult) -> Rows:
 
 
 def _prospect(result: RiskResult) -> Rows:
-    named = (f"{name}{end}" for name in _VALUES for end in ("", "_low", "_high"))
-    yield "level", "subject", "trials", "loglik", *named, "flags"
-    if t := result.prospect:
-        for level, fits in (
-            ("pooled", {"": t.pooled}),
-            ("person", t.subjects),
-            ("shrunk", t.shrunk),
-        ):
-            for subject, fit in fits.items():
-                values = (
-                    x for k in _VALUES for x in (getattr(fit, k), *fit.intervals.get(k, _NO_ENDS))
-                )
-                yield level, subject, fit.trials, fit.loglik, *values, " ".join(fit.flags)
+    if result.prospect is None:
+        yield "level", "subject", "trials", "loglik", *_header(_VALUES), "flags"
+        return
+    table = result.prospect.table()
+    yield list(table.columns)
+    yield from table.itertuples(index=False, name=None)
 
 
 def _held_out(result: RiskResult) -> Rows:
@@ -157,4 +238,9 @@ TABLES = {
     "prospect": _prospect,
     "held_out": _held_out,
     "influence": _influence,
+    "effects": _effects,
+    "visits": _visits,
+    "losses": _losses,
+    "models": _models,
+    "response_times": _response_times,
 }

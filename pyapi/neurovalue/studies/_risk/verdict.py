@@ -3,13 +3,17 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from neurovalue._wording import fixed, limits, number, p_equals, people, percent
-from neurovalue.choice._groups import Group, Split
-from neurovalue.choice._prospect import RIVALS, THEORY, ProspectTheory
+from neurovalue._wording import fixed, listing, number, p_equals, people, percent
+from neurovalue.choice._groups import Group
+from neurovalue.choice._held_out import RIVALS, THEORY, ModelScore
+from neurovalue.choice._prospect import ProspectTheory
 from neurovalue.choice._published import Published
 from neurovalue.stats._pvalues import ALPHA
-from neurovalue.stats._ranks import Ranked
-from neurovalue.studies._risk.result import RiskVerdict, Subject
+from neurovalue.studies._risk import comparison_words, loss_words
+from neurovalue.studies._risk.findings import Findings
+from neurovalue.studies._risk.measures import ranked_in_words, with_interval
+from neurovalue.studies._risk.result import OwnVisit, RiskSettings, RiskVerdict, Subject
+from neurovalue.studies._risk.swapped import swapped_labels
 
 _HEADLINES = {
     "averse": "{} is risk-averse, and favours the likelier prospect.",
@@ -20,42 +24,80 @@ _HEADLINES = {
 _LEVELS = {"pooled": "pooled", "person": "by person", "shrunk": "by person with shrinkage"}
 
 
-def verdict(
-    subjects: Sequence[Subject],
-    group: Group,
-    cohorts: Split | None,
-    versions: Split | None,
-    published: Published,
-    theory: ProspectTheory | None,
-) -> RiskVerdict:
-    if len(subjects) == 1:
-        finding, explanation = _of_one(subjects[0])
-        headline = _HEADLINES[finding].format("This person")
-        headline += " But see the flags." if subjects[0].flags else ""
+_TAILORED = (
+    "The published z-transformed fit needs everyone to see every pair about equally often. That is "
+    "not so here, as in an adaptive test, so its numbers and curves mislead."
+)
+
+
+def verdict(found: Findings, settings: RiskSettings) -> RiskVerdict:
+    if found.losses:
+        finding, headline, explanation = loss_words.verdict(found.losses, found.group)
     else:
-        finding, explanation = _of_group(group, bool(cohorts))
-        headline = _HEADLINES[finding].format("The typical person")
-    if cohorts:
-        headline = _of_cohorts(cohorts, subjects) or headline
+        finding, headline, explanation = _of_bias(found)
+    compared = [comparison_words.headline(found.compared, settings.covariates), *_alone(found)]
+    if found.compared.cohorts:
+        headline = " ".join(filter(None, compared)) or headline
+    else:
+        headline = " ".join(filter(None, [headline, *compared]))
+    comparisons = tuple(comparison_words.paragraphs(found.compared, settings.covariates))
+    if len(found.everyone) == 1 and found.compared.visits:
+        comparisons = tuple(map(_of_a_visit, found.compared.visits.subjects))
+    published = ""
+    if found.published:
+        published = _TAILORED if found.is_tailored else _published(found.published)
+    if doubt := swapped_labels(found):
+        finding = "untested"
+        headline = "Nothing could be tested, because the choice labels may be the wrong way round."
+        explanation = doubt
+        comparisons = ()
+        published = "The published analysis is in the tables, and has the same fault."
     return RiskVerdict(
         finding=finding,
         headline=headline,
         explanation=explanation,
-        comparisons=(*_compared("Cohort", cohorts), *_compared("Version", versions)),
-        published=_published(published),
-        prospect=_prospect(theory),
+        comparisons=comparisons,
+        published="" if found.losses else published,
+        prospect=_prospect(found.prospect),
     )
 
 
-def _estimate(value: float, interval: tuple[float, float], pvalue: float = math.nan) -> str:
-    said = "beyond measure" if math.isnan(value) else number(value)
-    details = [] if all(map(math.isnan, interval)) else [f"95% interval {limits(interval)}"]
-    details += [] if math.isnan(pvalue) else [p_equals(pvalue)]
-    return f"{said} ({', '.join(details)})" if details else said
+def _of_bias(found: Findings) -> tuple[str, str, str]:
+    """The finding, its headline and its explanation."""
+    if len(found.subjects) == 1:
+        (subject,) = found.subjects
+        finding, explanation = _of_one(subject)
+        headline = _HEADLINES[finding].format("This person")
+        headline += " But see the flags." if subject.flags else ""
+    else:
+        finding, explanation = _of_group(found.group, bool(found.compared.cohorts))
+        headline = _HEADLINES[finding].format("The typical person")
+    if found.compared.visits:
+        explanation += " These pool each person's visits."
+    return finding, headline, explanation
 
 
-def _ranked(test: Ranked) -> str:
-    return _estimate(test.estimate, test.interval, test.pvalue)
+def _alone(found: Findings) -> Iterator[str]:
+    """Of anybody who is a cohort alone."""
+    cohorts = found.compared.cohorts
+    alone = (
+        [c.group for c in cohorts.contrasts if cohorts.groups[c.group].people == 1]
+        if cohorts
+        else []
+    )
+    for s in found.subjects:
+        if s.included and s.cohort in alone:
+            yield _HEADLINES[s.finding].format(f"Subject {s.subject} ({s.cohort})")
+
+
+def _of_a_visit(own: OwnVisit) -> str:
+    if fit := own.probit:
+        point = with_interval(fit.point_of_equivalence, fit.point_of_equivalence_interval)
+        threshold = with_interval(fit.threshold, fit.threshold_interval)
+        said = f"the point of equivalence is {point}, and the threshold {threshold}"
+    else:
+        said = loss_words.own_numbers(own.gambles)
+    return f"At visit {own.visit}, {said}." + (" But see its flags." if own.flags else "")
 
 
 def _premium(premium: float) -> str:
@@ -72,9 +114,9 @@ def _of_one(s: Subject) -> tuple[str, str]:
     premium = "" if extrapolated else _premium(s.risk_premium)
     return s.finding, (
         "The point of equivalence is "
-        f"{_estimate(s.point_of_equivalence, s.point_of_equivalence_interval)}."
+        f"{with_interval(s.point_of_equivalence, s.point_of_equivalence_interval)}."
         f"{premium} The 75% threshold is "
-        f"{_estimate(s.threshold, s.threshold_interval)}. Both are EV-ratios."
+        f"{with_interval(s.threshold, s.threshold_interval)}. Both are EV-ratios."
     )
 
 
@@ -87,61 +129,12 @@ def _of_group(group: Group, mixed: bool) -> tuple[str, str]:
         whom += " of all cohorts"
     said = (
         f"Among {whom}, the median point of equivalence "
-        f"is {_ranked(point)}.{_premium(group.risk_premium)} The median 75% threshold is "
-        f"{_ranked(group.threshold)}. Both are EV-ratios."
+        f"is {ranked_in_words(point)}.{_premium(group.risk_premium)} The median 75% threshold is "
+        f"{ranked_in_words(group.threshold)}. Both are EV-ratios."
     )
     if math.isnan(point.pvalue):
         return "untested", f"{said} A test of the group needs six people with a usable curve."
     return "none" if point.pvalue > ALPHA else "averse" if point.above < 0.5 else "seeking", said
-
-
-def _of_cohorts(cohorts: Split, subjects: Sequence[Subject]) -> str:
-    tested = [c for c in cohorts.contrasts if not math.isnan(c.point_of_equivalence.pvalue)]
-    said = list(_differences(cohorts))
-    if tested and not said:
-        names = ", ".join(c.group for c in tested)
-        some = f"Cohort {names} does not clearly differ from cohort {tested[0].reference}."
-        said = [
-            "The cohorts do not clearly differ." if len(tested) == len(cohorts.contrasts) else some
-        ]
-    alone = [c.group for c in cohorts.contrasts if cohorts.groups[c.group].people == 1]
-    for s in subjects:
-        if s.included and s.cohort in alone:
-            said.append(_HEADLINES[s.finding].format(f"Subject {s.subject} ({s.cohort})"))
-    return " ".join(said)
-
-
-def _differences(cohorts: Split) -> Iterator[str]:
-    for c in cohorts.contrasts:
-        point = c.point_of_equivalence
-        ratio = c.threshold_ratio
-        found = []
-        if point.pvalue <= ALPHA:
-            found.append(f"{'less' if point.above > 0.5 else 'more'} risk-averse")
-        if c.sensitivity_pvalue <= ALPHA:
-            found.append(f"{'less' if ratio.above > 0.5 else 'more'} sensitive to expected value")
-        if found:
-            yield f"Cohort {c.group} is {' and '.join(found)} than cohort {c.reference}."
-
-
-def _compared(kind: str, split: Split | None) -> Iterator[str]:
-    if not split:
-        return
-    named = {name: f"{name} ({people(group.people)})" for name, group in split.groups.items()}
-    for c in split.contrasts:
-        said = (
-            f"{kind} {named[c.group]} against {named[c.reference]}: the difference in the point of "
-            f"equivalence is {_ranked(c.point_of_equivalence)}, and the ratio of thresholds is "
-            f"{_ranked(c.threshold_ratio)}."
-        )
-        if math.isnan(c.point_of_equivalence.pvalue):
-            said += " These are too few people for a test."
-        if c.threshold_ratio.pvalue <= ALPHA and not c.sensitivity_pvalue <= ALPHA:
-            said += (
-                " But a strong bias inflates the measured threshold, and at equal bias the "
-                "thresholds do not clearly differ."
-            )
-        yield said
 
 
 def _published(p: Published) -> str:
@@ -156,14 +149,30 @@ def _published(p: Published) -> str:
         return said
     return (
         f"{said} The mean of people's own points is "
-        f"{_estimate(bias.mean, bias.interval, bias.pvalue)}, and of their thresholds "
-        f"{_estimate(p.mean_threshold.mean, p.mean_threshold.interval)}."
+        f"{with_interval(bias.mean, bias.interval, bias.pvalue)}, and of their thresholds "
+        f"{with_interval(p.mean_threshold.mean, p.mean_threshold.interval)}."
     )
 
 
 def _prospect(theory: ProspectTheory | None) -> str:
     if not theory:
         return "Prospect theory was not fitted, for want of usable trials."
+    return f"{_against_expected_value(theory)} {_best_model(theory.models)}"
+
+
+def _best_model(models: Sequence[ModelScore]) -> str:
+    best, *others = models
+    said = f"Of {len(models)} models, the one that predicts best is {best.model}"
+    gaps = {m.model: m.behind_best.pvalue for m in others if m.behind_best}
+    if any(map(math.isnan, gaps.values())):
+        return f"{said}, which is not tested in one person."
+    # Any of the models might have come out best, so each comparison is held to a stricter level.
+    if close := [name for name, pvalue in gaps.items() if pvalue > ALPHA / len(gaps)]:
+        return f"{said}, but it is not clearly ahead of {listing(close, 'or')}."
+    return f"{said}, and it is clearly ahead of each of the others."
+
+
+def _against_expected_value(theory: ProspectTheory) -> str:
     level = theory.held_out[-1].level
     scores = {score.model: score for score in theory.held_out if score.level == level}
     ours, plain, biased = (scores[name] for name in (THEORY, *RIVALS))

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from neurovalue import studies
+from neurovalue._wording import fixed
 from neurovalue.io._folder import check_writable
 from neurovalue.presentation import _options as options
 from neurovalue.presentation._terminal import progress_bars, say_plan, say_report, say_table
@@ -33,6 +34,7 @@ def command(
         list[int] | None,
         typer.Option(metavar="N", help="Blocks that show each pair twice. Repeatable."),
     ] = None,
+    adaptive: options.Adaptive = False,
     target: Annotated[float, typer.Option(metavar="X", help="The power to plan for.")] = 0.8,
     out: options.Out = Path("results/risk-power"),
     seed: options.Seed = None,
@@ -57,6 +59,7 @@ def command(
             pairs=pairs,
             people=people or PEOPLE,
             blocks=blocks or BLOCKS,
+            adaptive=adaptive,
             target=target,
             n_resamples=resamples,
             rng=seed,
@@ -68,13 +71,28 @@ def command(
     report = save_report(result, out, workers)
     verdict = result.verdict
     say_plan(verdict.headline, verdict.explanation, verdict.cautions, result.settings.seed)
+    lengths = [
+        f"{trials:,}" if n else f"{trials:,}, adaptive"
+        for n, trials in zip(result.blocks, result.trials, strict=True)
+    ]
     shown = result.settings.table_people
     rows = [["Effect", "Trade-offs", "People needed", *(f"{n:,}" for n in shown)]]
     for test, curves in result.power.items():
         effect = f"{test} {getattr(result.settings, test):g}"
-        for trials, n, curve in zip(result.trials, result.people_needed[test], curves, strict=True):
+        for length, n, curve in zip(lengths, result.people_needed[test], curves, strict=True):
             needed = f"> {result.people[-1]:,}" if math.isnan(n) else f"{n:,.0f}"
             powers = (f"{curve[result.people.index(size)]:.0%}" for size in shown)
-            rows.append([effect, f"{trials:,}", needed, *powers])
+            rows.append([effect, length, needed, *powers])
     say_table(rows, "Power with this many people in a cohort", 3)
+    rows = [["Trade-offs", "Point: r", "error", "Threshold: r", "error", "Lapse rate: error"]]
+    for length, each in zip(lengths, result.recovery, strict=True):
+        point = each.point_of_equivalence
+        rows.append(
+            [
+                *(length, fixed(point.correlation, 2), fixed(point.error, 3)),
+                *(fixed(each.threshold.correlation, 2), f"×{fixed(each.threshold.error, 2)}"),
+                fixed(each.lapse.error, 3) if each.lapse else "n/a",
+            ]
+        )
+    say_table(rows, "Recovery: correlation with the truth, and median error", 1)
     say_report(report, result.provenance)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from neurovalue._results import Floats, Provenance, Result, result
 from neurovalue.choice._observers import ObserverPopulation
+from neurovalue.choice._recovery import Recovery
 from neurovalue.studies._power.result import PowerVerdict
 
 FORMAT_VERSION = 1
@@ -20,6 +21,7 @@ class RiskPowerSettings(ObserverPopulation):
     """(pairs, 4): the design's p1, m1, p2 and m2, with its controls."""
     table_people: tuple[int, ...]
     """The rows of the report's table."""
+    adaptive: bool = False
 
 
 @result
@@ -39,9 +41,9 @@ class RiskPowerResult(Result):
     settings : RiskPowerSettings
         The options, with the seed that was used.
     blocks : tuple of int
-        The numbers that were simulated.
+        The numbers that were simulated. 0 is the adaptive test.
     trials : tuple of int
-        The trade-offs in that many blocks.
+        The trade-offs in that many blocks, or their mean in the adaptive test.
     people : tuple of int
         In each cohort.
     power : mapping
@@ -52,6 +54,8 @@ class RiskPowerResult(Result):
         (blocks,): half of the people have a point of equivalence this near to their true one.
     threshold_error : numpy.ndarray
         (blocks,): the same for the threshold, as a factor.
+    recovery : tuple of Recovery
+        For each of the `blocks`, how well each parameter is recovered.
     provenance : Provenance
         All that may differ between two runs with the same data and seed.
 
@@ -73,4 +77,5 @@ class RiskPowerResult(Result):
     people_needed: Mapping[str, Floats]
     point_error: Floats
     threshold_error: Floats
+    recovery: tuple[Recovery, ...] = ()
     provenance: Provenance

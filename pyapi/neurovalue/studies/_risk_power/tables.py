@@ -18,4 +18,12 @@ def _needed(r: RiskPowerResult) -> Rows:
     yield from zip(r.blocks, r.trials, *columns, strict=True)
 
 
-TABLES = {"power": _power, "needed": _needed}
+def _recovery(r: RiskPowerResult) -> Rows:
+    yield "blocks", "trade_offs", "parameter", "correlation", "bias", "error"
+    for blocks, trials, each in zip(r.blocks, r.trials, r.recovery, strict=False):
+        for name, found in vars(each).items():
+            if found:
+                yield blocks, trials, name, found.correlation, found.bias, found.error
+
+
+TABLES = {"power": _power, "needed": _needed, "recovery": _recovery}

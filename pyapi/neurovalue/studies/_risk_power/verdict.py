@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from neurovalue._results import Floats
 from neurovalue._wording import number, percent
 from neurovalue.choice._pairs import ev_ratio, trade_offs
+from neurovalue.choice._recovery import ADAPTIVE
 from neurovalue.studies._power.result import PowerVerdict
 from neurovalue.studies._risk_power.result import RiskPowerSettings
 
@@ -20,6 +21,10 @@ def verdict(
     most_people: int,
 ) -> PowerVerdict:
     k = min(range(len(blocks)), key=lambda k: abs(blocks[k] - _PAPER_BLOCKS))
+    length = f"{trials[k]:,} trade-offs each"
+    if s.adaptive:
+        k = blocks.index(ADAPTIVE)
+        length = f"an adaptive test of about {trials[k]:,} trade-offs"
 
     def size(test: str) -> str:
         n = needed[test][k]
@@ -36,7 +41,7 @@ def verdict(
     return PowerVerdict(
         headline=(
             f"To find a shift in bias of {number(s.shift)} with {100 * s.target:g}% power, test "
-            f"{size('shift')} in each cohort, on {trials[k]:,} trade-offs each."
+            f"{size('shift')} in each cohort, on {length}."
         ),
         explanation=(
             f"Thresholds {number(s.factor)} times as large need {size('factor')} in each cohort, "
