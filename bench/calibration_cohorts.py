@@ -24,7 +24,7 @@ from neurovalue.choice._adaptive_sessions import CONTROL, play_adaptive
 from neurovalue.choice._comparisons import GroupComparison, Source
 from neurovalue.choice._covariates import Covariates, Term
 from neurovalue.choice._grid import Tallies
-from neurovalue.choice._logits import ANY_LAPSE
+from neurovalue.choice._logits import ANY_LAPSE, COMPARING_RIDGE
 from neurovalue.choice._losses import Differences, fit_gambles, gamble_sources
 from neurovalue.choice._pairs import ev_ratio
 from neurovalue.choice._probit import Z75
@@ -216,7 +216,13 @@ def gambles(design: Design, data: Path, rng: Rng) -> list[float]:
         odds = rng.lognormal(np.log(0.45), 0.5) * (gain - aversion * loss + rng.normal(0, 2))
         accepted = rng.random(len(gain)) < lapse / 2 + (1 - lapse) * special.expit(odds)
         fits.append(
-            fit_gambles(differences, accepted.astype(float), np.arange(len(gain)), ANY_LAPSE)
+            fit_gambles(
+                differences,
+                accepted.astype(float),
+                np.arange(len(gain)),
+                ANY_LAPSE,
+                COMPARING_RIDGE,
+            )
         )
     sources = gamble_sources(fits, differences.measures, sample.person >= 0)
     (found,), _ = sample.comparison(sources).between_groups()

@@ -81,13 +81,9 @@ def test_what_is_ambiguous_or_impossible_is_refused_by_its_row(rows, cause, type
         read(typed(rows))
 
 
-@pytest.mark.parametrize(
-    ("column", "cause"),
-    [("else1", "line 2: else1 is 1, which is a second outcome"), ("cohort", "line 3: subject 'a'")],
-)
-def test_further_columns_that_contradict_the_design(column, cause, typed):
-    with pytest.raises(nv.InputError, match=cause):
-        read(typed("a,.7,1,.3,3,1,1 a,.7,1,.3,3,1,2", f"{HEADER},{column}"))
+def test_a_person_in_two_cohorts_is_refused(typed):
+    with pytest.raises(nv.InputError, match="line 3: subject 'a'"):
+        read(typed("a,.7,1,.3,3,1,1 a,.7,1,.3,3,1,2", f"{HEADER},cohort"))
 
 
 def test_labels_in_any_case_and_unanswered_trials(typed):

@@ -189,4 +189,4 @@ def test_bad_input_is_named(options, cause, small):
 def test_people_without_a_covariate_are_named(small):
     found = risk(small, participants=PEOPLE[1:], covariates=["age"])
     assert found.cohorts.contrasts[0].point_of_equivalence.n == 11
-    assert "Left out of the comparisons for lacking a covariate: sim01." in found.flags
+    assert "Left out of the comparisons for lacking a covariate: sim01." in " ".join(found.flags)

@@ -144,7 +144,7 @@ def _once(table: Table) -> Table:
     original = np.where(table.missing("trial"), rows, first_rows(trial)[trial])
     if not (repeats := original != rows).any():
         return table
-    if all((column == column[original]).all() for column in table.numbers.values()):
+    if all(np.array_equal(c, c[original], equal_nan=True) for c in table.numbers.values()):
         return table.drop(repeats, "duplicates an earlier row")
     return table.noted(
         f"In {counted(int(repeats.sum()), 'row')}, the first being "

@@ -110,10 +110,11 @@ class GroupComparison:
         return (self.group[self.sessions.person] >= 0) & self.covariates.known
 
     def first_sessions(self) -> Mask:
-        """Those of each group's first visit, at which the groups are compared."""
+        """Those of each group's first well-attended visit, at which the groups are compared."""
         group = self.group[self.sessions.person]
-        first = np.full(group.max() + 2, len(self.sessions.visits))
-        np.minimum.at(first, group, self.sessions.visit)
+        came = np.zeros((group.max() + 2, self.sessions.visit.max() + 1))
+        np.add.at(came, (group, self.sessions.visit), 1)
+        first = (2 * came >= came.max(axis=1, keepdims=True)).argmax(axis=1)
         return np.asarray(self.sessions.visit == first[group])
 
     def between_groups(self) -> tuple[tuple[CohortContrast, ...], tuple[CovariateEffect, ...]]:
@@ -181,7 +182,8 @@ class GroupComparison:
         samples = [sessions] if earlier is None else [sessions, earlier]
         matrices = [self.covariates.matrix[sample] for sample in samples]
         terms = independent_columns(matrices)
-        designs = [Regressors.of(group, matrix[:, terms]) for matrix in matrices]
+        typical = np.concatenate(matrices)[:, terms].mean(axis=0)  # the same at both visits
+        designs = [Regressors(group, matrix[:, terms] - typical) for matrix in matrices]
         if not all(design.is_estimable for design in designs):
             return unfitted
         found = dict(source.fit(sessions, designs[0]))

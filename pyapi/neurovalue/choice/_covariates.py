@@ -17,6 +17,7 @@ from neurovalue.tables._further import further_column
 from neurovalue.tables._sheet import quoted
 
 _MOST_LEVELS = 50
+EMPTY_LEVEL = "A cell that says None or NA counts as empty, so respell a level of that name."
 
 
 class Term(NamedTuple):
@@ -63,7 +64,7 @@ def terms_of(table: Table, name: str, sessions: Sessions) -> list[Term]:
         raise InputError(
             f"{table.source}: the covariate {quoted(name)} is "
             f"{'the same for everyone' if len(distinct) else 'empty'}. Leave it out of "
-            f"{option('covariates')}."
+            f"{option('covariates')}.{f' {EMPTY_LEVEL}' if is_text else ''}"
         )
     if is_text and len(distinct) > _MOST_LEVELS:
         raise InputError(

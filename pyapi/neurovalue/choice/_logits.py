@@ -12,7 +12,9 @@ from neurovalue.choice._probit import MOST_FITTED_LAPSE, Lapse
 _MOST_STEPS = 100
 _LAST_GAIN = 1e-7
 _HOPE = 30  # a fit is given up once it trails the best by this many times its next step's gain
-_RIDGE = 1e-4  # on columns of unit spread. It only keeps a separated fit finite
+NO_RIDGE = 1e-4  # on columns of unit spread. It only keeps a separated fit finite
+COMPARING_RIDGE = 0.006
+"""A weak prior. Without it, lapses explain a good chooser's few errors, and the slope runs away."""
 ANY_LAPSE = np.linspace(0, 0.7, 11) ** 2
 """The rates tried for a comparison, which allows for lapses whatever the user asked for."""
 
@@ -50,7 +52,9 @@ def lapses_to_try(lapse: Lapse) -> Floats:
     return np.linspace(0, MOST_FITTED_LAPSE, 21) if lapse == "fit" else np.array([lapse])
 
 
-def fit_logit(columns: Floats, first: Floats, lapses: Floats) -> OwnLogit | None:
+def fit_logit(
+    columns: Floats, first: Floats, lapses: Floats, ridge: float = NO_RIDGE
+) -> OwnLogit | None:
     """The best fit at any of the lapse rates, or None if the terms cannot be told apart.
 
     `columns` is (trials, terms).
@@ -62,7 +66,7 @@ def fit_logit(columns: Floats, first: Floats, lapses: Floats) -> OwnLogit | None
     x = (np.column_stack([np.ones(len(first)), columns]) - centre) / spread
     if np.linalg.matrix_rank(x, tol=1e-6) < len(spread):
         return None
-    coefs, heights, informations = _climb(x, first, lapses)
+    coefs, heights, informations = _climb(x, first, lapses, ridge)
     best = int(heights.argmax())
     back = np.diag(1 / spread)  # to the columns' own units
     back[0] -= centre / spread
@@ -73,11 +77,11 @@ def fit_logit(columns: Floats, first: Floats, lapses: Floats) -> OwnLogit | None
         covariance=back @ np.linalg.inv(informations[best]) @ back.T,
         lapse=float(lapses[best]),
         chances=chances,
-        is_separated=bool(np.linalg.eigvalsh(informations[best])[0] < 30 * _RIDGE),
+        is_separated=bool(np.linalg.eigvalsh(informations[best])[0] < 30 * NO_RIDGE),
     )
 
 
-def _climb(x: Floats, first: Floats, lapses: Floats) -> tuple[Floats, Floats, Floats]:
+def _climb(x: Floats, first: Floats, lapses: Floats, ridge: float) -> tuple[Floats, Floats, Floats]:
     """Fisher scoring at each lapse rate. Gives the coefficients, heights and informations."""
     floor = lapses[:, None] / 2
     sign = 2 * first - 1
@@ -89,7 +93,7 @@ def _climb(x: Floats, first: Floats, lapses: Floats) -> tuple[Floats, Floats, Fl
 
     def height(coefs: Floats) -> Floats:
         return np.asarray(
-            np.log(of_choices(coefs)[1]).sum(axis=1) - _RIDGE * (coefs**2).sum(axis=1) / 2
+            np.log(of_choices(coefs)[1]).sum(axis=1) - ridge * (coefs**2).sum(axis=1) / 2
         )
 
     coefs = np.zeros((len(lapses), x.shape[1]))
@@ -98,9 +102,9 @@ def _climb(x: Floats, first: Floats, lapses: Floats) -> tuple[Floats, Floats, Fl
     for _ in range(_MOST_STEPS):
         attentive, chance = of_choices(coefs)
         change = (1 - 2 * floor) * attentive * (1 - attentive)
-        gradient = (sign * change / chance) @ x - _RIDGE * coefs
+        gradient = (sign * change / chance) @ x - ridge * coefs
         weights = change**2 / (chance * (1 - chance))
-        informations = (x.T * weights[:, None]) @ x + _RIDGE * np.eye(x.shape[1])
+        informations = (x.T * weights[:, None]) @ x + ridge * np.eye(x.shape[1])
         step = np.linalg.solve(informations, gradient[..., None])[..., 0]
         gains = (step * gradient).sum(axis=1)
         may_be_best = heights + _HOPE * gains >= heights.max()

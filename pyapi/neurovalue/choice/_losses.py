@@ -5,7 +5,7 @@ Each is a ratio of a person's own logit coefficients, so it does not depend on h
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,8 +14,9 @@ from neurovalue._results import Floats, result
 from neurovalue._wording import percent
 from neurovalue.choice._comparisons import Source, robust_source
 from neurovalue.choice._groups import Group, median_of
-from neurovalue.choice._logits import OwnLogit, fit_logit
+from neurovalue.choice._logits import NO_RIDGE, OwnLogit, fit_logit
 from neurovalue.choice._pairs import Mask
+from neurovalue.choice._probit import CLEARLY_FALLS
 from neurovalue.stats._influence import Coefficients, Regressors, mean_regression
 from neurovalue.stats._ranks import finite
 from neurovalue.tables._codes import Codes
@@ -27,6 +28,9 @@ _ONE_SIDED = 0.98
 _INTERCEPT, _WORTH, _COST = range(3)
 """A logit's terms: expected gain and expected loss, or else expected value and its spread."""
 _WILDEST_RATIO = 50.0
+_CLEAR = 1.96  # standard errors
+_STEADYING_RIDGE = 0.05
+_LAPSE_SHORTFALL = 0.08  # the share by which fitted lapse rates can fall short of true ones
 _NO_ENDS = (math.nan, math.nan)
 
 
@@ -98,7 +102,9 @@ class Differences:
         return "risk_aversion", "sensitivity"
 
 
-def fit_gambles(differences: Differences, first: Floats, rows: Codes, lapses: Floats) -> OwnGambles:
+def fit_gambles(
+    differences: Differences, first: Floats, rows: Codes, lapses: Floats, ridge: float = NO_RIDGE
+) -> OwnGambles:
     """Fit the choices in these rows, at the best of these lapse rates."""
     chose = first[rows]
     rate = float(chose.mean()) if len(rows) else math.nan
@@ -117,8 +123,14 @@ def fit_gambles(differences: Differences, first: Floats, rows: Codes, lapses: Fl
         return unfitted(f"Too few trials: a fit needs {_LEAST_TRIALS} choices.")
     if max(rate, 1 - rate) > _ONE_SIDED:
         share = percent(max(rate, 1 - rate))
-        return unfitted(f"Unidentified: the same answer was given in {share} of trials.")
-    fits = {m: fit_logit(terms[m], chose, lapses) for m in differences.measures if m in terms}
+        flag = f"Unidentified: the same answer was given in {share} of trials."
+        if not differences.is_offer:
+            return unfitted(flag)
+        flag += f" That ranks as the {'least' if rate > 0.5 else 'most'} loss-averse of all."
+        return unfitted(flag)._replace(ranked={"loss_aversion": 0 if rate > 0.5 else math.inf})
+    fits = {
+        m: _steady_fit(terms[m], chose, lapses, ridge) for m in differences.measures if m in terms
+    }
     logits = {measure: logit for measure, logit in fits.items() if logit}
     if not logits:
         return unfitted("Too few trials: in these gambles, the amounts do not vary independently.")
@@ -139,6 +151,15 @@ def fit_gambles(differences: Differences, first: Floats, rows: Codes, lapses: Fl
     return OwnGambles(fit, ranked, main.chances)
 
 
+def _steady_fit(columns: Floats, chose: Floats, lapses: Floats, ridge: float) -> OwnLogit | None:
+    """Near separation, a slope's error grows faster than the slope, unless there is a prior."""
+    plain = fit_logit(columns, chose, lapses, ridge)
+    if ridge > NO_RIDGE or plain is None or plain.is_separated or abs(plain.z(_WORTH)) >= _CLEAR:
+        return plain
+    steady = fit_logit(columns, chose, np.array([plain.lapse]), _STEADYING_RIDGE)
+    return steady if steady and abs(steady.z(_WORTH)) >= _CLEAR else plain
+
+
 def _ratio(logit: OwnLogit, term: int) -> float:
     if logit.coef[_WORTH] <= 0:
         return math.copysign(math.inf, logit.coef[term])
@@ -147,16 +168,17 @@ def _ratio(logit: OwnLogit, term: int) -> float:
 
 def _flags(logit: OwnLogit, has_losses: bool, trials: int) -> Iterator[str]:
     if logit.coef[_WORTH] <= 0 and (logit.coef[_COST] <= 0 or not has_losses):
+        how = CLEARLY_FALLS if logit.is_separated or logit.z(_WORTH) < -_CLEAR else "no more"
         yield (
-            "Reversed slope: better gambles were taken less often than worse ones, so nothing can "
-            "be measured. Check that the buttons and the choice labels are the right way round."
+            f"Reversed slope: better gambles were taken {how} often than worse ones, so nothing "
+            "can be measured. Check that the buttons and the choice labels are the right way round."
         )
     elif logit.is_separated:
         yield (
             "Separation: one line divides the choices without error, so the sensitivity is too "
             "high to measure, and the other numbers have no interval."
         )
-    elif logit.z(_WORTH) < 1.96:
+    elif logit.z(_WORTH) < _CLEAR:
         yield (
             "Unidentified: these choices may not depend on the gains at all, so the numbers have "
             "no limits, and mean little."
@@ -184,15 +206,18 @@ def gamble_sources(
     lapses = np.array([own.fit.lapse for own in fits])
 
     def fit_lapses(sessions: Codes, regressors: Regressors) -> dict[str, Coefficients]:
-        return {"lapse": mean_regression(regressors, lapses[sessions])}
+        fit = mean_regression(regressors, lapses[sessions])
+        return {"lapse": replace(fit, allowance=_LAPSE_SHORTFALL * fit.values)}
 
     sources = [Source(("lapse",), usable & ~np.isnan(lapses), fit_lapses)]
     for measure in measures:
         numbers = ranked_numbers(fits, measure)
         if measure in ("loss_aversion", "sensitivity"):
             positive = numbers[(numbers > 0) & np.isfinite(numbers)]
-            usual = float(np.median(positive)) if len(positive) else 1.0
-            logs = np.log(numbers.clip(usual / _WILDEST_RATIO, usual * _WILDEST_RATIO))
+            known = positive if len(positive) else np.ones(1)
+            least = max(known.min(), np.median(known) / _WILDEST_RATIO)
+            most = min(known.max(), np.median(known) * _WILDEST_RATIO)
+            logs = np.log(numbers.clip(least, most))
             sources.append(robust_source(f"{measure}_ratio", logs, usable))
         else:
             reach = np.abs(numbers[np.isfinite(numbers)]).max(initial=0)

@@ -73,37 +73,50 @@ def read_times(table: Table) -> ReadTimes:
     """A column that only has a usual name, and cannot be read, costs a note and not the run."""
     for role in TIME_ROLES:
         if table.has(role.name):
-            return _in_milliseconds(role.name, table.numbers[role.name])
-    everywhere = set.intersection(*(set(map(normal_name, s.frame.columns)) for s in table.sheets))
-    name = next((name for name in _USUAL_NAMES if name in everywhere), None)
-    if name is None:
-        return ReadTimes(None)
-    try:
-        column = further_column(table, name)
-    except InputError as cause:
-        return ReadTimes(
-            None, (f"Response times were not analysed: {str(cause).split(', ', 1)[-1]}",)
-        )
-    if isinstance(column, Labels) or not (column > 0).any():
-        return ReadTimes(None, (f"The column {quoted(name)} holds no times, and was ignored.",))
-    return _in_milliseconds(name, column)
+            return _in_milliseconds(role.name, table.numbers[role.name], table.sheet)
+    anywhere = {normal_name(name) for sheet in table.sheets for name in sheet.frame.columns}
+    notes = []
+    for name in filter(anywhere.__contains__, _USUAL_NAMES):
+        if any(sheet.find(name) is None for sheet in table.sheets):
+            notes.append(f"Only some files have the column {quoted(name)}, so it was ignored.")
+            continue
+        try:
+            column = further_column(table, name)
+        except InputError as cause:
+            notes.append(f"Response times were not analysed: {str(cause).split(', ', 1)[-1]}")
+            break
+        if not isinstance(column, Labels) and (column > 0).any():
+            return _in_milliseconds(name, column, table.sheet)
+        notes.append(f"The column {quoted(name)} holds no times, and was ignored.")
+    return ReadTimes(None, tuple(notes))
 
 
-def _in_milliseconds(name: str, times: Floats) -> ReadTimes:
+def _in_milliseconds(name: str, given: Floats, file: Codes) -> ReadTimes:
+    """Each file has a unit of its own. A time of 0 or less is a code for none."""
+    times = np.where(given > 0, given, np.nan)
+    notes = []
+    if codes := int((given <= 0).sum()):
+        notes.append(f"{counted(codes, 'response time')} of 0 or less counted as missing.")
     if name.endswith("_ms"):
-        return ReadTimes(times)
-    usual = float(np.median(times[times > 0])) if (times > 0).any() else 0.0
-    if _MOST_SECONDS < usual < _LEAST_MS:
-        return ReadTimes(
-            None,
-            (
+        return ReadTimes(times, tuple(notes))
+    units = set()
+    for each in np.unique(file[given > 0]):
+        usual = float(np.nanmedian(times[file == each]))
+        if _MOST_SECONDS < usual < _LEAST_MS:
+            note = (
                 f"Response times were not analysed: their median of {usual:g} could be in seconds "
-                "or in milliseconds. Give them in milliseconds, as the role response_ms.",
-            ),
-        )
-    unit = "seconds" if usual <= _MOST_SECONDS else "milliseconds"
-    note = f"The response times in {quoted(name)} were taken to be in {unit}."
-    return ReadTimes(times * 1000 if unit == "seconds" else times, (note,))
+                "or in milliseconds. Give them in milliseconds, as the role response_ms."
+            )
+            return ReadTimes(None, (note,))
+        units.add("seconds" if usual <= _MOST_SECONDS else "milliseconds")
+        if usual <= _MOST_SECONDS:
+            times[file == each] *= 1000
+    unit = (
+        "seconds in some files, and in milliseconds in others" if len(units) > 1 else "".join(units)
+    )
+    if units:
+        notes.append(f"The response times in {quoted(name)} were taken to be in {unit}.")
+    return ReadTimes(times, tuple(notes))
 
 
 def difficulty_of(chances: Floats) -> Codes:
@@ -153,7 +166,7 @@ def session_times(
     own = []
     for k, rows in enumerate(sessions.rows()):
         timed = rows[~np.isnan(ms[rows])]
-        kept = timed[(ms[timed] >= anticipation_ms) & (ms[timed] > 0)]
+        kept = timed[ms[timed] >= anticipation_ms]
         by_difficulty = {
             name: _median(ms[kept[difficulty[kept] == level]])
             for level, name in enumerate(DIFFICULTIES)

@@ -19,6 +19,7 @@ from neurovalue.stats._means import Estimate, t_estimate
 _MOST_STEPS = 200
 _LEAST_SPARE = 0.05
 _FEW_PEOPLE = 7
+_LEAST_DECIDING = 3
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Regressors:
     group: NDArray[np.intp]
     """(people,): codes from 0, of which each occurs."""
     covariates: Floats
-    """(people, terms), each with a mean of 0."""
+    """(people, terms), each less a typical value, at which the groups are compared."""
 
     @classmethod
     def of(cls, group: NDArray[np.intp], covariates: Floats | None = None) -> Self:
@@ -54,6 +55,11 @@ class Regressors:
         """(people,): 1 less each person's leverage."""
         leverage = np.einsum("ij,ji->i", self.matrix, np.linalg.pinv(self.matrix))
         return np.asarray(1 - leverage)
+
+    def deciding(self, column: int) -> float:
+        """How many people in effect decide a coefficient: few, for a level that few have."""
+        squares = np.linalg.pinv(self.matrix)[column] ** 2
+        return float(squares.sum() ** 2 / (squares @ squares))
 
     @property
     def is_estimable(self) -> bool:
@@ -116,6 +122,9 @@ class Coefficients:
         freedom = regressors.spare @ regressors.members
         if freedom.sum() < 1 or (freedom[involved] < 0.5).any():
             return Estimate(mean=mean, n=people)
+        deciding = math.inf if involved else regressors.deciding(column)
+        if deciding < _LEAST_DECIDING:
+            return Estimate(mean=mean, n=people)
         squares = (self.influence @ weights) ** 2 / regressors.spare.clip(_LEAST_SPARE)
         variances = squares @ regressors.members
         if len(involved) > 1:
@@ -123,6 +132,8 @@ class Coefficients:
         of_people = float(variances.sum())
         instability = float((variances**2 / freedom.clip(0.5)).sum())
         df = of_people**2 / instability if instability > 0 else freedom.sum()
+        if deciding < _FEW_PEOPLE:
+            df = min(df, deciding - 1)
         of_method = weights @ self.prior_covariance @ weights + (weights @ self.allowance) ** 2
         return t_estimate(mean, math.sqrt(of_people + of_method), people, df)
 

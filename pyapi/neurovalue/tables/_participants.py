@@ -84,6 +84,8 @@ class _Index:
 
 def _bare(label: str) -> str:
     label = folded(label).removeprefix("sub-")
+    if label.removesuffix(".0").isdigit():
+        label = label.removesuffix(".0")
     return label.lstrip("0") or "0" if label.isdigit() else label
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from neurovalue._errors import InputError
 from neurovalue._wording import listing, people
 from neurovalue.choice._comparisons import GroupComparison
-from neurovalue.choice._covariates import Term, terms_of
+from neurovalue.choice._covariates import EMPTY_LEVEL, Term, terms_of
 from neurovalue.choice._effects import MeasureEffects
 from neurovalue.choice._groups import Split
 from neurovalue.choice._pairs import Mask
@@ -39,6 +39,8 @@ def comparison_flags(found: Findings) -> Iterator[str]:
         return
     comparison = found.people.by_cohort([])
     yield from _left_out(found, comparison)
+    if compared.visits:
+        yield from _following_visits(found)
     if compared.cohorts:
         yield from _of_versions(found, compared.cohorts)
         yield from _of_other_columns(found, comparison)
@@ -65,7 +67,8 @@ def _left_out(found: Findings, comparison: GroupComparison) -> Iterator[str]:
             f"{names(unusable)}."
         )
     if (lacking := in_a_group & found.usable & ~comparison.eligible).any():
-        yield f"Left out of the comparisons for lacking a covariate: {names(lacking)}."
+        who = names(lacking)
+        yield f"Left out of the comparisons for lacking a covariate: {who}. {EMPTY_LEVEL}"
     if not sessions.visits:
         return
     came = np.bincount(
@@ -83,6 +86,22 @@ def _left_out(found: Findings, comparison: GroupComparison) -> Iterator[str]:
         yield (
             f"A visit is missing for {who}. Each change is that of the people who have both of its "
             "visits, so it misleads if those who changed most stayed away."
+        )
+
+
+def _following_visits(found: Findings) -> Iterator[str]:
+    """The covariates that change with the visit, but do not differ between people at each."""
+    visit = found.people.sessions.visit
+    unheld = []
+    for term in found.people.covariates.terms:
+        known = ~np.isnan(term.values)
+        at_each = [term.values[known & (visit == k)] for k in np.unique(visit[known])]
+        if any(len(values) > 2 and not np.ptp(values) for values in at_each):
+            unheld.append(term.covariate)
+    for name in dict.fromkeys(unheld):
+        yield (
+            f"At some visit, everyone has the same {name}. So it cannot be told from the visit, "
+            "and the changes to or from that visit do not hold it equal."
         )
 
 

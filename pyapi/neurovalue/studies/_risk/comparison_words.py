@@ -76,6 +76,9 @@ def _of_cohorts(cohorts: Split, opening: str) -> Iterator[str]:
         if len(tested) == len(cohorts.contrasts):
             said = "the cohorts do not clearly differ."
         yield _sentence(opening, said)
+    for c in cohorts.contrasts:
+        if not headline_tests(c) and cohorts.groups[c.group].people > 1:
+            yield f"Too few people are left to compare cohort {c.group} with {c.reference}."
 
 
 def _of_visits(visits: Visits) -> Iterator[str]:
@@ -95,7 +98,11 @@ def _of_visits(visits: Visits) -> Iterator[str]:
                 f"{_directions(change)}."
             )
         if not any(map(_directions, changes)):
-            yield "There is no clear change between visits."
+            cohorts = list(dict.fromkeys(c.cohort for c in changes if c.cohort))
+            whose = f" in cohort {listing(cohorts)}" if cohorts else ""
+            yield f"There is no clear change between visits{whose}."
+        elif visits.by_cohort:
+            yield "No other cohort's change could be set against that, so it may be practice."
 
 
 def _whose(change: Change) -> str:
@@ -136,6 +143,13 @@ def paragraphs(compared: Compared, covariates: Sequence[str]) -> Iterator[str]:
                     f"Change from visit {change.baseline} to {change.visit}, within "
                     f"{_whose(change)}: {_effects(change)}"
                 )
+    contrasts = len(compared.cohorts.contrasts) if compared.cohorts else 0
+    changes = len(compared.visits.changes) if compared.visits else 0
+    if max(contrasts, changes) > 1:
+        yield (
+            "Where several cohorts or visits are tested alike, the p-values are adjusted by Holm's "
+            "method, and the intervals are not."
+        )
     for slope in compared.covariates:
         step = slope.term if slope.term not in covariates else f"one more unit of {slope.term}"
         yield f"For {step}, {_effects(slope)}"

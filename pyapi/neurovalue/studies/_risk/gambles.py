@@ -9,7 +9,7 @@ from neurovalue._errors import InputError
 from neurovalue._results import Floats
 from neurovalue.choice._choice_table import otherwise_of, pairs_of
 from neurovalue.choice._groups import Group, Median
-from neurovalue.choice._logits import ANY_LAPSE, lapses_to_try
+from neurovalue.choice._logits import ANY_LAPSE, COMPARING_RIDGE, NO_RIDGE, lapses_to_try
 from neurovalue.choice._losses import (
     Differences,
     OwnGambles,
@@ -46,6 +46,12 @@ class GambleAnalysis:
                 f"{checked.source}: the gain or the loss is the same in every trial, so their "
                 "weights cannot be told apart. Check the columns."
             )
+        if not np.ptp(self._differences.spread) and not self._differences.is_mixed:
+            raise InputError(
+                f"{checked.source}: the two gambles differ by the same risk in every trial, so "
+                "an attitude to risk cannot be told from a liking for one side. It takes at least "
+                "two different gambles."
+            )
 
     def run(self) -> Findings:
         table = self._table
@@ -67,7 +73,8 @@ class GambleAnalysis:
         summaries = Summaries(_summariser(own, measures), _summariser(by_session, measures))
         sources = timing.sources(usable)
         if people.cohorts or people.versions or people.covariates.terms or sessions.visits:
-            sources += gamble_sources(self._fits(sessions, ANY_LAPSE, "lapses"), measures, usable)
+            to_compare = self._fits(sessions, ANY_LAPSE, "lapses", COMPARING_RIDGE)
+            sources += gamble_sources(to_compare, measures, usable)
         group = summaries.of_people(people.included)
         return Findings(
             people=people,
@@ -82,10 +89,12 @@ class GambleAnalysis:
             ),
         )
 
-    def _fits(self, sessions: Sessions, lapses: Floats, step: str) -> list[OwnGambles]:
+    def _fits(
+        self, sessions: Sessions, lapses: Floats, step: str, ridge: float = NO_RIDGE
+    ) -> list[OwnGambles]:
         first = self._table.numbers["first"]
         each = self._resampler.each(sessions.rows(), step)
-        return [fit_gambles(self._differences, first, rows, lapses) for rows in each]
+        return [fit_gambles(self._differences, first, rows, lapses, ridge) for rows in each]
 
     def _subjects(
         self, people: People, own: Sequence[OwnGambles], timing: Timing

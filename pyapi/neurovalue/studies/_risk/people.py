@@ -51,7 +51,8 @@ class People:
             version = Labels(np.full(len(included), -1), ())
             notes.append(
                 "People saw different versions at different visits, so the versions are not "
-                "compared. To hold them equal, use --covariate version."
+                "compared. If their order differs between people, --covariate version holds them "
+                "equal."
             )
         else:
             version = by_subject(table, "version")
@@ -166,6 +167,12 @@ def _check_covariates(people: People, comparison: GroupComparison) -> None:
     group = comparison.group[people.sessions.person[chosen]]
     groups = np.unique(group)
     source = people.table.source
+    for code, name in enumerate(comparison.groups):
+        if code not in groups:
+            raise InputError(
+                f"{source}: nobody in cohort {quoted(name)} has every covariate, so it cannot be "
+                f"compared. Fill in the empty cells, or use fewer {option('covariates')}."
+            )
     if 2 * len(terms) > len(group) - len(groups):
         raise InputError(
             f"{source}: the covariates make {len(terms):,} terms, and only {len(group):,} people "

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from neurovalue._errors import InputError
@@ -13,6 +14,7 @@ from neurovalue.choice._response_times import TIME_ROLES
 from neurovalue.io._sheets import Paths, read_sheets, sheets_for
 from neurovalue.studies._risk.result import RiskSettings
 from neurovalue.tables import Role, Sheet, Table, bind
+from neurovalue.tables._cells import Column
 from neurovalue.tables._file_names import with_file_names
 from neurovalue.tables._participants import ID_NAMES, with_participants
 
@@ -54,7 +56,7 @@ def read_choices(
         read.append(people)
         subject = columns.get("subject", "subject")
         sheets = with_participants(with_file_names(sheets, [subject]), subject, people)
-        has_cohort = "cohort" in columns or sheets[0].find("cohort") is not None
+        has_cohort = "cohort" in columns or _is_filled(sheets[0], "cohort")
         if not has_cohort and people.find("group") is not None:  # as BIDS calls it
             columns["cohort"] = "group"
             note = "The participants' column 'group' was taken for the cohort."
@@ -62,6 +64,12 @@ def read_choices(
     roles = [*roles_for(sheets[0], columns), *(r for r in TIME_ROLES if r.name in columns)]
     bound = bind(sheets, roles, columns, settings.where, named)
     return ReadChoices(bound, {sheet.source: sheet.sha256 for sheet in read if sheet.sha256})
+
+
+def _is_filled(sheet: Sheet, name: str) -> bool:
+    position = sheet.find(name)
+    rows = np.arange(len(sheet.frame))
+    return position is not None and any(Column(sheet, position, rows).spellings[1])
 
 
 def _trial_sheets(

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 
+from scipy import special
+
 from neurovalue._wording import kind_of, people
 from neurovalue.studies._risk.findings import Findings
 from neurovalue.studies._risk.result import LossSubject, OwnVisit, Subject
-from neurovalue.studies._risk.subjects import is_reversed
+from neurovalue.studies._risk.subjects import is_clearly_reversed, is_reversed
 
 _BACKWARD = 0.999  # a p-value of the controls that is far below guessing
+_BY_CHANCE = 0.025
 _LEAST_IN_A_PART = 3
 _REMEDY = "Check which prospect each label stands for, and give them in order with --choice-labels."
 _Person = Subject | LossSubject | OwnVisit
@@ -31,12 +34,11 @@ def swapped_labels(found: Findings) -> str | None:
                 f"The plainly worse prospect was chosen in most control trials, by {backward:,} of "
                 f"{people(len(members))}{whose}. {_REMEDY}"
             )
-        sloping = [s for s in members if _has_a_slope(s)]
-        falling = sum(is_reversed(s.flags) for s in sloping)
-        if 2 * falling > len(sloping) and not any(map(_passed_controls, members)):
+        if _mostly_fall(members) and not any(map(_has_controls, members)):
+            falling = sum(is_reversed(s.flags) for s in members)
             return (
-                f"The more a prospect was worth, the less it was chosen, by {falling:,} of the "
-                f"{people(len(sloping))}{whose} whose choices have a slope. {_REMEDY}"
+                f"The more a prospect was worth, the less it was chosen, by {falling:,} of "
+                f"{people(len(members))}{whose}. {_REMEDY}"
             )
     return None
 
@@ -46,10 +48,19 @@ def _errs_on_purpose(person: _Person) -> bool:
     return controls is not None and controls.passed is False and controls.pvalue > _BACKWARD
 
 
-def _passed_controls(person: _Person) -> bool:
-    """Then the labels are right, whatever the slope."""
+def _has_controls(person: _Person) -> bool:
+    """Then those show whether the labels are right, whatever the slope."""
     controls = getattr(person, "controls", None)
-    return controls is not None and bool(controls.passed)
+    return controls is not None and controls.passed is not None
+
+
+def _mostly_fall(members: Sequence[_Person]) -> bool:
+    """More than guessing would give, under which half of the curves fall a little."""
+    falling = sum(is_reversed(s.flags) for s in members)
+    clearly = sum(is_clearly_reversed(s.flags) for s in members)
+    rising = sum(_has_a_slope(s) and not is_reversed(s.flags) for s in members)
+    by_chance = special.bdtrc(falling - 1, len(members), 0.5)
+    return bool(by_chance < _BY_CHANCE) or (clearly > rising and 3 * clearly >= len(members))
 
 
 def _has_a_slope(person: _Person) -> bool:

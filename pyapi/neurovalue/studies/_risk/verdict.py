@@ -40,6 +40,7 @@ def verdict(found: Findings, settings: RiskSettings) -> RiskVerdict:
         headline = " ".join(filter(None, compared)) or headline
     else:
         headline = " ".join(filter(None, [headline, *compared]))
+    headline = " ".join([headline, *_lost_cohorts(found)])
     comparisons = tuple(comparison_words.paragraphs(found.compared, settings.covariates))
     if len(found.everyone) == 1 and found.compared.visits:
         comparisons = tuple(map(_of_a_visit, found.compared.visits.subjects))
@@ -75,6 +76,14 @@ def _of_bias(found: Findings) -> tuple[str, str, str]:
     if found.compared.visits:
         explanation += " These pool each person's visits."
     return finding, headline, explanation
+
+
+def _lost_cohorts(found: Findings) -> Iterator[str]:
+    cohorts = dict.fromkeys(s.cohort for s in found.everyone if s.cohort)
+    left = {s.cohort for s in found.everyone if s.included}
+    for cohort in cohorts if left else ():
+        if cohort not in left:
+            yield f"That leaves out all of cohort {cohort}, whose choices could not be used."
 
 
 def _alone(found: Findings) -> Iterator[str]:
