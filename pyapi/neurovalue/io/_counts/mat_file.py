@@ -74,10 +74,22 @@ def variables(path: Path) -> Iterator[dict[str, Variable]]:
 
 def with_objects(path: Path) -> dict[str, Variable]:
     """The variables, with each table as a struct of its columns. The whole file is read."""
+    with warnings.catch_warnings(), _pandas_options_kept():
+        warnings.simplefilter("ignore")  # of objects that it cannot read
+        return _loaded(path)
+
+
+def _pandas_options_kept() -> contextlib.AbstractContextManager[object]:
+    """Importing mat-io turns on an option that pandas 2 has off, for the user's whole program."""
+    if pd.__version__.startswith("2."):
+        return pd.option_context("future.infer_string", True)
+    return contextlib.nullcontext()
+
+
+def _loaded(path: Path) -> dict[str, Variable]:
     from matio import load_from_mat
 
-    with damage_refused(path, "a MAT file"), warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # of objects that it cannot read
+    with damage_refused(path, "a MAT file"):
         if _is_hdf5(path):
             with self_contained(path) as root:
                 Allowance(path).admit_all(root)
