@@ -61,14 +61,8 @@ test-oldest test-newest: test-%:
 	.ci/test-versions $* $(ENVS)/$* $(TEST_OPTIONS) $(ARGS)
 
 calibration: $(VENV)/.test
-	$(BIN)/python bench/calibration.py
-	$(BIN)/python bench/calibration_claims.py
-	$(BIN)/python bench/calibration_decoys.py
-	$(BIN)/python bench/calibration_power.py
-	$(BIN)/python bench/calibration_risk.py
-	$(BIN)/python bench/calibration_cohorts.py
-	$(BIN)/python bench/calibration_social.py
-	$(BIN)/python bench/calibration_fmri.py
+	@missed=; for script in bench/calibration*.py; do $(BIN)/python $$script || missed="$$missed $$script"; done; \
+	if [ -n "$$missed" ]; then echo "A limit was missed in:$$missed"; exit 1; fi
 
 clean:
 	rm -rf $(VENV) build dist

@@ -3,7 +3,7 @@
 Prints their tables in docs/calibration.md, and exits with 1 if a calibrated test has more than 7%
 false positives.
 
-    python bench/calibration_decoys.py [--runs 1000] [--data FOLDER] [--only WORDS]
+    python bench/calibration_decoys.py [--runs 1000] [--only WORDS]
 """
 
 import sys
@@ -17,10 +17,12 @@ from scipy import special
 
 from neurovalue.neural import _normalisation as normalisation
 from neurovalue.neural import _spike_table as spikes
+from neurovalue.resampling import Resampler
 from neurovalue.search import _look_table as look_table
-from neurovalue.search._adjusted import adjusted_effect
+from neurovalue.search._effects import find_effects
 from neurovalue.search._equation7 import DECOY, across_sessions, design, usable
 from neurovalue.search._trials import describe
+from neurovalue.search._valuation import Valuation
 from neurovalue.simulate._forager import Forager
 from neurovalue.simulate._spikes import SpikeModel
 from neurovalue.tables import Sheet, bind
@@ -65,24 +67,15 @@ def rated_offers(rng: np.random.Generator) -> pd.DataFrame:
     return luce(values, np.arange(6000) // 200, rng)
 
 
-def normal_errors(rng: np.random.Generator) -> pd.DataFrame:
-    """Thurstone's choosers ignore the decoy too, but do not quite obey Luce's rule."""
-    values, trial = rng.random((15_000, 3)), np.arange(45_000) // 3
-    felt = values + rng.normal(0, 0.2, values.shape)
-    accepted = (felt == felt.max(axis=1, keepdims=True)).ravel()
-    looks = pd.DataFrame({"session": trial // 500, "trial": trial, "value": values.ravel()})
-    return looks.assign(offer=looks.index % 3, accepted=accepted)
-
-
 def behaviour(simulate: Simulate, rng: np.random.Generator) -> list[float]:
-    trials = describe(look_table.check_looks(bind([Sheet.of(simulate(rng))], look_table.ROLES)))
+    table = look_table.check_looks(bind([Sheet.of(simulate(rng))], look_table.ROLES))
+    trials = describe(table)
     outcomes, sessions = (trials.chose_best, trials.returned), trials.by_session(usable(trials))
     choice, returning = (across_sessions(design(trials), 1.0 * y, sessions) for y in outcomes)
-    tests = [adjusted_effect(trials, y) for y in outcomes]
-    return [
-        t.pvalue <= ALPHA if t.n else np.nan
-        for t in (*tests, choice[DECOY], returning[DECOY], choice[-1])
-    ]
+    valuation = Valuation.of(table, ())
+    effects = find_effects(table, valuation, trials.returned, Resampler.create(rng, 1), 99)
+    tests = effects.chose_best, effects.returned
+    return [t.pvalue <= ALPHA for t in (*tests, choice[DECOY], returning[DECOY], choice[-1])]
 
 
 def shifts(model: SpikeModel, trials: int, rng: np.random.Generator) -> list[bool]:
@@ -93,7 +86,7 @@ def shifts(model: SpikeModel, trials: int, rng: np.random.Generator) -> list[boo
     return [half.pvalue <= ALPHA for half in (found.low_values_bins, found.high_values_bins)]
 
 
-def choosers(study: Study) -> list[tuple[str, str, Simulate]]:
+def choosers() -> list[tuple[str, str, Simulate]]:
     found = [
         ("none", "Forager, 86 sessions of 500 trials", partial(FORAGER.play, 86, 500)),
         ("none", "Forager, 8 sessions of 500", partial(FORAGER.play, 8, 500)),
@@ -101,17 +94,7 @@ def choosers(study: Study) -> list[tuple[str, str, Simulate]]:
         ("none", "Foragers who differ, 20 sessions", varied_foragers),
         ("none", "Luce choosers, 3 to 5 offers rated 1 to 10", rated_offers),
     ]
-    if (path := study.data / "search" / "three_foods.csv").exists():
-        seen = pd.read_csv(path).groupby(["session", "trial", "offer"]).value.first()
-        sets = seen.unstack().dropna()
-        people = sets.index.get_level_values("session").to_numpy()
-        found.append(
-            ("none", "Luce choosers, three-foods design", partial(luce, sets.values, people))
-        )
-    else:
-        print(f"Skipping the three-foods design: {path} is absent.", file=sys.stderr)
     planted = partial(replace(FORAGER, decoy=5).play, 86, 500)
-    found.append(("not Luce", "Normal errors, 3 offers, 30 sessions of 500", normal_errors))
     return [*found, ("decoy 5", "Forager, 86 sessions of 500 trials", planted)]
 
 
@@ -119,9 +102,11 @@ def main() -> int:
     study, false_positives = Study.from_arguments(__doc__), [0.0]
     published = ("Eq. 7: best", "Eq. 7: return", "Eq. 7: gap × decoy")
     print_row("Truth", "Choosers", "Best", "Return", *published, words=2)
-    for truth, name, simulate in choosers(study):
+    for truth, name, simulate in choosers():
         if study.only in name:
-            rates = study.means(partial(behaviour, simulate), 5, f"{truth}: {name}")
+            rates = study.in_processes(partial(behaviour, simulate), f"{truth}: {name}").mean(
+                axis=0
+            )
             print_row(truth, name, *map(cell, rates))
             false_positives.extend(rates[:2] if truth == "none" else ())
     print()

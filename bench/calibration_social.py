@@ -7,14 +7,11 @@ import numpy as np
 
 import neurovalue as nv
 from neurovalue.social import _models as models
+from neurovalue.social._principles import EXPECTED, Evidence
 from neurovalue.social._trials import ROLES, check_trials, derive
-from neurovalue.stats._means import Estimate, t_estimate
-from neurovalue.stats._random_logit import fit_logit
 from neurovalue.studies._read import read_table
-from neurovalue.studies._social.verdict import finding
 from repeats import ALPHA, Study, cell, print_row
 
-EXPECTED = {models.MERIT: -1, models.SIGNALLING: 1}
 FINDINGS = ("supported", "tentative", "reversed")
 NONE = {"merit": 0, "signalling": 0}
 DESIGNS = {
@@ -24,6 +21,10 @@ DESIGNS = {
     "No effects, but a step when behind": NONE | {"rule": lambda own, best: 2.5 * (own < best) - 2},
     "No effects, but a step at a best other of 6": NONE | {"rule": lambda _, b: 2 * (b >= 6) - 1.5},
     "No effects, but the best other's logarithm": NONE | {"rule": lambda _, b: 1.8 * np.log(b) - 3},
+    "No effects, but a rise that steepens": NONE
+    | {"rule": lambda own, b: 0.25 * 1.5**b - 0.3 * own - 1},
+    "No effects, but a small step at 3": NONE
+    | {"rule": lambda _, b: 0.3 * b + 0.8 * (b >= 3) - 2.4},
     "No mean effects, and people differ more in skill (`--spread 1`)": NONE | {"spread": 1},
     "The same, far more (`--spread 2`)": NONE | {"spread": 2},
     "The paper's effects": {},
@@ -39,32 +40,13 @@ def simulated(rng, rule=None, **options):
         own_way = rng.normal(0, 1.5, len(table))[table.subject]
         urge = rule(table.score, best.clip(1)) + own_way + rng.logistic(size=len(table))
         table["subtracted"] = 1 * ((urge > 0) & (best > 0))
-    return derive(check_trials(read_table(table, ROLES, {}, {})[0], everyone=False), 5)
-
-
-def fit(trials, name, **options):
-    try:
-        return fit_logit(models.panel_of(trials, models.SPECIFICATIONS[name]), **options)
-    except models.Unfit:
-        return None
-
-
-def robust(found, term):
-    if found is None:
-        return Estimate()
-    return t_estimate(found.coef[term], found.robust_se[term], found.groups, found.groups - 1)
+    return derive(check_trials(read_table(table, ROLES, {}, {})[0], everyone=False).table, 5)
 
 
 def run(options, rng):
-    trials = simulated(rng, **options)
-    published = fit(trials, models.PUBLISHED, robust=False)
-    straight, flexible = fit(trials, models.MAIN), fit(trials, models.FLEXIBLE)
-    is_larger = flexible is not None and len(flexible.coef) > len(straight.coef)
-    shape = flexible.likelihood_ratio(straight).pvalue if is_larger else np.nan
-    found = [
-        finding(robust(straight, term), robust(flexible, term), shape, sign)
-        for term, sign in EXPECTED.items()
-    ]
+    evidence = Evidence(simulated(rng, **options))
+    published = evidence.plain(models.PUBLISHED)
+    found = [evidence.finding(term) for term in EXPECTED]
     rejected = published.pvalues[list(EXPECTED)] <= ALPHA
     return [*rejected, *(each == name for name in FINDINGS for each in found)]
 

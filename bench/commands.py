@@ -76,6 +76,7 @@ COMMANDS = {
         "86 sessions of 500 trials",
         "trials",
         {"logistic": 2000},
+        target_s=10,
     ),
     "risk": Command(
         table(
@@ -95,6 +96,7 @@ COMMANDS = {
     "counts": Command(spikes, "120 units and 1,500 events", "events", seeded=False, threaded=False),
     "power": _PLAN,
     "power risky-choice": _PLAN,
+    "power skill-luck": Command(option("--resamples", 20), "20 simulated studies", "studies"),
     "simulate menu-search": Command(
         option("--trials", 50), "86 sessions of 50 trials", "trials", threaded=False
     ),

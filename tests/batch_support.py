@@ -142,4 +142,5 @@ STUDIES = {
     "social": lambda **o: nv.studies.social(_table("triads"), **o),
     "power": lambda **o: nv.studies.power(_table("spikes"), bend=0.2, neurons=20, **o),
     "risk_power": lambda **o: nv.studies.risk_power(blocks=1, **o),
+    "social_power": lambda **o: nv.studies.social_power(people=9, **o),
 }

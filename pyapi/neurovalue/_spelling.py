@@ -4,10 +4,12 @@ import contextlib
 from collections.abc import Iterator, Mapping
 
 _FLAGS = {
+    "attributes": "attribute",
     "columns": "column",
     "contrasts": "contrast",
     "covariates": "covariate",
     "n_resamples": "resamples",
+    "offers": "offer",
     "regions": "region",
     "rng": "seed",
     "subjects": "subject",

@@ -12,6 +12,7 @@ import neurovalue as nv
 from neurovalue.cli import _simulate as simulate
 from neurovalue.cli import app
 from neurovalue.studies._risk_power import command as risk_power
+from neurovalue.studies._social_power import command as social_power
 from places import ROOT
 from program import python, run
 
@@ -90,6 +91,8 @@ def test_the_options_of_search_reach_its_study(tmp_path):
         "overhead_ms": 2000,
         "columns": {"offer": "item"},
         "where": {"menu_size": ("7",)},
+        "attributes": (),
+        "offers": (),
     }
 
 
@@ -118,6 +121,9 @@ def test_own_pairs_from_the_simulator_to_the_analysis(tmp_path, monkeypatch):
         "choice_labels": ("1.0", "2"),
         "columns": {},
         "where": {"block": ("1",)},
+        "anticipation_ms": 150,
+        "baseline": None,
+        "covariates": (),
     }
 
 
@@ -137,6 +143,7 @@ def test_power_plans_for_neurons_unless_risky_choice_follows(tmp_path, monkeypat
     [
         (simulate.risky_choice, nv.simulate.risky_choice),
         (risk_power.command, nv.studies.risk_power),
+        (social_power.command, nv.studies.social_power),
     ],
 )
 def test_a_command_and_its_function_share_their_defaults(command, function):

@@ -174,7 +174,7 @@ def test_every_study_counts_its_duplicates():
     spikes = _spike_table.ROLES, lambda table: _spike_table.arrange(table).table
     looks = look_table.ROLES, look_table.check_looks
     choices = _choice_table.ROLES, lambda table: _choice_table.check_choices(table, ("1", "2"))
-    games = trials.ROLES, lambda table: trials.check_trials(table, everyone=True)
+    games = trials.ROLES, lambda table: trials.check_trials(table, everyone=True).table
     look = {"session": 1, "trial": 1, "offer": [1, 2, 1], "value": [5, 3, 5], "accepted": [0, 0, 1]}
     choice = {"subject": 1, "p1": 0.7, "m1": [1, 2, 3], "p2": 0.3, "m2": 5, "choice": 1}
     points = dict.fromkeys(["subject", "score", "other1", "other2", "subtracted"], 1)

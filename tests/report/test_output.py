@@ -55,6 +55,7 @@ def folders(tmp_path_factory):
         nv.studies.risk(trials, **options),
         nv.studies.risk_power(blocks=2, n_resamples=20, rng=1),
         nv.studies.social(triads[(triads.subject != NAMES[1]) | (triads.trial < 4)], **options),
+        nv.studies.social_power(people=[9, 12], n_resamples=2, rng=1),
         nv.studies.load(SAMPLES / "timing-format-1.json"),
     ):
         nv.report.write(result, out / result.analysis)
@@ -84,9 +85,13 @@ def test_the_folder_has_every_file_and_the_report_stands_alone(kind, folders):
         maps = nv.studies.load(folder)._map_names()
         others = {"tables/tests.csv", *(f"maps/{name}.nii.gz" for name in maps)}
     figures.discard("figures/gambles.svg")  # of another kind of table: see test_risk_gambles.py
+    empty = {"tables/losses.csv"}
+    if kind == "search":  # without attributes or neurons: see test_search_context.py
+        figures -= {"figures/context.svg", "figures/neurons.svg"}
+        empty = {"tables/context.csv", "tables/weights.csv"}
     for name in tables:
         header, *rows = csv.reader((folder / name).read_text(encoding="utf-8").splitlines())
-        expected = set() if name == "tables/losses.csv" else {len(header)}
+        expected = set() if name in empty else {len(header)}
         assert {len(row) for row in rows} == expected, name
     assert contents(folder).keys() == {"report.html", "result.json"} | figures | tables | others
     report = (folder / "report.html").read_text(encoding="utf-8")
@@ -141,7 +146,7 @@ def test_the_risk_tables_agree_with_the_result(folders):
 
 
 def test_names_stay_text(folder):
-    for kind in set(BY_ANALYSIS) - {"risk-power", "timing"}:  # which have no names
+    for kind in set(BY_ANALYSIS) - {"risk-power", "social-power", "timing"}:  # which have no names
         report = (folder.parent / kind / "report.html").read_text(encoding="utf-8")
         assert "&lt;b id=x&gt;" in report
         assert "<b id=x>" not in report

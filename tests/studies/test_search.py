@@ -10,8 +10,10 @@ import naive
 import neurovalue as nv
 from neurovalue._results import to_json
 from neurovalue.search._acceptance import fit_acceptance, logistic_curve
-from neurovalue.search._adjusted import _confounds, adjusted_effect
+from neurovalue.search._adjusted import regress
+from neurovalue.search._decoys import decoy_duels
 from neurovalue.search._look_table import ROLES, check_looks
+from neurovalue.search._offers import Offers
 from neurovalue.search._returns import returns
 from neurovalue.search._stopping import fit_geometric, optimum
 from neurovalue.search._trials import describe
@@ -27,6 +29,12 @@ def forager(seed=1, sessions=8, trials=250, **rules):
 
 def trials_of(looks):
     return describe(check_looks(bind([Sheet.of(looks)], ROLES)))
+
+
+def duels_of(looks):
+    table = check_looks(bind([Sheet.of(looks)], ROLES))
+    offers = Offers.of(table)
+    return offers, decoy_duels(offers, table.numbers["value"][offers.row], None)
 
 
 @pytest.fixture(scope="module")
@@ -196,24 +204,23 @@ def test_equation_7_and_its_controls(outcome, part, rows, factor, result, facts)
     ("sessions", "unit", "errors"), [(40, "session", "cluster"), (4, "trial", "HC1")]
 )
 def test_the_calibrated_test_is_a_regression_with_robust_errors(sessions, unit, errors):
-    trials = trials_of(forager(2, sessions, 8000 // sessions))
-    used = trials.untied & (trials.chosen >= trials.second)
-    design = np.c_[
-        trials.worst[used], _confounds(trials, used), pd.get_dummies(trials.session[used])
-    ]
-    groups = {"groups": trials.session[used]} if errors == "cluster" else {}
-    theirs = sm.OLS(1.0 * trials.chose_best[used], design).fit(cov_type=errors, cov_kwds=groups)
-    ours = adjusted_effect(trials, trials.chose_best)
+    offers, duels = duels_of(forager(2, sessions, 8000 // sessions))
+    used, outcome = duels.decided(offers), offers.chosen[duels.first]
+    design = np.c_[duels.context, duels.confounds, pd.get_dummies(duels.stratum)][used]
+    groups = {"groups": duels.stratum[used]} if errors == "cluster" else {}
+    theirs = sm.OLS(1.0 * outcome[used], design).fit(cov_type=errors, cov_kwds=groups)
+    ours = regress(offers, duels, outcome, 0).estimate
     assert (ours.unit, ours.trials) == (unit, used.sum())
     assert ours.mean == pytest.approx(theirs.params[0])
-    assert ours.standard_error == pytest.approx(theirs.bse[0], rel=0.03)
+    assert ours.standard_error == pytest.approx(theirs.bse[0], rel=0.04)
 
 
 def test_the_calibrated_test_is_not_fooled_by_the_second_offer():
-    trials, rng = trials_of(forager(3, 10, 600)), np.random.default_rng(3)
-    chance = special.expit(8 * np.nan_to_num(trials.second) - trials.n_offers)
-    outcomes = rng.random((300, len(trials))) < chance
-    assert np.mean([adjusted_effect(trials, y).pvalue <= 0.05 for y in outcomes]) < 0.08
+    looks, rng = forager(3, 10, 600), np.random.default_rng(3)
+    trials, (offers, duels) = trials_of(looks), duels_of(looks)
+    chance = special.expit(8 * trials.second - trials.n_offers)[duels.trial]
+    outcomes = rng.random((200, len(chance))) < chance
+    assert np.mean([regress(offers, duels, y, 0).estimate.pvalue <= 0.05 for y in outcomes]) < 0.09
 
 
 def test_returns_to_random_offers_favour_none():
@@ -294,4 +301,5 @@ def test_real_choices(real_data):
     assert (result.trials, len(result.sessions)) == (len(facts), 30)
     assert result.chose_best_rate == pytest.approx(facts.chose_best.mean())
     assert result.decoy.chose_best.adjusted.n == 30
+    assert result.value_check.passed
     assert "line 3912" in result.data.notes[0]

@@ -11,6 +11,9 @@ import neurovalue as nv
 from neurovalue._results import to_json
 from neurovalue.cli import app
 from neurovalue.social._models import SPECIFICATIONS
+from neurovalue.social._principles import Evidence
+from neurovalue.social._trials import ROLES, check_trials, derive
+from neurovalue.studies._read import read_table
 
 SMALL = nv.simulate.skill_luck(triads=12, rng=1).trials
 CORE = ["subject", "trial", "skill", "score", "other1", "other2", "subtracted"]
@@ -78,7 +81,7 @@ def test_a_bend_that_both_games_share_is_not_told_as_a_principle():
     result = social(table.assign(subtracted=1 * subtracts, bots=1 * (table.subject < 4)))
     assert result.models["adjusted"].terms["maxother:skill"].robust.pvalue < 0.05
     assert result.verdict.merit.finding == result.verdict.signalling.finding == "none"
-    assert "The data bend" in result.verdict.merit.text
+    assert "so go by the last" in result.verdict.merit.text
     assert result.data.notes[0].startswith("In 72 trials, the person knew")
 
 
@@ -97,7 +100,13 @@ def test_reversed_effects_are_called_so():
 
 def test_missing_columns_skip_their_models_and_say_so(tmp_path):
     result = social(SMALL[[*CORE, "scanned"]])
-    assert list(result.models) == ["adjusted", "flexible", "table7_m1", "table7_m2", "table7_m3"]
+    assert list(result.models) == [
+        "adjusted",
+        "flexible",
+        "smooth",
+        "slopes",
+        *(f"table7_m{k}" for k in "123"),
+    ]
     assert result.skipped["table8_m4"] == "the table has no column likely"
     assert (len(result.people), result.data.dropped[0].rows) == (12, 24 * 24)
     assert "no column unlucky" in nv.report.write(result, tmp_path).read_text()
@@ -173,3 +182,62 @@ def test_simulated_events_follow_table_10():
     assert (np.diff(events.onset) >= events.duration[:-1] - 0.002).all()
     lengths = events.groupby("trial_type").duration.agg(set)
     assert list(lengths[["sk_visual", "sk_score", "lk_score", "lk_rscore"]]) == [{8}, {4}, {5}, {5}]
+
+
+@pytest.mark.parametrize(
+    ("skill", "score", "cause"),
+    [
+        (1, 55, "more than the game can pay"),
+        (0, 7, "more than the game can pay"),
+        (0, 4, "rows say"),
+    ],
+)
+def test_a_mistyped_score_is_named_and_changes_nothing_else(skill, score, cause):
+    table = SMALL[[*CORE, "session"]].copy()
+    row = table.index[(table.skill == skill) & (table.other1 == 5) & (table.subtracted == 0)][0]
+    clean = Evidence(derive(checked(table.drop(index=row)).table, 5))
+    table.loc[row, "other1"] = score
+    found = checked(table)
+    (flag,) = found.flags
+    assert cause in flag
+    assert f"other1 = {score} in row {row} " in flag
+    assert Evidence(derive(found.table, 5)).estimate("smooth", "skill").mean == pytest.approx(
+        clean.estimate("smooth", "skill").mean
+    )
+
+
+def checked(table):
+    return check_trials(read_table(table, ROLES, {}, {})[0], everyone=True)
+
+
+def test_another_games_scores_stay_but_for_one_far_out():
+    table = SMALL[CORE].copy()
+    table[["score", "other1", "other2"]] *= 10
+    assert not checked(table).flags
+    table.loc[5, "score"] = 550
+    assert "far above all other scores: score = 550" in checked(table).flags[0]
+
+
+def test_a_verdict_that_one_person_decides_says_so():
+    table = nv.simulate.skill_luck(triads=14, merit=-6, signalling=1, rng=1).trials[CORE]
+    contrary = table[table.subject < 9].assign(subject=99).reset_index(drop=True)
+    best = contrary[["other1", "other2"]].max(axis=1)
+    takes = np.where(contrary.skill, best < 7, contrary.index % 2) * (best > 0)
+    result = social(pd.concat([table, contrary.assign(trial=contrary.index, subtracted=takes)]))
+    assert result.verdict.headline.endswith("But that rests on one person.")
+    assert "Without subject 99" in result.verdict.signalling.text
+
+
+def test_people_who_differ_in_skill_widen_the_errors_with_slopes():
+    result = social(nv.simulate.skill_luck(triads=20, spread=2.5, rng=1).trials[CORE])
+    own = result.models["slopes"].terms["maxother:skill"]
+    assert own.person_sd > 0.3
+    assert own.se > result.models["smooth"].terms["maxother:skill"].se
+
+
+def test_the_plan_has_more_power_with_more_people_and_none_without_an_effect():
+    plan = nv.studies.social_power(people=[12, 110], n_resamples=8, rng=1)
+    assert plan.power["both"][0] < 0.5 < plan.power["both"][1]
+    nothing = nv.studies.social_power(people=24, merit=0, signalling=0, n_resamples=8, rng=1)
+    assert nothing.power["both"][0] < 0.2
+    assert "rate of false findings" in nothing.verdict.cautions[1]

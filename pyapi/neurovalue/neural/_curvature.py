@@ -15,6 +15,7 @@ from neurovalue.neural._calibrated.noise_found import NoiseFound, noise_found
 from neurovalue.neural._calibrated.prepare import exclusions, prepare
 from neurovalue.neural._calibrated.question import NO_NEURON, Question
 from neurovalue.neural._calibrated.series import Series
+from neurovalue.neural._calibrated.statistic import Ratios, outcome
 from neurovalue.neural._cautions import cautions
 from neurovalue.neural._design import HeldEqual, TrialDesign
 from neurovalue.neural._recording import Exclusion, SpikeRecording
@@ -140,6 +141,7 @@ class Tested:
     result: CurvatureResult
     nonlinearity: Question
     bend: Question
+    bend_ratios: Ratios | None
 
 
 def calibrated_tests(
@@ -155,15 +157,19 @@ def calibrated_tests(
         linear = nonlinearity.hypothesis
         prepared = (one for each in population.panels for one in each.panel.series)
         left_out = [*population.left_out, *_without_contrasts(prepared, linear.series)]
+        nonlinear_ratios, bend_ratios = (
+            None if question.reason else question.flip(resampler, n_resamples)
+            for question in (nonlinearity, bend)
+        )
         found = CurvatureResult(
-            nonlinearity=_answer(nonlinearity, recording, resampler, n_resamples),
-            bend=_answer(bend, recording, resampler, n_resamples),
+            nonlinearity=_answer(nonlinearity, nonlinear_ratios, recording),
+            bend=_answer(bend, bend_ratios, recording),
             neurons=len(linear.neurons),
             cautions=cautions(recording, design, linear) if linear.fits else (),
             excluded=exclusions(recording, design, linear.series, left_out, ANALYSIS),
             noise=noise_found(linear, order_known=design.in_order) if linear.fits else None,
         )
-    return Tested(found, nonlinearity, bend)
+    return Tested(found, nonlinearity, bend, bend_ratios)
 
 
 def _without_contrasts(
@@ -173,19 +179,17 @@ def _without_contrasts(
     return [(one, _NO_CONTRAST) for one in prepared if (one.neuron, one.session) not in used]
 
 
-def _answer(
-    question: Question, recording: SpikeRecording, resampler: Resampler, n_resamples: int
-) -> CalibratedTest:
-    if question.reason:
+def _answer(question: Question, ratios: Ratios | None, recording: SpikeRecording) -> CalibratedTest:
+    if ratios is None:
         return CalibratedTest(reason=question.reason, interval_over="neurons")
-    found = question.run(resampler, n_resamples)
+    found = outcome(*ratios)
     parts = question.parts
     sessions = recording.group[parts.neurons]
     by_session = LEAST_SESSIONS <= len(np.unique(sessions)) < len(parts.neurons)
     return CalibratedTest(
         statistic=found.statistic,
         pvalue=found.pvalue,
-        pvalue_error=sampling_error(found.pvalue, n_resamples),
+        pvalue_error=sampling_error(found.pvalue, len(found.null)),
         effect=parts.share,
         interval=interval(parts, sessions if by_session else parts.neurons),
         interval_over="sessions" if by_session else "neurons",

@@ -54,10 +54,10 @@ def _slopes(x: Floats, other: Floats, y: Floats) -> tuple[float, float]:
 
 def difficulty(trials: SearchTrials) -> Difficulty | None:
     """None if no trial has two offers."""
-    least = min(int(trials.n_offers.max()), 3)
+    least = min(int(trials.n_offers[trials.n_available >= 2].max(initial=0)), 3)
     if least < 2:
         return None
-    used = trials.n_offers >= least
+    used = (trials.n_offers >= least) & (trials.n_available >= 2)
     gap = trials.gap
     sessions = trials.by_session(used)
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from neurovalue._results import Floats, result
 from neurovalue.resampling import Resampler
-from neurovalue.search._adjusted import Adjusted, adjusted_effect
+from neurovalue.search._adjusted import Adjusted
 from neurovalue.search._curves import Curve, quantile_curve
+from neurovalue.search._effects import NO_LOOKS, Effects
 from neurovalue.search._trials import LEAST_SESSION_TRIALS, Mask, SearchTrials
 from neurovalue.stats._bins import bin_index, quantile_edges
 from neurovalue.stats._logistic import PAPER_RIDGE, LogisticFit
@@ -20,6 +21,7 @@ DECOY = TERMS.index("decoy")
 CLOSE_SHARE = 0.2  # of the range of values
 _CURVE_BINS = 5
 _LEVELS = 3
+_CONTROLS_OF_LOOKS = ("decoy_order", "decoy_recency", "no_returns")
 
 
 @result
@@ -126,7 +128,8 @@ def across_sessions(x: Floats, y: Floats, sessions: list[Codes]) -> tuple[Estima
 
 
 def usable(trials: SearchTrials) -> Mask:
-    return (trials.n_offers >= 3) & (trials.chosen > trials.worst)
+    only_two = trials.n_available == 2
+    return np.asarray(trials.has_decoy & ((trials.chosen > trials.worst) | only_two))
 
 
 def design(trials: SearchTrials) -> Floats:
@@ -138,10 +141,10 @@ def design(trials: SearchTrials) -> Floats:
 
 
 def _decoy_model(
-    trials: SearchTrials, outcome: str, resampler: Resampler, n_resamples: int
+    trials: SearchTrials, outcome: str, adjusted: Adjusted, resampler: Resampler, n_resamples: int
 ) -> DecoyModel:
     happened: Mask = getattr(trials, outcome)
-    used = usable(trials)
+    used = usable(trials) & (adjusted.reason != NO_LOOKS)
     y = happened.astype(np.float64)
     step = outcome.replace("_", " ")
     quiet = replace(resampler, progress=None).within(step)
@@ -169,7 +172,7 @@ def _decoy_model(
     sessions = list(zip(trials.sessions, trials.by_session(used), strict=True))
     return DecoyModel(
         **vars(base.model(used, "pooled")),
-        adjusted=adjusted_effect(trials, happened),
+        adjusted=adjusted,
         sessions=tuple(
             SessionFit(**vars(base.fit(rows, f"session {name!r}")), **name._asdict())
             for name, rows in resampler.each(sessions, f"{step}: sessions")
@@ -188,12 +191,19 @@ def _decoy_model(
     )
 
 
-def decoy_models(trials: SearchTrials, resampler: Resampler, n_resamples: int) -> DecoyModels:
-    eligible = trials.n_offers >= 3
+def decoy_models(
+    trials: SearchTrials, effects: Effects, resampler: Resampler, n_resamples: int
+) -> DecoyModels:
+    eligible = trials.has_decoy
+    has_looks = effects.returned.reason != NO_LOOKS
+    choosing = _decoy_model(trials, "chose_best", effects.chose_best, resampler, n_resamples)
+    if not has_looks:
+        controls = {k: v for k, v in choosing.controls.items() if k not in _CONTROLS_OF_LOOKS}
+        choosing = replace(choosing, controls=controls)
     return DecoyModels(
         eligible=int(eligible.sum()),
         chose_decoy=int((eligible & ~usable(trials)).sum()),
         tied=int((eligible & ~trials.untied).sum()),
-        chose_best=_decoy_model(trials, "chose_best", resampler, n_resamples),
-        returned=_decoy_model(trials, "returned", resampler, n_resamples),
+        chose_best=choosing,
+        returned=_decoy_model(trials, "returned", effects.returned, resampler, n_resamples),
     )

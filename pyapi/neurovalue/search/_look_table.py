@@ -1,5 +1,6 @@
 """What the rows of a table of looks mean, and which trials are whole enough to analyse."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from neurovalue._spelling import option
 from neurovalue._wording import counted
 from neurovalue.tables import Labels, Role, Table
 from neurovalue.tables._codes import Codes, combine, distinct, first_rows
+from neurovalue.tables._further import further_column, is_missing
 from neurovalue.tables._sheet import quoted
 
 ROLES = (
@@ -21,33 +23,52 @@ ROLES = (
     Role("subject", "label", required=False),
     Role("menu_size", "number", required=False),
     Role("look", "number", required=False),
+    Role("available", "flag", required=False),
 )
 _VALUE_TOLERANCE = 1e-6  # of the values' range
 _MOST_SLIPS = 0.02  # of the returns
 _TELL_APART = "If these are different trials, tell them apart by subject, session or trial."
 
 
-def check_looks(table: Table) -> Table:
+def check_looks(table: Table, attributes: Sequence[str] = ()) -> Table:
     """Whole trials, each with one accepted look, whose rows are together and in order."""
     if "subject" in table.labels:
         table = _with_subjects(table)
     table = _note_shared_sessions(_drop_torn(_drop_unplaced(_with_rejections(table))))
-    for role in ("offer", "value", "accepted", "look"):
+    for role in ("offer", "value", "accepted", "look", "available"):
         if table.has(role):
             table = _drop_trials(table, table.missing(role), f"{role} is missing in their trial")
+    for name in attributes:
+        missing = is_missing(further_column(table, name))
+        table = _drop_trials(table, missing, f"{name} is missing in their trial")
     table = _by_look(table) if "look" in table.numbers else _by_row(table)
-    table = _one_value(_one_accepted(table))
+    table = _one_accepted(table)
+    if table.has("value"):
+        table = _one_value(table)
+    if table.has("available"):
+        table = _one_availability(table)
     if "menu_size" in table.numbers:
         _check_menus(table)
     trial = trial_codes(table)
     accepts = np.bincount(trial, table.numbers["accepted"])
     table = table.drop(accepts[trial] == 0, "their trial has no accepted look")
-    if (value := table.numbers["value"]).min() == value.max():
+    if table.has("value") and (value := table.numbers["value"]).min() == value.max():
         raise InputError(
             f"{table.source}: every offer has the value {value[0]:g}, so there is no choice to "
             f"analyse. Check the value column, and any {option('where')}."
         )
     return table
+
+
+def has_looks(table: Table) -> bool:
+    """Whether the rows are looks, and not a list of each trial's offers.
+
+    In a list, no offer comes twice, and the accepted one is not always the last.
+    """
+    if table.has("look") or distinct(offer_codes(table)) < len(table):
+        return True
+    is_last = np.diff(trial_codes(table), append=-1) != 0
+    return bool(np.mean(table.numbers["accepted"][is_last] == 0) <= _MOST_SLIPS)
 
 
 def session_codes(table: Table) -> Codes:
@@ -100,7 +121,9 @@ def _note_shared_sessions(table: Table) -> Table:
 def _drop_unplaced(table: Table) -> Table:
     """A row of no known trial may be a look of the trial before or after it, so those go too."""
     roles = [role for role in ("subject", "session", "trial") if role in table.labels]
-    is_no_look = table.missing("trial") & table.missing("offer") & table.missing("value")
+    is_no_look = table.missing("trial") & table.missing("offer")
+    if table.has("value"):
+        is_no_look &= table.missing("value")
     is_no_look &= table.numbers["accepted"] != 1
     table = table.drop(is_no_look, "they have no trial, offer or value")  # as a row of units has
     unplaced = np.any([table.missing(role) for role in roles], axis=0)
@@ -137,7 +160,8 @@ def _by_look(table: Table) -> Table:
     rank = np.unique(table.numbers["look"], return_inverse=True)[1]
     look = combine(trial_codes(table), rank)
     original = first_rows(look)[look]
-    columns = table.labels["offer"].codes, table.numbers["value"], table.numbers["accepted"]
+    numbers = [table.numbers[role] for role in ("value", "accepted") if table.has(role)]
+    columns = table.labels["offer"].codes, *numbers
     differs = np.any([column != column[original] for column in columns], axis=0)
     _refuse(table, differs, original, "has another row for the same look ({}). " + _TELL_APART)
     copies = original != np.arange(len(table))
@@ -154,7 +178,8 @@ def _by_row(table: Table) -> Table:
         starts & (first != np.arange(len(table))),
         first,
         "also has rows in another place ({}), so the order of its looks is unknown. Keep each "
-        f"trial's rows together, or number them in a column look. {_TELL_APART}",
+        f"trial's rows together, or number them in a column look. If the rows are not looks, "
+        f"sort them by trial. {_TELL_APART}",
     )
     # A return to an offer repeats an earlier row too, so only the very next row is in doubt.
     next_to_twin = np.append(False, np.diff(offer_codes(table)) == 0) & table.copies()
@@ -181,6 +206,15 @@ def _one_value(table: Table) -> Table:
             f"{table.place(row, short=True)})."
         )
     return replace(table, numbers={**table.numbers, "value": value[first]})
+
+
+def _one_availability(table: Table) -> Table:
+    """An offer that was withdrawn at any look could not be chosen in the end."""
+    offer = offer_codes(table)
+    available = np.bincount(offer, table.numbers["available"] == 0)[offer] == 0
+    table = replace(table, numbers={**table.numbers, "available": 1.0 * available})
+    in_vain = (table.numbers["accepted"] > 0) & ~available
+    return _drop_trials(table, in_vain, "their trial's accepted offer was not available")
 
 
 def _one_accepted(table: Table) -> Table:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import special
 
-from neurovalue._results import Floats, result
+from neurovalue._results import Floats, no_numbers, result
 from neurovalue.tables._codes import Codes
 
 LOOK_MS = 400.0  # the fixation that reveals an offer
@@ -16,16 +16,16 @@ OVERHEAD_MS = 4350.0  # 50 of central fixation, 300 to accept, and 4,000 between
 class Geometric:
     """The maximum-likelihood geometric law of the number viewed in a trial."""
 
-    threshold: float
+    threshold: float = math.nan
     """The chance of going on after a look. For uniform values, it is the threshold on 0 to 1."""
-    interval: tuple[float, float]
+    interval: tuple[float, float] = (math.nan, math.nan)
     """Exact, at 95%, if the law holds."""
-    threshold_value: float
+    threshold_value: float = math.nan
     """The value that has this share of the offers seen below it."""
-    mean: float
-    shares: Floats
+    mean: float = math.nan
+    shares: Floats = no_numbers()
     """(most viewed,): the share of trials with 1, 2, ... viewed."""
-    misfit: float
+    misfit: float = math.nan
     """The share of trials that would have to move for the law to fit exactly."""
 
 
@@ -33,12 +33,12 @@ class Geometric:
 class Optimum:
     """The threshold that earns the most per second, from an endless menu without returns."""
 
-    threshold: float
+    threshold: float = math.nan
     """For values that are uniform from 0 to 1, as in the paper."""
-    mean_offers: float
-    threshold_value: float
+    mean_offers: float = math.nan
+    threshold_value: float = math.nan
     """For the values seen in these data, if they are the rewards. NaN if none is above 0."""
-    mean_offers_here: float
+    mean_offers_here: float = math.nan
 
 
 def geometric_law(threshold: float, most: int) -> Floats:

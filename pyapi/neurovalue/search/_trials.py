@@ -36,6 +36,45 @@ class Looks:
 
 
 @dataclass(frozen=True)
+class Ranking:
+    """An entry for each trial. The best three are of the offers that could be chosen."""
+
+    best_offer: Codes
+    second_offer: Codes
+    best: Floats
+    second: Floats
+    """NaN if there is none, as is `third`."""
+    third: Floats
+    worst: Floats
+    """The decoy: the lowest of the offers beyond the best two, whether or not it was available."""
+    untied: Mask
+    """At least three offers, of which the best and the second share their value with no rival."""
+
+
+def ranking(trial: Codes, value: Floats, available: Mask) -> Ranking:
+    """From an entry for each offer, with each trial's together."""
+    order = np.lexsort((-value, ~available, trial))
+    sizes = np.bincount(trial)
+    n_available = np.bincount(trial[available], minlength=len(sizes))
+    top = np.cumsum(sizes) - sizes
+    offers = [order.take(top + place, mode="clip") for place in range(3)]
+    best, second, third = (
+        np.where(n_available > place, value[offer], np.nan) for place, offer in enumerate(offers)
+    )
+    place = np.arange(len(trial)) - top[trial]
+    may_be_worst = (place >= 2) | (sizes < 3)[trial]
+    return Ranking(
+        best_offer=offers[0],
+        second_offer=offers[1],
+        best=best,
+        second=second,
+        third=third,
+        worst=np.minimum.reduceat(np.where(may_be_worst, value[order], np.inf), top),
+        untied=(sizes >= 3) & (best > second) & ~(second <= third),
+    )
+
+
+@dataclass(frozen=True)
 class SearchTrials:
     """An entry for each trial. Values are of the offers seen, and NaN where there are too few."""
 
@@ -56,6 +95,8 @@ class SearchTrials:
     second: Floats
     third: Floats
     worst: Floats
+    untied: Mask
+    n_available: Codes
     mean_value: Floats
     one_worst: Mask
     worst_order: Codes
@@ -79,13 +120,12 @@ class SearchTrials:
         return self.best - self.second
 
     @property
-    def untied(self) -> Mask:
-        """At least three offers, of which the best and the second share their value with none."""
-        return (self.best > self.second) & (self.second > self.third)
+    def has_decoy(self) -> Mask:
+        return (self.n_offers >= 3) & (self.n_available >= 2)
 
     @property
     def value_range(self) -> tuple[float, float]:
-        return float(self.worst.min()), float(self.best.max())
+        return float(self.looks.value.min()), float(self.looks.value.max())
 
     def by_session(self, chosen: Mask) -> list[Codes]:
         """The indices of each session's chosen trials."""
@@ -105,12 +145,10 @@ def describe(table: Table) -> SearchTrials:
     new = first_look == index
     n_looks = np.bincount(trial)
     n_offers = np.bincount(trial[new])
-    ranked = value[new][np.lexsort((-value[new], trial[new]))]
+    available = table.numbers.get("available", np.ones(len(table))) > 0
+    ranked = ranking(trial[new], value[new], available[new])
     top = np.cumsum(n_offers) - n_offers
-    best, second, third = (
-        np.where(n_offers > k, ranked.take(top + k, mode="clip"), np.nan) for k in range(3)
-    )
-    worst = ranked[top + n_offers - 1]
+    worst = ranked.worst
     at_worst = value == worst[trial]
     first_worst = np.minimum.reduceat(np.where(at_worst, index, len(index)), start)
     last_worst = np.maximum.reduceat(np.where(at_worst, index, -1), start)
@@ -146,10 +184,12 @@ def describe(table: Table) -> SearchTrials:
         n_offers=n_offers,
         menu_size=np.fmax.reduceat(table.numbers.get("menu_size", value * np.nan), start),
         chosen=value[accepted],
-        best=best,
-        second=second,
-        third=third,
+        best=ranked.best,
+        second=ranked.second,
+        third=ranked.third,
         worst=worst,
+        untied=ranked.untied,
+        n_available=np.bincount(trial[new & available]),
         mean_value=np.bincount(trial[new], value[new]) / n_offers,
         one_worst=np.bincount(trial[new & at_worst]) == 1,
         worst_order=np.cumsum(new)[first_worst] - top,

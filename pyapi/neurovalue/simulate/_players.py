@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from neurovalue._checks import real_number
 from neurovalue._results import Floats
 from neurovalue.games._protocol import MOST_RATING
 
@@ -51,6 +52,15 @@ class Players:
     signalling: float = 0.6
     person_sd: float = 1.5
     spread: float = 0.0
+
+    @classmethod
+    def checked(cls, merit: float, signalling: float, person_sd: float, spread: float) -> "Players":
+        return cls(
+            merit=real_number("merit", merit, -50, 50),
+            signalling=real_number("signalling", signalling, -50, 50),
+            person_sd=real_number("person_sd", person_sd, 0, 50),
+            spread=real_number("spread", spread, 0, 50),
+        )
 
     @property
     def subtracting(self) -> dict[str, float]:

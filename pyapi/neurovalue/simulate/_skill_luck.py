@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from neurovalue._checks import real_number, whole_number
+from neurovalue._checks import whole_number
 from neurovalue._results import Floats, result
 from neurovalue.games import dial_score, play_skill
 from neurovalue.games._design import USUAL_ACCURACY
@@ -92,14 +92,26 @@ def skill_luck(
     """
     resampler = Resampler.create(rng, 1)
     triads = whole_number("triads", triads, 1, 100_000)
-    players = Players(
-        merit=real_number("merit", merit, -50, 50),
-        signalling=real_number("signalling", signalling, -50, 50),
-        person_sd=real_number("person_sd", person_sd, 0, 50),
-        spread=real_number("spread", spread, 0, 50),
-    )
+    players = Players.checked(merit, signalling, person_sd, spread)
     plan = rounds(trials, 3, skill_first=True, accuracy=accuracy, cap=cap)
-    draws = resampler.generator("people")
+    table = play_triads(players, plan, triads, accuracy, cap, resampler.generator("people"))
+    truth: dict[str, object] = {"seed": resampler.seed, "triads": triads, "trials": trials}
+    truth |= {**vars(players), "accuracy": accuracy, "cap": cap}
+    truth["coefficients"] = {**RATINGS, "subtracts": players.subtracting, "likely": LIKELY}
+    events = _events(table[table["scanned"] == 1], plan, resampler.generator("times"))
+    return SkillLuck(trials=table, events=events, truth=truth)
+
+
+def play_triads(
+    players: Players,
+    plan: Sequence[Round],
+    triads: int,
+    accuracy: float,
+    cap: int | None,
+    draws: np.random.Generator,
+) -> pd.DataFrame:
+    """A table for `social`."""
+    trials = len(plan)
     people = 3 * triads
     score = _scores(plan, draws.normal(accuracy, _ACCURACY_SD, people), cap, draws)
     by_triad = score.reshape(triads, 3, trials)
@@ -108,7 +120,7 @@ def skill_luck(
     skill = np.tile([int(each.skill) for each in plan], people)
     traits = draws.normal(size=(people, TRAITS))[person]
     answers = players.answer(traits, skill, score.ravel(), np.maximum(other1, other2), draws)
-    table = pd.DataFrame(
+    return pd.DataFrame(
         {
             "subject": person + 1,
             "session": person // 3 + 1,
@@ -121,11 +133,6 @@ def skill_luck(
             **answers._asdict(),
         }
     )
-    truth: dict[str, object] = {"seed": resampler.seed, "triads": triads, "trials": trials}
-    truth |= {**vars(players), "accuracy": accuracy, "cap": cap}
-    truth["coefficients"] = {**RATINGS, "subtracts": players.subtracting, "likely": LIKELY}
-    events = _events(table[table["scanned"] == 1], plan, resampler.generator("times"))
-    return SkillLuck(trials=table, events=events, truth=truth)
 
 
 def _scores(

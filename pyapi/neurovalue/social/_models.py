@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,8 @@ from neurovalue.social._trials import RATINGS, SocialTrials
 from neurovalue.stats._gls import fit_gls
 from neurovalue.stats._means import Estimate, t_estimate
 from neurovalue.stats._panel import INTERCEPT, ChiSquare, PanelData, RandomEffectsFit
-from neurovalue.stats._random_logit import RandomEffectsLogit, bootstrap, fit_logit
+from neurovalue.stats._random_logit import RandomEffectsLogit, bootstrap, fit_logit, with_slopes
+from neurovalue.stats._random_slopes import slope_names
 
 MERIT = "skill"
 SIGNALLING = "maxother:skill"
@@ -30,7 +32,10 @@ class Specification:
     ratio_tests: tuple[str, ...] = ()
     only_where_possible: bool = False
     """Without the trials in which nobody else has a point to lose."""
-    any_shape: bool = False
+    shape: Literal["straight", "smooth", "steps"] = "straight"
+    """Of the response to the best other score, beyond the terms, which both games share."""
+    slopes: tuple[str, ...] = ()
+    """The terms in which people differ."""
 
     @property
     def is_logit(self) -> bool:
@@ -43,16 +48,27 @@ _BEST = ("maxother", SIGNALLING)
 _WORST = ("minother", "minother:skill")
 _EXPERIENCE = ("score", "skill_games:skill", "skill_games:skill:maxother")
 _DECISION = (*_OWN, MERIT, *_BEST)
+_OWN_WAYS = (MERIT, *_BEST)
 MAIN = "adjusted"
+SMOOTH = "smooth"
+SLOPES = "slopes"
 FLEXIBLE = "flexible"
 PUBLISHED = "table7_m2"
 SHAPE = "shape"
 SPECIFICATIONS = {
     MAIN: Specification("subtracts", _DECISION, (MERIT, SIGNALLING), only_where_possible=True),
-    FLEXIBLE: Specification("subtracts", _DECISION, only_where_possible=True, any_shape=True),
+    FLEXIBLE: Specification("subtracts", _DECISION, only_where_possible=True, shape="steps"),
+    SMOOTH: Specification("subtracts", _DECISION, only_where_possible=True, shape="smooth"),
+    SLOPES: Specification(
+        "subtracts", _DECISION, only_where_possible=True, shape="smooth", slopes=_OWN_WAYS
+    ),
     # Without a term for the game, a constant difference between the games would pass for a slope.
     **{
-        f"{FLEXIBLE}_{rating}": Specification(rating, _DECISION, any_shape=True)
+        f"{FLEXIBLE}_{rating}": Specification(rating, _DECISION, shape="steps")
+        for rating in RATINGS
+    },
+    **{
+        f"{SLOPES}_{rating}": Specification(rating, _DECISION, shape="steps", slopes=_OWN_WAYS)
         for rating in RATINGS
     },
     **{
@@ -84,6 +100,8 @@ class Term:
     """Of a logit, as are the two marginal effects."""
     effect_at_zero: float = math.nan
     effect_integrated: float = math.nan
+    person_sd: float = math.nan
+    """Of people's own coefficients, in a model with random slopes."""
 
 
 @result
@@ -116,9 +134,14 @@ def panel_of(trials: SocialTrials, spec: Specification) -> PanelData:
     y = trials[spec.outcome][rows]
     person = trials.person[rows]
     columns = {INTERCEPT: np.ones(len(y)), **{term: trials[term][rows] for term in spec.terms}}
-    if spec.any_shape:
+    if spec.shape != "straight":
         columns |= shape_terms(
-            columns["score"], columns["maxother"], y, person, binary=spec.is_logit
+            columns["score"],
+            columns["maxother"],
+            y,
+            person,
+            binary=spec.is_logit,
+            smooth=spec.shape == "smooth",
         )
     left_out = f"{counted(int((~known).sum()), 'trial')} without an answer left out."
     x = np.column_stack(list(columns.values()))
@@ -126,9 +149,16 @@ def panel_of(trials: SocialTrials, spec: Specification) -> PanelData:
     try:
         return PanelData.of(list(columns), x, y, person, *flags)
     except InputError as cause:
-        if spec.any_shape and "follows from" in str(cause):
+        if spec.shape != "straight" and "follows from" in str(cause):
             raise Unfit("the two games have too few scores in common") from None
         raise
+
+
+def fit_panel(panel: PanelData, spec: Specification) -> RandomEffectsFit:
+    slopes = slope_names(spec.slopes, panel)
+    if not spec.is_logit:
+        return fit_gls(panel, slopes)
+    return with_slopes(panel, slopes) if slopes else fit_logit(panel)
 
 
 def _without(panel: PanelData, terms: Collection[str]) -> RandomEffectsLogit:
@@ -144,17 +174,20 @@ def fit_model(
     spec = SPECIFICATIONS[name]
     draws = None
     ratios = {}
-    extras = {}
+    extras: dict[str, dict[str, Any]] = {}
     try:
         panel = panel_of(trials, spec)
-        fit: RandomEffectsFit = fit_logit(panel) if spec.is_logit else fit_gls(panel)
+        fit = fit_panel(panel, spec)
     except MissingExtra:
         raise
     except InputError as cause:
         why = _of_people(str(cause)).removesuffix(".")
         raise Unfit(why[0].lower() + why[1:]) from None
     flags = [_of_people(flag) for flag in fit.flags]
-    if isinstance(fit, RandomEffectsLogit) and not math.isnan(fit.loglik):
+    if fit.group_cov is not None:
+        spreads = np.sqrt(fit.group_cov.to_numpy().diagonal()).tolist()
+        extras = {t: {"person_sd": sd} for t, sd in zip(fit.group_cov.index, spreads, strict=True)}
+    elif isinstance(fit, RandomEffectsLogit) and not math.isnan(fit.loglik):
         boot = bootstrap(fit, resampler, n_resamples, name)
         draws = boot.distribution
         effects = fit.marginal_effects.reindex(fit.coef.index)
@@ -200,4 +233,6 @@ def fit_model(
 
 
 def _of_people(text: str) -> str:
-    return text.replace("groups", "people").replace("group", "person")
+    return (
+        text.replace("groups'", "people's").replace("groups", "people").replace("group", "person")
+    )

@@ -4,6 +4,8 @@ The games pay differently: a skill game gives 0 or about 7, and a luck game 0 to
 lines alone, a bend that is common to both looks like a difference between them.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,12 +18,13 @@ _LEAST_PEOPLE = 3
 
 
 def shape_terms(
-    score: Floats, best: Floats, y: Floats, person: Codes, *, binary: bool
+    score: Floats, best: Floats, y: Floats, person: Codes, *, binary: bool, smooth: bool
 ) -> dict[str, Floats]:
     """A step at each best other score, and terms for being behind and for having won nothing.
 
-    Levels are pooled until enough people show each outcome in them. A term that follows from the
-    others and the straight lines is left out.
+    If `smooth`, a parabola takes the place of the steps. Levels are pooled until enough people
+    show each outcome in them. A term that follows from the others and the straight lines is left
+    out.
     """
 
     def informative(rows: NDArray[np.bool_]) -> bool:
@@ -30,9 +33,9 @@ def shape_terms(
 
     levels = np.unique(best)
     edges = levels[:-1] if len(levels) <= _MOST_LEVELS else quantile_edges(np.sort(best), 8)
-    candidates = {}
+    candidates: dict[str, NDArray[Any]] = {"maxother²": best**2} if smooth else {}
     below = -np.inf
-    for edge in edges.tolist():
+    for edge in [] if smooth else edges.tolist():
         if informative((best > below) & (best <= edge)) and informative(best > edge):
             candidates[f"maxother > {edge:g}"] = best > edge
             below = edge

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from neurovalue._errors import InputError
 from neurovalue._results import Floats
 from neurovalue._wording import counted
 from neurovalue.games._protocol import MOST_RATING
+from neurovalue.social._slips import REASON, find_slips, in_words
 from neurovalue.tables import Role, Table
 from neurovalue.tables._codes import Codes, combine, distinct, first_rows
 from neurovalue.tables._sheet import quoted
@@ -41,6 +43,10 @@ class SocialTrials:
         """A variable, or a product such as score:skill."""
         return functools.reduce(np.multiply, [self.variables[name] for name in term.split(":")])
 
+    def without(self, rows: Codes) -> "SocialTrials":
+        variables = {name: np.delete(column, rows) for name, column in self.variables.items()}
+        return SocialTrials(variables, np.delete(self.person, rows), self.names)
+
     def lacking(self, *terms: str) -> list[str]:
         return sorted({name for term in terms for name in term.split(":")} - set(self.variables))
 
@@ -54,8 +60,13 @@ def _person(table: Table) -> Codes:
     return combine(table.labels["session"].codes if table.has("session") else 0 * subject, subject)
 
 
-def check_trials(table: Table, *, everyone: bool) -> Table:
+class Checked(NamedTuple):
+    table: Table
     """The rows to analyse, with each one's number of skill games so far."""
+    flags: list[str]
+
+
+def check_trials(table: Table, *, everyone: bool) -> Checked:
     table = table.drop_missing("subject", "session", "trial", "skill")
     table = table.drop(table.copies(), "duplicates an earlier row")
     n = table.numbers
@@ -86,6 +97,13 @@ def check_trials(table: Table, *, everyone: bool) -> Table:
     table = replace(table, numbers={**n, "skill_games": experience})
     if distinct(person) > distinct(table.labels["subject"].codes):
         table = table.noted("A subject's label in another session is taken for another person.")
+    slips = find_slips(table)
+    analysed = np.ones(len(table), np.bool_)
+    if table.has("scanned") and not everyone and (n["scanned"] == 1).any():
+        analysed = n["scanned"] == 1
+    flags = in_words(table, slips, analysed)
+    has_slip = np.any([cells.any(axis=1) for cells in slips.values()], axis=0)
+    table = table.drop(has_slip & analysed, REASON)
     if table.has("scanned") and not everyone:
         table = _scanned_only(table.drop_missing("scanned"))
     table = table.drop_missing("score", "other1", "other2")
@@ -96,7 +114,7 @@ def check_trials(table: Table, *, everyone: bool) -> Table:
         )
     if len(np.unique(table.numbers["skill"])) < 2:
         raise InputError(f"{table.source}: every trial is of one game. The analysis compares both.")
-    return table
+    return Checked(table, flags)
 
 
 def _scanned_only(table: Table) -> Table:
@@ -109,9 +127,8 @@ def _scanned_only(table: Table) -> Table:
     return table.drop(scanned == 0, "the person was not scanned (--everyone keeps them)")
 
 
-def derive(table: Table, likely_above: float) -> SocialTrials:
-    n = table.numbers
-    person = _person(table)
+def variables_of(n: Mapping[str, Floats], likely_above: float) -> dict[str, Floats]:
+    """The table's numbers, with those that follow from them."""
     best = np.maximum(n["other1"], n["other2"])
     worst = np.minimum(n["other1"], n["other2"])
     variables = {**n, "maxother": best, "minother": worst, "rscore": n["score"] - best}
@@ -119,10 +136,15 @@ def derive(table: Table, likely_above: float) -> SocialTrials:
     if "likely" in n:
         variables["expects"] = np.where(np.isnan(n["likely"]), np.nan, n["likely"] > likely_above)
         variables["belief"] = n["likely"] / MOST_RATING
+    return variables
+
+
+def derive(table: Table, likely_above: float) -> SocialTrials:
+    person = _person(table)
     subject = table.labels["subject"]
     session = table.labels.get("session")
     names = tuple(
         (subject.names[subject.codes[row]], session.names[session.codes[row]] if session else None)
         for row in first_rows(person)
     )
-    return SocialTrials(variables, person, names)
+    return SocialTrials(variables_of(table.numbers, likely_above), person, names)

@@ -1,13 +1,16 @@
 """Random-effects GLS, through linearmodels."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from neurovalue._errors import InputError, MissingExtra
 from neurovalue._results import Floats
+from neurovalue.resampling import single_threaded_blas
 from neurovalue.stats._panel import ZERO_VARIANCE, PanelData, RandomEffectsFit, jackknife_se
+from neurovalue.stats._random_slopes import fit_linear, slope_names
 
 _UNEQUAL = (
     "The groups differ much in size, which makes the variance between them unreliable, and the "
@@ -15,7 +18,9 @@ _UNEQUAL = (
 )
 
 
-def random_effects_gls(formula: str, table: pd.DataFrame, *, group: str) -> RandomEffectsFit:
+def random_effects_gls(
+    formula: str, table: pd.DataFrame, *, group: str, slopes: str | Sequence[str] | None = None
+) -> RandomEffectsFit:
     """Fit a linear model with a random intercept for each group.
 
     The variances are Swamy and Arora's, in linearmodels' variant, which for groups of unequal size
@@ -29,6 +34,9 @@ def random_effects_gls(formula: str, table: pd.DataFrame, *, group: str) -> Rand
         Rows with a missing value are left out, with a flag.
     group : str
         The column that names each row's group.
+    slopes : str or list of str, optional
+        Terms in which each group has a slope of its own. All of a group's effects may go together.
+        The model is then fitted by restricted likelihood, as by lme4's `lmer`.
 
     Returns
     -------
@@ -43,10 +51,37 @@ def random_effects_gls(formula: str, table: pd.DataFrame, *, group: str) -> Rand
     >>> print(fit.coef["score"] < 0)
     True
     """
-    return fit_gls(PanelData.from_formula(formula, table, group))
+    panel = PanelData.from_formula(formula, table, group)
+    return fit_gls(panel, slope_names(slopes, panel))
 
 
-def fit_gls(panel: PanelData) -> RandomEffectsFit:
+def fit_gls(panel: PanelData, slopes: Sequence[str] = ()) -> RandomEffectsFit:
+    return _with_slopes(panel, slopes) if slopes else _with_intercepts(panel)
+
+
+def _with_slopes(panel: PanelData, slopes: Sequence[str]) -> RandomEffectsFit:
+    effects = panel.groups * (len(slopes) + 1)
+    if len(panel.y) <= effects:
+        raise InputError(f"{len(panel.y):,} rows cannot show {effects:,} intercepts and slopes.")
+    _refuse_exact_fit(panel)
+    with single_threaded_blas():
+        return RandomEffectsFit(**fit_linear(panel, slopes).as_fields(panel))
+
+
+def _group_means(panel: PanelData) -> Floats:
+    """Of the terms, and then of the outcome."""
+    sums = np.add.reduceat(np.column_stack([panel.x, panel.y]), panel.starts[:-1])
+    return np.asarray(sums / np.diff(panel.starts)[:, None])
+
+
+def _refuse_exact_fit(panel: PanelData) -> None:
+    within = np.column_stack([panel.x, panel.y]) - _group_means(panel)[panel.group]
+    misfit = within[:, -1] - within[:, :-1] @ np.linalg.lstsq(within[:, :-1], within[:, -1])[0]
+    if not np.abs(misfit).max() > 1e-10 * np.abs(panel.y).max():
+        raise InputError("Within groups, the outcome is constant or fits exactly, with no error.")
+
+
+def _with_intercepts(panel: PanelData) -> RandomEffectsFit:
     try:
         from linearmodels.panel import RandomEffects
     except ImportError:
@@ -59,12 +94,8 @@ def fit_gls(panel: PanelData) -> RandomEffectsFit:
             f"To estimate both variances, {len(terms)} terms need more than {len(terms)} groups, "
             f"and as many rows again. There are {n:,} rows in {panel.groups:,} groups."
         )
-    means = np.add.reduceat(np.column_stack([panel.x, panel.y]), panel.starts[:-1])
-    means /= np.diff(panel.starts)[:, None]
-    within = np.column_stack([panel.x, panel.y]) - means[group]
-    misfit = within[:, -1] - within[:, :-1] @ np.linalg.lstsq(within[:, :-1], within[:, -1])[0]
-    if not np.abs(misfit).max() > 1e-10 * np.abs(panel.y).max():
-        raise InputError("Within groups, the outcome is constant or fits exactly, with no error.")
+    _refuse_exact_fit(panel)
+    means = _group_means(panel)
     index = pd.MultiIndex.from_arrays([group, np.arange(n) - panel.starts[group]])
     scale = np.abs(panel.x).max(axis=0)  # linearmodels judges the rank without scaling
     fit = RandomEffects(

@@ -1,5 +1,7 @@
 """Values that are probably slips, or codes for missing."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from neurovalue._results import Floats
@@ -9,11 +11,21 @@ _OUTLYING_SHARE = 0.02
 _OUTLYING_GAP = 0.75  # times the range of the other values
 
 
-def outlying_values(value: Floats) -> tuple[float, str | None]:
-    """Look for a few values beyond a gap that is about as wide as all the others' range.
+class UsualRange(NamedTuple):
+    low: float
+    high: float
+    caution: str | None
+    """If any value lies outside."""
 
-    Gives the span of the others, and a caution if there are any.
-    """
+
+def outlying_values(value: Floats) -> tuple[float, str | None]:
+    """The span of the usual values, and a caution if there are others."""
+    usual = usual_range(value)
+    return usual.high - usual.low, usual.caution
+
+
+def usual_range(value: Floats) -> UsualRange:
+    """Without a few values beyond a gap that is about as wide as all the others' range."""
     ordered = np.sort(value)
     ends = []
     caution = None
@@ -31,4 +43,5 @@ def outlying_values(value: Floats) -> tuple[float, str | None]:
                 f"while the others stop at {tail[gap]:g}. Those rows dominate the fits. "
                 "Check for a typing error, or a code for missing."
             )
-    return ends[0] - ends[1], caution
+    high, low = ends
+    return UsualRange(low, high, caution)

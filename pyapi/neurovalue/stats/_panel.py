@@ -129,6 +129,8 @@ class RandomEffectsFit(Result):
         How many there are.
     flags : tuple of str
         All that qualifies the fit, and why any number is NaN.
+    group_cov : pandas.DataFrame or None
+        With `slopes`, the covariance of the groups' intercepts and slopes.
 
     Examples
     --------
@@ -147,6 +149,7 @@ class RandomEffectsFit(Result):
     n: int
     groups: int
     flags: tuple[str, ...]
+    group_cov: pd.DataFrame | None = None
     _ALSO_SHOWN = ("pvalues",)
 
     def to_frame(self) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -25,6 +26,7 @@ from neurovalue.stats._panel import (
     chi_square,
     jackknife_se,
 )
+from neurovalue.stats._random_slopes import SlopesRefit, fit_logit_with_slopes, slope_names
 from neurovalue_core.quadrature import Likelihood
 
 _NODES = (8, 16, 32, 64, 128, 256)
@@ -130,10 +132,12 @@ class RandomEffectsLogit(RandomEffectsFit):
         How many there are.
     flags : tuple of str
         All that qualifies the fit, and why any number is NaN.
+    group_cov : pandas.DataFrame or None
+        With `slopes`, the covariance of the groups' intercepts and slopes.
     loglik : float
         The log-likelihood at its maximum.
     nodes : int
-        Of the quadrature.
+        Of the quadrature. With `slopes` it is 1, which is Laplace's approximation.
     marginal_effects : pandas.DataFrame
         The change in probability for a unit of each term alone, averaged over the rows: `at_zero`
         for a group whose effect is 0, and `integrated` over all groups.
@@ -150,7 +154,7 @@ class RandomEffectsLogit(RandomEffectsFit):
     loglik: float
     nodes: int
     marginal_effects: pd.DataFrame
-    _refit: Refit | None = dataclasses.field(repr=False)
+    _refit: Refit | SlopesRefit | None = dataclasses.field(repr=False)
     _design: Floats | None = dataclasses.field(default=None, repr=False)
     """As it was given, to tell a checkpoint by."""
 
@@ -169,6 +173,9 @@ class RandomEffectsLogit(RandomEffectsFit):
         """
         if not set(reduced.coef.index) < set(self.coef.index) or reduced.n != self.n:
             raise InputError("The reduced model must have the same rows, and some of the terms.")
+        own, theirs = ([] if f.group_cov is None else list(f.group_cov) for f in (self, reduced))
+        if own != theirs:
+            raise InputError("Both models must have the same random slopes.")
         gain = float(np.maximum(2 * (self.loglik - reduced.loglik), 0))
         return chi_square(gain, len(self.coef) - len(reduced.coef))
 
@@ -220,7 +227,9 @@ def bootstrap(
     )
 
 
-def random_effects_logit(formula: str, table: pd.DataFrame, *, group: str) -> RandomEffectsLogit:
+def random_effects_logit(
+    formula: str, table: pd.DataFrame, *, group: str, slopes: str | Sequence[str] | None = None
+) -> RandomEffectsLogit:
     """Fit a logit with a normal intercept for each group.
 
     The likelihood is integrated by adaptive Gauss-Hermite quadrature, with the nodes doubled until
@@ -234,6 +243,9 @@ def random_effects_logit(formula: str, table: pd.DataFrame, *, group: str) -> Ra
         Rows with a missing value are left out, with a flag.
     group : str
         The column that names each row's group.
+    slopes : str or list of str, optional
+        Terms in which each group has a slope of its own. All of a group's effects may go together.
+        The likelihood is then Laplace's approximation, as in lme4's `glmer`.
 
     Returns
     -------
@@ -248,8 +260,30 @@ def random_effects_logit(formula: str, table: pd.DataFrame, *, group: str) -> Ra
     >>> fit.coef.index.tolist()
     ['Intercept', 'skill']
     """
+    panel = PanelData.from_formula(formula, table, group)
+    names = slope_names(slopes, panel)
     with single_threaded_blas():
-        return fit_logit(PanelData.from_formula(formula, table, group))
+        return with_slopes(panel, names) if names else fit_logit(panel)
+
+
+def with_slopes(panel: PanelData, slopes: Sequence[str]) -> RandomEffectsLogit:
+    plain = fit_logit(panel, robust=False)
+    if math.isnan(plain.loglik):
+        return plain
+    fit, refit = fit_logit_with_slopes(
+        panel, slopes, np.asarray(plain.coef, np.float64), plain.sigma_u
+    )
+    varying = panel.x[:, [panel.terms.index(name) for name in slopes]]
+    loads = np.column_stack([np.ones(len(varying)), varying])
+    variances = ((loads @ fit.group_cov.to_numpy()) * loads).sum(axis=1)
+    return RandomEffectsLogit(
+        **fit.as_fields(panel),
+        loglik=fit.loglik,
+        nodes=1,
+        marginal_effects=_marginal_effects(panel, fit.coef, np.sqrt(variances.clip(0))),
+        _refit=refit,
+        _design=np.column_stack([panel.x, varying]),
+    )
 
 
 def fit_logit(panel: PanelData, *, robust: bool = True) -> RandomEffectsLogit:
@@ -353,14 +387,17 @@ def _effects(sigma: float) -> tuple[Floats, Floats]:
     return sigma * z, weights / weights.sum()
 
 
-def _marginal_effects(panel: PanelData, coef: Floats, sigma: float) -> pd.DataFrame:
+def _marginal_effects(panel: PanelData, coef: Floats, sigma: float | Floats) -> pd.DataFrame:
+    """`sigma` is the SD of the groups' effects, which random slopes make differ by row."""
     eta = panel.x @ coef
+    widest = float(np.max(sigma))
+    share = sigma / (widest or 1)
 
     def mean_slope(effect: float) -> float:
-        p = special.expit(eta + effect)
+        p = special.expit(eta + share * effect)
         return float(np.mean(p * (1 - p)))
 
-    slopes = mean_slope(0), sum(w * mean_slope(u) for u, w in zip(*_effects(sigma), strict=True))
+    slopes = mean_slope(0), sum(w * mean_slope(u) for u, w in zip(*_effects(widest), strict=True))
     effects = pd.DataFrame(np.outer(coef, slopes), list(panel.terms), ["at_zero", "integrated"])
     return effects.drop(INTERCEPT, errors="ignore")
 

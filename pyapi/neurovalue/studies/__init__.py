@@ -27,6 +27,8 @@ if TYPE_CHECKING:  # these give editors the types of the studies, which work wit
     from neurovalue.studies._search.result import SearchResult as SearchResult
     from neurovalue.studies._social.pipeline import social as social
     from neurovalue.studies._social.result import SocialResult as SocialResult
+    from neurovalue.studies._social_power.pipeline import social_power as social_power
+    from neurovalue.studies._social_power.result import SocialPowerResult as SocialPowerResult
     from neurovalue.studies._timing.pipeline import timing as timing
     from neurovalue.studies._timing.result import TimingResult as TimingResult
 

@@ -46,6 +46,7 @@ STUDIES = (
     Study("fmri", command="fmri"),
     Study("power", command="power"),
     Study("risk_power", command="power risky-choice"),
+    Study("social_power", command="power skill-luck"),
     Study("timing", command="rig timing"),
 )
 BY_ANALYSIS = {study.analysis: study for study in STUDIES}

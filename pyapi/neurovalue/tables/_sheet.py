@@ -47,6 +47,8 @@ class Sheet:
     """For a column's position, the labels that the user named. None of them counts as missing."""
     joined: Mapping[int, "Joined"] = field(default_factory=dict)
     """For the position of each column that came from another sheet, where its cells lie."""
+    origin: NDArray[np.intp] | None = None
+    """Each row's row in the user's DataFrame, if one of those became several."""
 
     @classmethod
     def of(cls, table: pd.DataFrame) -> Self:
@@ -69,7 +71,8 @@ class Sheet:
 
     def place(self, row: int) -> str:
         if self.lines is None:
-            return f"{self.source}, row {row} (counted from 0)"
+            own = row if self.origin is None else self.origin[row]
+            return f"{self.source}, row {own} (counted from 0)"
         return f"{self.source}, {'line' if self.tab is None else 'row'} {self.lines[row]}"
 
     def find(self, name: str) -> int | None:

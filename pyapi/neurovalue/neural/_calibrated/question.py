@@ -14,7 +14,7 @@ from neurovalue.neural._calibrated.prepare import (
     PreparedPopulation,
 )
 from neurovalue.neural._calibrated.spacing import Spacing, fit_spacing
-from neurovalue.neural._calibrated.statistic import FlipOutcome, outcome, ratio_job
+from neurovalue.neural._calibrated.statistic import FlipOutcome, Ratios, outcome, ratio_job
 from neurovalue.neural._calibrated.vectors import squares
 from neurovalue.resampling import Resampler
 
@@ -64,10 +64,13 @@ class Question:
     def parts(self) -> Parts:
         return parts_of(self.hypothesis, is_bend=self.test == "bend")
 
-    def run(self, resampler: Resampler, n_resamples: int) -> FlipOutcome:
+    def flip(self, resampler: Resampler, n_resamples: int) -> Ratios:
         job = ratio_job(self.hypothesis, is_bend=self.test == "bend")
         flipped = resampler.run(job, n_resamples, f"{self.test} flips")
-        return outcome(job.observed()[:, 0], flipped[:, :, 0])
+        return Ratios(job.observed()[:, 0], flipped[:, :, 0])
+
+    def run(self, resampler: Resampler, n_resamples: int) -> FlipOutcome:
+        return outcome(*self.flip(resampler, n_resamples))
 
     def without_each_session(self, resampler: Resampler, n_resamples: int) -> dict[int, float]:
         """The p-value without each session, by its code. The spacing is not fitted again."""

@@ -142,6 +142,13 @@ def _sessions(hypothesis: Hypothesis) -> Sessions:
     )
 
 
+class Ratios(NamedTuple):
+    observed: Singles
+    """(KINDS, DEGREES)."""
+    flipped: Singles
+    """(resamples, KINDS, DEGREES)."""
+
+
 class FlipOutcome(NamedTuple):
     """Of the kind of flip that gave the larger p-value."""
 

@@ -14,6 +14,7 @@ from neurovalue.io._sheets import Paths
 from neurovalue.neural._accidents.screen import Screened, screen
 from neurovalue.neural._comparison import compare_groups
 from neurovalue.neural._curvature import CurvatureResult, calibrated_tests, with_screening
+from neurovalue.neural._decoy_test import decoy_test
 from neurovalue.neural._design import HeldEqual, TrialDesign
 from neurovalue.neural._linearized import LEAST_BINS
 from neurovalue.neural._recording import Exclusion, SpikeRecording
@@ -177,6 +178,7 @@ def geometry(
         picture = claim.picture(tested.bend, design, recording.is_count, settings)
         contributions = claim.contributions(tested.bend, recording, design)
         curvature = with_screening(tested.result, screened)
+        slope_test = decoy_test(tested.bend, tested.bend_ratios)
         del tested, question  # their panels are several times the size of the table
         groups = None
         if labels and settings.compare:
@@ -184,6 +186,7 @@ def geometry(
         tuned, untuned = tuning(recording, design, Bins(settings.most_bins, edges), driver, n)
         parts = analyse_population(recording, settings, driver, decoders=True)
         decoy, unsplit, undone = analyse_decoys(recording, parts, settings, driver)
+        decoy = replace(decoy, test=slope_test)
         offers = _subsets(recording, design, settings, driver)
     excluded = [*untuned, *curvature.excluded, *parts.excluded, *unsplit, *offers.excluded]
     return GeometryResult(

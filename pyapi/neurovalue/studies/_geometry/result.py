@@ -9,6 +9,7 @@ from neurovalue.neural._comparison import Groups
 from neurovalue.neural._curvature import CurvatureResult
 from neurovalue.neural._decoding import Decoding
 from neurovalue.neural._decoy_effect import DecoyEffect, Slopes
+from neurovalue.neural._decoy_test import DecoyTest
 from neurovalue.neural._manifold import Components, Distances
 from neurovalue.neural._normalisation import Shift
 from neurovalue.neural._published import PublishedTest
@@ -33,7 +34,7 @@ class GeometryVerdict:
     published: str
     """What the published test says, and how far it can be trusted on these data."""
     decoy: str = ""
-    """The held-out decoy slope beside its control, where there is one."""
+    """The calibrated test of the decoy slope, and the held-out slope beside its control."""
     removed_by: tuple[str, ...] = ()
     """The changes under which the finding is no longer significant."""
     holds: str = ""
@@ -159,6 +160,8 @@ class SimulatedDecoys:
 class Decoys(DecoyPair):
     """The top pair, and all else that concerns decoys."""
 
+    test: DecoyTest | None = None
+    """The calibrated test. None only in results of format 1."""
     middle: DecoyPair | None = None
     normalisation: Normalisation | None = None
     simulated: Mapping[str, SimulatedDecoys] = field(default_factory=dict)

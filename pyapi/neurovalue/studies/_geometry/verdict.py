@@ -1,10 +1,12 @@
 """From two p-values to plain words."""
 
 import math
+from collections.abc import Sequence
 
-from neurovalue._wording import fixed, listing, percent, sampled_p
+from neurovalue._wording import fixed, listing, p_equals, percent, sampled_p
 from neurovalue.neural._comparison import Groups
 from neurovalue.neural._curvature import CalibratedTest, CurvatureResult
+from neurovalue.neural._decoy_test import DecoyTest
 from neurovalue.neural._published import PublishedTest
 from neurovalue.neural._robustness import Robustness
 from neurovalue.stats._pvalues import ALPHA, Comparison
@@ -45,7 +47,7 @@ def verdict(
         explanation=" ".join(filter(None, (explanation, _held_equal(settings)))),
         cautions=tuple(cautions),
         published=_published(published),
-        decoy=_decoy(decoy),
+        decoy=" ".join(filter(None, (_decoy_test(decoy.test, failed), _decoy(decoy)))),
         removed_by=tuple(check.change for check in failed),
         holds=holds,
         noise=support.noise(curvature.noise, curvature.neurons),
@@ -62,6 +64,21 @@ def _held_equal(settings: GeometrySettings) -> str:
     return " ".join(said)
 
 
+def _decoy_test(test: DecoyTest | None, failed: Sequence[object]) -> str:
+    if test is None or test.reason:
+        return f"The decoy slope could not be tested, because {test.reason}." if test else ""
+    found = "does not clearly predict a decoy effect"
+    if test.pvalue <= ALPHA:
+        found = "predicts a decoy effect" + (", with the same exceptions" if failed else "")
+    low, high = (fixed(end, 3) for end in test.interval)
+    return (
+        f"This code {found}. For decoders with endless trials, the decoy slope is "
+        f"{fixed(test.slope, 3)} (95% interval {low} to {high}; {p_equals(test.pvalue)} against "
+        "straight codes with the same noise). It is the change in accuracy between the top two "
+        "values as the worst offer goes from 0 to 1."
+    )
+
+
 def _decoy(decoy: Decoys) -> str:
     data = decoy.held_out.slope
     control = decoy.held_out.control.slope
@@ -73,9 +90,8 @@ def _decoy(decoy: Decoys) -> str:
     if abs(accuracy - 0.5) < _NEAR_CHANCE:
         weak = ", too near chance for the slope to mean much"
     return (
-        f"On held-out trials, the decoy slope is {fixed(data, 3)}{beside}. It is the change in "
-        "accuracy between the top two bins as the worst offer goes from 0 to 1, and is a "
-        f"description, not a test. That accuracy is {percent(accuracy)} on average{weak}."
+        f"For the paper's decoders, on held-out trials, the slope is {fixed(data, 3)}{beside}, "
+        f"which is only a description. Their accuracy is {percent(accuracy)} on average{weak}."
     )
 
 

@@ -18,6 +18,20 @@ def command(
     column: options.Column = None,
     where: options.Where = None,
     encoding: options.Encoding = None,
+    attribute: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A column to fit subjective value from. Repeatable."),
+    ] = None,
+    offer: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="An offer, where each row is a trial. Repeatable."),
+    ] = None,
+    geometry: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="The results of geometry, to predict a decoy effect from."
+        ),
+    ] = None,
     distinct_offers: Annotated[
         bool, typer.Option("--distinct-offers", help="Fit the geometric law to offers, not looks.")
     ] = False,
@@ -33,9 +47,9 @@ def command(
     scheduler: options.Scheduler = None,
     checkpoint: options.Checkpoint = None,
 ) -> None:
-    """Analyse menu-search behaviour, and test it for decoy effects.
+    """Analyse menu-search behaviour, and test choices for decoy and other context effects.
 
-    Give a row for each look at an offer, in order, with the columns session, trial, offer, value and accepted. Add subject and menu_size if you have them.
+    Give a row for each look at an offer, in order, with the columns session, trial, offer, value and accepted. Add subject, available and menu_size if you have them. A row for each offer will do, and so will a row for each trial, with columns such as value1, value2, value3 and choice.
     """  # noqa: E501 (the help keeps line breaks)
     columns = options.column_names(column)
     wanted = options.conditions(where)
@@ -46,6 +60,9 @@ def command(
             columns=columns,
             where=wanted,
             encoding=encoding,
+            attributes=attribute,
+            offers=offer,
+            geometry=geometry,
             distinct_offers=distinct_offers,
             look_ms=look_ms,
             overhead_ms=overhead_ms,
@@ -59,7 +76,8 @@ def command(
     report = save_report(result, out, workers)
     verdict = result.verdict
     say(verdict.headline, bold=True)
-    for paragraph in (verdict.explanation, verdict.published):
+    tested = verdict.explanation, verdict.value, verdict.placebo, verdict.neurons, *verdict.context
+    for paragraph in filter(None, (*tested, verdict.rules, verdict.published)):
         say(paragraph)
         print()
     say(f"{verdict.behaviour} Seed {result.settings.seed}.")

@@ -11,15 +11,16 @@ from matplotlib.typing import ColorType
 from neurovalue._results import Floats
 from neurovalue._wording import number, p_equals
 from neurovalue.presentation._canvas import Canvas, Drawings
-from neurovalue.presentation._style import GREY, INK, LOW, blank, strips, whole_ticks
+from neurovalue.presentation._style import GREY, HIGH, INK, LOW, blank, strips, whole_ticks
 from neurovalue.search._acceptance import logistic_curve
 from neurovalue.search._curves import Curve
 from neurovalue.search._difficulty import Difficulty
+from neurovalue.search._effects import ContextEffect
 from neurovalue.search._equation7 import DECOY, DecoyModel
 from neurovalue.search._returns import MOST_RETURNS, Returns
 from neurovalue.search._stopping import geometric_law
 from neurovalue.search._trials import LEAST_SESSION_TRIALS
-from neurovalue.studies._search.result import SearchResult
+from neurovalue.studies._search.result import NeuralLink, SearchResult, tenth_of
 
 OUTCOMES = {"chose_best": "Chose the best (%)", "returned": "Returned (%)"}
 _MOST_VIEWED = 15
@@ -102,10 +103,11 @@ def returns(found: Returns, rates: Sequence[float], canvas: Canvas) -> None:
     targets.set(title="Where they go", ylabel="Returns (%)")
 
 
-def difficulty(found: Difficulty, canvas: Canvas) -> None:
-    panels = canvas.grid(1, 4, 1.3)
+def difficulty(found: Difficulty, has_looks: bool, canvas: Canvas) -> None:
     kinds = {"best": "Best value", "gap": "Best less second"}
-    cells = [(outcome, kind) for outcome in OUTCOMES for kind in kinds]
+    outcomes = list(OUTCOMES) if has_looks else ["chose_best"]
+    cells = [(outcome, kind) for outcome in outcomes for kind in kinds]
+    panels = canvas.grid(1, len(cells), 1.3)
     for panel, (outcome, kind) in zip(panels, cells, strict=True):
         curve = getattr(getattr(found, outcome), kind).curve
         _percent(panel, curve)
@@ -131,13 +133,48 @@ def decoy(model: DecoyModel, outcome: str, canvas: Canvas) -> None:
         slopes.axhline(0, color=GREY, lw=0.6, zorder=0)
 
 
+def _interval(panel: Axes, x: float, mean: float, interval: tuple[float, float]) -> None:
+    panel.vlines(x, *interval, HIGH, lw=1.6, zorder=3)
+    panel.plot(x, mean, "o", color=HIGH, ms=4, zorder=3)
+
+
+def context(effects: Mapping[str, ContextEffect], canvas: Canvas) -> None:
+    (panel,) = canvas.grid(1, 1, 1.7)
+    own = [100 * np.array([e.mean for e in each.people.values()]) for each in effects.values()]
+    strips(panel, range(len(own)), own, GREY, 0.3)
+    for x, effect in enumerate(effects.values()):
+        low, high = effect.interval
+        _interval(panel, x + 0.28, 100 * effect.mean, (100 * low, 100 * high))
+    panel.axhline(0, color=GREY, lw=0.6, zorder=0)
+    panel.set_xticks(range(len(own)), [name.capitalize() for name in effects])
+    panel.set(ylabel="Share beyond the model's\n(percentage points)", xlim=(-0.7, len(own) - 0.3))
+
+
+def neurons(result: SearchResult, link: NeuralLink, canvas: Canvas) -> None:
+    (panel,) = canvas.grid(1, 1, 1.5)
+    shown = result.decoy.chose_best.adjusted
+    step = 100 * tenth_of(result.settings, result.data)
+    pairs = (link.predicted, link.predicted_interval), (shown.mean, shown.interval)
+    for x, (mean, (low, high)) in enumerate(pairs):
+        _interval(panel, x, step * mean, (step * low, step * high))
+    panel.axhline(0, color=GREY, lw=0.6, zorder=0)
+    panel.set_xticks([0, 1], ["The neurons predict", "The chooser shows"])
+    panel.set(ylabel="Decoy effect\n(percentage points)", xlim=(-0.7, 1.7))
+
+
 def drawings(result: SearchResult) -> Drawings:
-    draw: Drawings = {"choices": partial(choices, result)}
+    draw: Drawings = {}
+    if tested := {name: e for name, e in vars(result.context).items() if not e.reason}:
+        draw["context"] = partial(context, tested)
+    if result.neurons:
+        draw["neurons"] = partial(neurons, result, result.neurons)
+    if result.data.has_looks:
+        draw["choices"] = partial(choices, result)
     if result.return_rate:
         rates = [session.return_rate for session in result.sessions]
         draw["returns"] = partial(returns, result.returns, rates)
     if result.difficulty:
-        draw["difficulty"] = partial(difficulty, result.difficulty)
+        draw["difficulty"] = partial(difficulty, result.difficulty, result.data.has_looks)
     for outcome in OUTCOMES:
         model = getattr(result.decoy, outcome)
         if model.trials:
@@ -149,7 +186,21 @@ EXAMPLE = """
 >>> looks = nv.simulate.menu_search(sessions=6, trials=300, neurons=6, rng=1).looks
 >>> result = nv.studies.search(looks, n_resamples=19, rng=1)
 """
+OTHER_EXAMPLES = {
+    "context": """
+>>> looks = nv.simulate.menu_search(sessions=6, trials=600, neurons=6, rng=1).looks
+>>> looks["juice"] = (looks.offer % 2).map({0: "apple", 1: "water"})
+>>> result = nv.studies.search(looks, attributes=["juice", "value"], n_resamples=19, rng=1)
+""",
+    "neurons": """
+>>> made = nv.simulate.menu_search(sessions=6, trials=300, neurons=12, rng=1)
+>>> code = nv.studies.geometry(made.counts, bins=4, pseudotrials=4, n_resamples=19, rng=1)
+>>> result = nv.studies.search(made.looks, geometry=code, n_resamples=19, rng=1)
+""",
+}
 FIGURES = {
+    "context": "Draw each person's attraction, compromise and similarity effects.",
+    "neurons": "Draw the decoy effect that the neurons predict, beside the chooser's own.",
     "choices": "Draw acceptance by value, and the length of the search (Figure 1d, e).",
     "returns": "Draw how often, when and to what subjects return (Figure 1f-j).",
     "difficulty": "Draw accuracy and returns by difficulty (Figure 1k, l).",

@@ -1,11 +1,13 @@
 """The order of the `search` study's steps."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from neurovalue._checks import real_number
+from neurovalue._errors import InputError
+from neurovalue._spelling import option
 from neurovalue.io._sheets import Paths
 from neurovalue.resampling import (
     Checkpoint,
@@ -16,16 +18,28 @@ from neurovalue.resampling import (
     check_resamples,
     single_threaded_blas,
 )
-from neurovalue.search._acceptance import fit_acceptance
+from neurovalue.search._acceptance import Acceptance, fit_acceptance
+from neurovalue.search._attributes import MOST_ATTRIBUTES
 from neurovalue.search._difficulty import difficulty
+from neurovalue.search._effects import find_effects
 from neurovalue.search._equation7 import decoy_models
-from neurovalue.search._look_table import ROLES, check_looks
+from neurovalue.search._look_table import ROLES
 from neurovalue.search._returns import returns
-from neurovalue.search._stopping import LOOK_MS, OVERHEAD_MS, fit_geometric, optimum
+from neurovalue.search._rules import compare_rules
+from neurovalue.search._stopping import (
+    LOOK_MS,
+    OVERHEAD_MS,
+    Geometric,
+    Optimum,
+    fit_geometric,
+    optimum,
+)
 from neurovalue.search._trials import Mask, SearchTrials, describe
+from neurovalue.search._valuation import Valuation
 from neurovalue.studies._provenance import Run, opened
-from neurovalue.studies._read import read_table
 from neurovalue.studies._search.flags import flags
+from neurovalue.studies._search.neurons import Geometry, check_scales, link, read_code
+from neurovalue.studies._search.reading import read_choices
 from neurovalue.studies._search.readings import readings
 from neurovalue.studies._search.result import (
     Menu,
@@ -36,9 +50,10 @@ from neurovalue.studies._search.result import (
     SearchSummary,
     SessionSummary,
 )
-from neurovalue.studies._search.verdict import verdict
+from neurovalue.studies._search.verdict import Found, verdict
 from neurovalue.tables import Where, normal_columns, normal_where
 from neurovalue.tables._codes import Codes
+from neurovalue.tables._further import normal_names
 
 
 def search(
@@ -47,6 +62,9 @@ def search(
     columns: Mapping[str, str] | None = None,
     where: Where | None = None,
     encoding: str | None = None,
+    attributes: str | Sequence[str] | None = None,
+    offers: Sequence[str] | None = None,
+    geometry: Geometry | None = None,
     distinct_offers: bool = False,
     look_ms: float = LOOK_MS,
     overhead_ms: float = OVERHEAD_MS,
@@ -63,13 +81,20 @@ def search(
     ----------
     table : pandas.DataFrame or path or list of paths
         A row for each look, in order, with the columns session, trial, offer, value and accepted,
-        and optionally subject, menu_size and look.
+        and optionally subject, available, menu_size and look. Or a row for each offer, or for each
+        trial, with columns such as value1, value2, value3 and choice.
     columns : mapping, optional
         Your column's name for any role.
     where : mapping, optional
         Keeps the rows that have the given value, or one of the given values, in each column.
     encoding : str, optional
         Of text files that are not UTF-8, UTF-16 or Windows-1252, such as "cp1250".
+    attributes : str or list of str, optional
+        Columns of numbers or kinds, from which each person's subjective value is fitted.
+    offers : list of str, optional
+        The offers' names in a table with a row for each trial, if its columns do not show them.
+    geometry : GeometryResult or path, optional
+        The same animal's `geometry`, or its folder. Adds the decoy effect that its neurons predict.
     distinct_offers : bool, default False
         Whether the geometric fit counts offers, and not looks.
     look_ms : float, default 400.0
@@ -111,49 +136,73 @@ def search(
         overhead_ms=real_number("The rest of a trial (overhead_ms)", overhead_ms, 1, 1e9),
         columns=normal_columns(columns, ROLES),
         where=normal_where(where),
+        attributes=normal_names(attributes, "attributes"),
+        offers=normal_names(offers, "offers"),
     )
-    bound, inputs = read_table(table, ROLES, settings.columns, settings.where, encoding)
-    checked = check_looks(bound)
-    trials = describe(checked)
-    everything = np.ones(len(trials), np.bool_)
-    with opened(resampler, "search", settings, bound), single_threaded_blas():
-        pooled = _searcher(trials, everything, settings)
+    if len(settings.attributes) > MOST_ATTRIBUTES:
+        raise InputError(f"Give at most {MOST_ATTRIBUTES} {option('attributes')}.")
+    neural = None if geometry is None else read_code(geometry)
+    choices = read_choices(table, settings, encoding)
+    has_looks = choices.has_looks
+    if neural:
+        check_scales(neural.code, choices.table.numbers.get("value"))
+    with opened(resampler, "search", settings, choices.bound), single_threaded_blas():
+        valuation = Valuation.of(choices.table, settings.attributes)
+        checked = valuation.with_values(choices.table)
+        trials = describe(checked)
+        driver = resampler.given(*valuation.identity)
+        returned = trials.returned if has_looks else None
+        effects = find_effects(checked, valuation, returned, driver, settings.resamples)
+        rules = compare_rules(valuation.offers, valuation.subjective)
+        value = checked.numbers["value"][valuation.offers.row]
+        neurons = link(neural, value, valuation, effects) if neural else None
+        everything = np.ones(len(trials), np.bool_)
+        pooled = _searcher(trials, everything, settings, has_looks)
         subjects = {
-            name: _searcher(trials, trials.subject == k, settings)
+            name: _searcher(trials, trials.subject == k, settings, has_looks)
             for k, name in enumerate(trials.subjects)
         }
-        decoy = decoy_models(trials, resampler, settings.resamples)
+        decoy = decoy_models(trials, effects, driver, settings.resamples)
         by_difficulty = difficulty(trials)
-    optimal = optimum(
-        trials.looks.value[~trials.looks.is_return], settings.look_ms, settings.overhead_ms
-    )
     sessions = zip(trials.sessions, trials.by_session(everything), strict=True)
-    menus = _menus(trials)
+    menus = _menus(trials) if has_looks else ()
+    data = SearchData(
+        rows_read=checked.rows_read,
+        rows_used=len(checked),
+        dropped=checked.dropped,
+        value_range=trials.value_range,
+        usual_span=trials.usual_span,
+        notes=checked.notes,
+        has_looks=has_looks,
+        never_chosen=valuation.never_chosen,
+    )
+    found = Found(
+        trials, pooled, decoy, effects, rules, neurons, neural is not None, data, settings
+    )
     return SearchResult(
         **vars(pooled),
-        verdict=verdict(pooled, decoy, trials),
-        flags=flags(trials, pooled, subjects, menus, decoy, settings),
+        verdict=verdict(found),
+        flags=(*valuation.flags, *flags(found, subjects, menus)),
         settings=settings,
-        data=SearchData(
-            rows_read=checked.rows_read,
-            rows_used=len(checked),
-            dropped=checked.dropped,
-            value_range=trials.value_range,
-            usual_span=trials.usual_span,
-            notes=checked.notes,
-        ),
-        optimal=optimal,
+        data=data,
+        optimal=optimum(value, settings.look_ms, settings.overhead_ms) if has_looks else Optimum(),
         returns=returns(trials),
         difficulty=by_difficulty,
         decoy=decoy,
+        context=effects.context,
+        placebo=effects.placebo,
+        value_check=effects.value_check,
+        weights=valuation.chooser.weights if valuation.chooser else (),
+        rules=rules,
+        neurons=neurons,
         sessions=tuple(
             SessionSummary(**vars(_summary(trials, rows)), **name._asdict())
             for name, rows in sessions
         ),
         subjects=subjects,
         menus=menus,
-        readings=readings(settings),
-        provenance=run.provenance(inputs, resampler),
+        readings=readings(settings, has_looks),
+        provenance=run.provenance(choices.hashes, resampler),
     )
 
 
@@ -169,12 +218,17 @@ def _summary(trials: SearchTrials, among: Mask | Codes) -> SearchSummary:
     )
 
 
-def _searcher(trials: SearchTrials, among: Mask, settings: SearchSettings) -> Searcher:
+def _searcher(
+    trials: SearchTrials, among: Mask, settings: SearchSettings, has_looks: bool
+) -> Searcher:
+    summary = vars(_summary(trials, among))
+    if not has_looks:
+        return Searcher(**summary, acceptance=Acceptance(), geometric=Geometric())
     looks = trials.looks
     rows = among[trials.looks.trial]
     viewed = trials.n_offers if settings.distinct_offers else trials.n_looks
     return Searcher(
-        **vars(_summary(trials, among)),
+        **summary,
         acceptance=fit_acceptance(looks.value[rows], looks.accepted[rows]),
         geometric=fit_geometric(viewed[among], looks.value[rows & ~looks.is_return]),
     )

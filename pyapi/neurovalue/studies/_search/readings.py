@@ -5,9 +5,9 @@ from neurovalue.search._trials import LEAST_SESSION_TRIALS
 from neurovalue.studies._search.result import SearchSettings
 
 
-def readings(settings: SearchSettings) -> tuple[str, ...]:
+def readings(settings: SearchSettings, has_looks: bool) -> tuple[str, ...]:
     viewed = "distinct offers" if settings.distinct_offers else "looks, returns included"
-    return (
+    of_looks = (
         "Every row is a look, even one after the accepted look. A return is a further look at an "
         "offer. Choosing the best means that the accepted value equals the highest seen.",
         "The acceptance curve is fitted to all looks by least squares, with both plateaus held "
@@ -17,6 +17,9 @@ def readings(settings: SearchSettings) -> tuple[str, ...]:
         f"ms for each look and {settings.overhead_ms:g} ms for the rest of a trial.",
         "Values with and without returns are compared within sessions. The paper's two-sample "
         "p-value is given too.",
+    )
+    return (
+        *(of_looks if has_looks else ()),
         "A residual regression takes a least-squares line on one kind of difficulty out of the "
         "outcome, and regresses the rest on the other kind.",
         "Equation 7 has the penalty 0.5 Σβ² on all but the intercept, with values unscaled. Its "
@@ -27,4 +30,6 @@ def readings(settings: SearchSettings) -> tuple[str, ...]:
         f"A session needs {LEAST_SESSION_TRIALS} trials and both outcomes to enter a test of "
         "slopes across sessions. Bootstrap intervals resample trials.",
         "The verdict rests on a calibrated test, not on Equation 7.",
+        "In that test and in Equation 7, the best two are of the offers that could be chosen. The "
+        "decoy is the lowest of the others, whether or not it could be.",
     )

@@ -1,16 +1,22 @@
 """What `search` returns. Field names are the keys of result.json: see docs/results.md."""
 
 from collections.abc import Mapping
+from dataclasses import field
 
 from neurovalue._results import Provenance, Result, result
 from neurovalue.search._acceptance import Acceptance
+from neurovalue.search._chooser import AttributeWeight
 from neurovalue.search._difficulty import Difficulty
+from neurovalue.search._effects import Context
 from neurovalue.search._equation7 import DecoyModels
+from neurovalue.search._placebo import Placebo
 from neurovalue.search._returns import Returns
+from neurovalue.search._rules import RuleScore
 from neurovalue.search._stopping import Geometric, Optimum
+from neurovalue.search._value_check import ValueCheck
 from neurovalue.tables import Dropped
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @result
@@ -21,6 +27,13 @@ class SearchVerdict:
     explanation: str
     published: str
     behaviour: str
+    value: str = ""
+    """What was taken for the chooser's own value, and how that was checked."""
+    placebo: str = ""
+    context: tuple[str, ...] = ()
+    """Attraction, compromise and similarity, where they were tested."""
+    rules: str = ""
+    neurons: str = ""
 
 
 @result
@@ -32,6 +45,8 @@ class SearchSettings:
     overhead_ms: float
     columns: Mapping[str, str]
     where: Mapping[str, tuple[str, ...]]
+    attributes: tuple[str, ...] = ()
+    offers: tuple[str, ...] = ()
 
 
 @result
@@ -43,6 +58,23 @@ class SearchData:
     usual_span: float
     """The range without outliers. It scales the verdict's effect, and close offers."""
     notes: tuple[str, ...]
+    has_looks: bool = True
+    """False for a list of each trial's offers. Then the analyses of the search are skipped."""
+    never_chosen: tuple[str, ...] = ()
+    """Offers that the calibrated tests take to be unavailable."""
+
+
+@result
+class NeuralLink:
+    """In the unit of `decoy.chose_best.adjusted`, which is what the chooser shows."""
+
+    predicted: float
+    predicted_interval: tuple[float, float]
+    neural_pvalue: float
+    """Of the neurons' own decoy slope."""
+    difference: float
+    """What the chooser shows, less what is predicted."""
+    difference_interval: tuple[float, float]
 
 
 @result
@@ -119,6 +151,18 @@ class SearchResult(Searcher, Result):
         Accuracy and returns by the best offer and by its lead.
     decoy : DecoyModels
         The paper's Equation 7, and the calibrated test.
+    context : Context
+        The `attraction`, `compromise` and `similarity` effects, which need attributes.
+    placebo : mapping
+        For each test, how often it fires in choosers who have no context effect.
+    value_check : ValueCheck or None
+        Whether the choices go by `value`, where no attributes were given.
+    weights : tuple of AttributeWeight
+        What each attribute is worth, to the group and to each person.
+    rules : mapping
+        How well Luce's rule, probit, normalisation and a curved code predict held-out choices.
+    neurons : NeuralLink or None
+        The decoy effect that a recording predicts.
     sessions : tuple of SessionSummary
         A summary of each.
     subjects : mapping
@@ -148,8 +192,19 @@ class SearchResult(Searcher, Result):
     returns: Returns
     difficulty: Difficulty | None
     decoy: DecoyModels
+    context: Context = field(default_factory=Context)
+    placebo: Mapping[str, Placebo] = field(default_factory=dict)
+    value_check: ValueCheck | None = None
+    weights: tuple[AttributeWeight, ...] = ()
+    rules: Mapping[str, RuleScore] = field(default_factory=dict)
+    neurons: NeuralLink | None = None
     sessions: tuple[SessionSummary, ...]
     subjects: Mapping[str, Searcher]
     menus: tuple[Menu, ...]
     readings: tuple[str, ...]
     provenance: Provenance
+
+
+def tenth_of(settings: SearchSettings, data: SearchData) -> float:
+    """A tenth of the range of the values that the calibrated test uses."""
+    return 0.1 if settings.attributes else data.usual_span / 10

@@ -63,6 +63,7 @@ def _tests(result: SearchResult) -> Rows:
     yield "test", *ESTIMATE
     r = result.returns
     tests = {f"{o}: calibrated decoy effect": m.adjusted for o, m in _models(result).items()} | {
+        **{f"{name} effect": effect for name, effect in vars(result.context).items()},
         "return rate": r.rate,
         "mean offer: trials with a return less without": r.trial_value.difference,
         "value: offers returned to less seen once": r.offer_value.difference,
@@ -115,6 +116,34 @@ def _curves(result: SearchResult) -> Rows:
         yield from ((name, *point) for point in zip(curve.x, curve.mean, curve.sem, strict=True))
 
 
+def _context(result: SearchResult) -> Rows:
+    yield "effect", "person", *ESTIMATE
+    for name, effect in vars(result.context).items():
+        if not effect.reason:
+            for person, estimate in [(None, effect), *effect.people.items()]:
+                yield name, person, *cells(estimate)
+
+
+def _weights(result: SearchResult) -> Rows:
+    yield "term", "person", "log_odds", "low", "high"
+    for weight in result.weights:
+        yield weight.term, None, weight.group.mean, *weight.group.interval
+        yield from ((weight.term, *own, None, None) for own in weight.people.items())
+
+
+def _placebo(result: SearchResult) -> Rows:
+    yield "test", "errors", "runs", "effect", "uncalibrated", "calibrated"
+    for name, placebo in result.placebo.items():
+        for errors, rates in (("logistic", placebo.logistic), ("normal", placebo.normal)):
+            yield name, errors, placebo.runs, rates.effect, rates.uncalibrated, rates.calibrated
+
+
+def _rules(result: SearchResult) -> Rows:
+    yield "rule", "loglik", "lapse", "shape", *(f"beyond_luce_{name}" for name in ESTIMATE)
+    for name, score in result.rules.items():
+        yield name, score.loglik, score.lapse, score.shape, *cells(score.beyond_luce)
+
+
 TABLES = {
     "sessions": _sessions,
     "subjects": _subjects,
@@ -122,4 +151,8 @@ TABLES = {
     "equation7": _equation7,
     "equation7_sessions": _equation7_sessions,
     "curves": _curves,
+    "context": _context,
+    "weights": _weights,
+    "placebo": _placebo,
+    "rules": _rules,
 }

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,7 @@ from neurovalue.resampling import (
 from neurovalue.social._curves import GAMES, curve, describe
 from neurovalue.social._effects import effects
 from neurovalue.social._models import MAIN, SPECIFICATIONS, Unfit, fit_model
+from neurovalue.social._principles import Evidence
 from neurovalue.social._trials import RATINGS, ROLES, SocialTrials, check_trials, derive
 from neurovalue.stats._means import group_means
 from neurovalue.studies._provenance import Run, opened
@@ -99,7 +101,7 @@ def social(
         where=normal_where(where),
     )
     bound, inputs = read_table(table, ROLES, settings.columns, settings.where, encoding)
-    checked = check_trials(bound, everyone=settings.everyone)
+    checked, slips = check_trials(bound, everyone=settings.everyone)
     trials = derive(checked, settings.likely_above)
     models = {}
     skipped = {}
@@ -124,9 +126,12 @@ def social(
         **{name: _game(trials, game) for name, game in GAMES.items()},
     )
     people = _people(trials)
+    with single_threaded_blas():
+        place = partial(checked.place, short=True)
+        found = verdict(models, skipped, sizes, data, Evidence(trials), place)
     return SocialResult(
-        verdict=verdict(models, skipped, sizes, data),
-        flags=flags(models, skipped, people),
+        verdict=found,
+        flags=(*slips, *flags(models, skipped, people)),
         settings=settings,
         data=data,
         people=people,

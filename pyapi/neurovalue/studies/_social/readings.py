@@ -10,9 +10,11 @@ def readings(settings: SocialSettings) -> tuple[str, ...]:
         "ours leave them out.",
         "The games pay different scores, so with straight lines, a bend that is common to both "
         "looks like a difference between them. The flexible models add a step at each best other "
-        "score, and terms for being behind and for winning nothing. They decide the verdict. A "
-        "finding of the straight model alone is tentative, and is dropped if those terms matter "
-        "(p ≤ 0.1).",
+        "score, and terms for being behind and for winning nothing. The smooth model has a "
+        "parabola in place of the steps. Either can support a principle, but the smooth one only "
+        "if the steps fit no better (p > 0.1). A finding of the straight model alone is tentative, "
+        "on the same condition.",
+        "A reversal must also hold when people have slopes of their own.",
         "The published standard errors take people to differ in their intercepts alone. The robust "
         "ones leave out each person in turn, which also allows for slopes that differ.",
         "Tables 3 and 4 have no term for the game itself, so a constant difference between the "

@@ -6,9 +6,10 @@ from neurovalue._results import Provenance, Result, result
 from neurovalue.social._curves import Description, GameCurve
 from neurovalue.social._effects import Effects
 from neurovalue.social._models import SocialModel
+from neurovalue.social._reliance import LeftOut
 from neurovalue.tables import Dropped
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @result
@@ -16,6 +17,8 @@ class Principle:
     finding: str
     """supported, tentative, reversed, none or untested."""
     text: str
+    without: tuple[LeftOut, ...] = ()
+    """The finding without the person, and without the three rows, that pull on it most."""
 
 
 @result

@@ -10,11 +10,11 @@ def _coefficients(result: SocialResult) -> Rows:
     yield (
         *("model", "term", "coef", "se", "pvalue"),
         *(f"robust_{name}" for name in ("se", "low", "high", "pvalue")),
-        *("bootstrap_low", "bootstrap_high", "effect_at_zero", "effect_integrated"),
+        *("bootstrap_low", "bootstrap_high", "effect_at_zero", "effect_integrated", "person_sd"),
     )
     for name, model in result.models.items():
         for term, t in model.terms.items():
-            more = *t.bootstrap_interval, t.effect_at_zero, t.effect_integrated
+            more = *t.bootstrap_interval, t.effect_at_zero, t.effect_integrated, t.person_sd
             yield name, term, t.coef, t.se, t.pvalue, *cells(t.robust)[1:-1], *more
 
 

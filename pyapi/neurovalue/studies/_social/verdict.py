@@ -3,55 +3,48 @@
 import math
 import statistics
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from neurovalue._wording import counted, fixed, limits, number, p_equals, people, percent
+from neurovalue._wording import counted, fixed, limits, listing, number, p_equals, people, percent
 from neurovalue.social._effects import Effect, Effects
 from neurovalue.social._models import (
     FLEXIBLE,
     MAIN,
     MERIT,
     PUBLISHED,
-    SHAPE,
     SIGNALLING,
+    SMOOTH,
     SocialModel,
 )
+from neurovalue.social._principles import BEND_ALPHA, Evidence, direction
+from neurovalue.social._reliance import reliance
 from neurovalue.stats._means import Estimate
-from neurovalue.stats._panel import ChiSquare
 from neurovalue.studies._social.result import Person, Principle, SocialData, SocialVerdict
 
-_ALPHA = 0.05
-_BEND_ALPHA = 0.1
 LEAST_PEOPLE = 8
 _HEADLINES = {
     "supported": "support the {} principle",
-    "tentative": "tentatively support the {} principle",
+    "tentative": "cannot tell the {} principle from a curve that both games share",
     "reversed": "contradict the {} principle",
     "none": "show no clear evidence for the {} principle",
 }
 _QUESTIONS = {
     MERIT: (
-        -1,
         "in log-odds",
         "Merit: do people subtract less after skill than after luck, where scores are low? (As in "
         "the paper, that is extrapolated to scores of 0.)",
     ),
     SIGNALLING: (
-        1,
         "in log-odds a point",
         "Signalling: does another's score raise the odds of subtracting faster in skill?",
     ),
 }
 _ANSWERS = {
     "supported": "Yes.",
-    "tentative": "Yes, if the log-odds are straight in the scores.",
-    "reversed": "No, the reverse, though people who differ more in skill can also give that.",
+    "tentative": "Only if the log-odds are straight in the scores, which cannot be shown here.",
+    "reversed": "No, the reverse.",
     "none": "Not clearly.",
 }
-
-
-def _direction(estimate: Estimate) -> int:
-    return int(math.copysign(1, estimate.mean)) if estimate.pvalue <= _ALPHA else 0
 
 
 def _told(estimate: Estimate, unit: str) -> str:
@@ -65,14 +58,6 @@ def _points(effect: Effect) -> str:
     low, high = (fixed(100 * end, 1) for end in effect.interval)
     interval = "" if math.isnan(effect.interval[0]) else f" ({low} to {high})"
     return f"{fixed(100 * effect.size, 1)} percentage points{interval}"
-
-
-def finding(straight: Estimate, flexible: Estimate, shape_pvalue: float, expected: int) -> str:
-    """Only the flexible model decides. The straight one can add a tentative finding."""
-    if agrees := _direction(flexible) * expected:
-        return "supported" if agrees > 0 else "reversed"
-    is_bent = shape_pvalue <= _BEND_ALPHA
-    return "tentative" if _direction(straight) == expected and not is_bent else "none"
 
 
 def _why_untested(model: SocialModel | None, skipped: Mapping[str, str]) -> str | None:
@@ -92,6 +77,8 @@ def verdict(
     skipped: Mapping[str, str],
     effects: Effects | None,
     data: SocialData,
+    evidence: Evidence,
+    place: Callable[[int], str],
 ) -> SocialVerdict:
     overall = (
         f"People subtracted in {percent(data.skill.subtraction_rate)} of skill games and "
@@ -101,8 +88,8 @@ def verdict(
         headline = "The merit and signalling principles could not be tested."
         merit = signalling = Principle(finding="untested", text=why or "")
     else:
-        merit, signalling = (_principle(term, models) for term in (MERIT, SIGNALLING))
-        headline = _headline(merit.finding, signalling.finding)
+        merit, signalling = (_principle(term, evidence, place) for term in (MERIT, SIGNALLING))
+        headline = _headline(merit.finding, signalling.finding) + _reliance(merit, signalling)
         overall += (
             " By the model with straight lines, a skill game at the same scores changes the chance "
             f"of subtracting by {_points(effects.skill)} on average. One more point for the best "
@@ -121,32 +108,48 @@ def verdict(
 
 def _headline(merit: str, signalling: str) -> str:
     if merit == signalling:
-        both = f"merit {'or' if merit == 'none' else 'and'} the signalling"
+        both = f"merit {'or' if merit in ('none', 'tentative') else 'and'} the signalling"
         return f"The data {_HEADLINES[merit].format(both)}."
     first = _HEADLINES[merit].format("merit")
     second = _HEADLINES[signalling].format("signalling")
     return f"The data {first}, and {second}."
 
 
-def _principle(term: str, models: Mapping[str, SocialModel]) -> Principle:
-    expected, unit, question = _QUESTIONS[term]
-    straight = models[MAIN].terms[term].robust
-    bent = models.get(FLEXIBLE)
-    flexible = bent.terms[term].robust if bent else Estimate()
-    shape = bent.likelihood_ratios.get(SHAPE, ChiSquare()) if bent else ChiSquare()
-    found = finding(straight, flexible, shape.pvalue, expected)
-    second = (
-        "the games have too few scores in common to tell"
-        if math.isnan(flexible.pvalue)
-        else f"it is {_told(flexible, unit)}"
-    )
-    text = (
-        f"{question} {_ANSWERS[found]} With straight lines in the scores, the difference is "
-        f"{_told(straight, unit)}. With any curve that both games share, {second}."
-    )
-    if shape.pvalue <= _BEND_ALPHA:
-        text += f" The data bend ({p_equals(shape.pvalue)}), so go by the second."
-    return Principle(finding=found, text=text)
+def _reliance(*principles: Principle) -> str:
+    decisive = [each for p in principles for each in p.without if each.is_decisive]
+    if not decisive:
+        return ""
+    return f" But that rests on {'a few rows' if any(e.rows for e in decisive) else 'one person'}."
+
+
+def _principle(term: str, evidence: Evidence, place: Callable[[int], str]) -> Principle:
+    unit, question = _QUESTIONS[term]
+    found = evidence.finding(term)
+    shapes = {
+        MAIN: "With straight lines in the scores",
+        SMOOTH: "With a smooth curve that both games share",
+        FLEXIBLE: "With any curve that they share",
+    }
+    said = [question, _ANSWERS[found]]
+    for name, shape in shapes.items():
+        estimate = evidence.estimate(name, term)
+        if math.isnan(estimate.pvalue):
+            said.append(f"{shape}, there are too few choices at some scores to tell.")
+        else:
+            said.append(f"{shape}, the difference is {_told(estimate, unit)}.")
+    if (misfit := evidence.misfit(SMOOTH)) <= BEND_ALPHA:
+        said.append(f"The data are not smooth ({p_equals(misfit)}), so go by the last.")
+    elif (misfit := evidence.misfit(MAIN)) <= BEND_ALPHA:
+        said.append(f"The data bend ({p_equals(misfit)}), so do not go by the first.")
+    without = reliance(evidence, term, place)
+    for each in without:
+        if each.is_decisive:
+            what = listing(each.rows) if each.rows else f"subject {each.subject}"
+            said.append(
+                f"Without {what}, the smooth model gives {_told(each.estimate, unit)}, and the "
+                f"data {_HEADLINES[each.finding].format('same')}."
+            )
+    return Principle(finding=found, text=" ".join(said), without=without)
 
 
 def _published(model: SocialModel | None, data: SocialData) -> str:
@@ -194,7 +197,7 @@ def _feelings(models: Mapping[str, SocialModel]) -> tuple[str, ...]:
             estimate = model.terms[term].robust
             unit = "in log-odds" if model.kind == "logit" else "a point"
             if not math.isnan(estimate.pvalue):
-                said = sentence.format(words[_direction(estimate) + 1])
+                said = sentence.format(words[direction(estimate) + 1])
                 sentences.append(f"{said}: {_told(estimate, unit)}.")
     return tuple(sentences)
 
@@ -218,6 +221,7 @@ def flags(
         by_text[f"Skipped, because {why}."].append(name)
     for name, model in models.items():
         for flag in model.flags:
-            if "had only the outcome" not in flag and (name == MAIN or "resamples" not in flag):
+            is_usual = "had only the outcome" in flag or "are singular" in flag
+            if not is_usual and (name == MAIN or "resamples" not in flag):
                 by_text[flag].append(name)
     return (*found, *(f"{', '.join(names)}: {text}" for text, names in by_text.items()))

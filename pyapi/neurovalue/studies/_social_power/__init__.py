@@ -1,0 +1,1 @@
+"""The study behind `neurovalue power skill-luck`."""
