@@ -120,7 +120,7 @@ def expected():
         (wide("{}{}", "123").assign(value_chosen=1).drop(columns="trial"), {}),
         (wide("{1}_{0}").rename(columns={"choice": "key"}), {"columns": {"accepted": "key"}}),
         (wide("{} {}", ["left", "up", "none"]), {}),
-        (wide("{}.{}").assign(choice=lambda t: t.choice.map("ABC".index) + 1), {}),
+        (wide("{}.{}").assign(choice=lambda t: t.choice.map("ABC".index) + 1).iloc[:, ::-1], {}),
         (wide("{}_{}").rename(columns=lambda c: c.removeprefix("value_")), {"offers": list("ABC")}),
         (pd.concat([wide("{}{}"), wide("{}{}")[:3]]), {}),
     ],

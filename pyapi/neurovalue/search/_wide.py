@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from neurovalue._errors import InputError
 from neurovalue._spelling import column_option, option
-from neurovalue._wording import counted, listing
+from neurovalue._wording import counted, listing, natural
 from neurovalue.tables import Sheet
 from neurovalue.tables._cells import Column
 from neurovalue.tables._codes import Codes
@@ -45,8 +45,14 @@ def offers_in_columns(sheet: Sheet, stems: Sequence[str]) -> list[str]:
             ]
             if others and len(found) == 2:
                 raise _unsure(sheet, found, f"the column {quoted(others[0])} may be a third")
-            return found
+            return sorted(found, key=natural) if _is_a_run(found) else found
     return []
+
+
+def _is_a_run(offers: Sequence[str]) -> bool:
+    """Numbers, or letters such as A, B and C, which have an order of their own."""
+    are_numbers = all(offer.isdigit() for offer in offers)
+    return are_numbers or "".join(sorted(offers)) in string.ascii_letters
 
 
 def _unsure(sheet: Sheet, offers: Sequence[str], doubt: str) -> InputError:
@@ -105,7 +111,7 @@ def lengthened(
         if position not in taken and normal_name(name) not in made
     ]
     shared = sheet.frame.iloc[row, kept].reset_index(drop=True)
-    note = f"Each row is a trial with the offers {listing(offers)}, and counts as a row for each."
+    note = f"Each row is a trial with the offers {listing(offers)}, in that order."
     if not np.all(shown):
         note += " An offer whose cells are empty was not shown."
     return replace(
@@ -119,10 +125,8 @@ def lengthened(
 
 def _check_guess(sheet: Sheet, offers: Sequence[str], choice: Codes, available: Places) -> None:
     """A column such as value_chosen looks like an offer's. The last of A, B and C surely is one."""
-    ordered = sorted(offers)
-    is_a_run = all(offer.isdigit() for offer in offers) or "".join(ordered) in string.ascii_letters
     for place, offer in enumerate(offers):
-        if not (is_a_run or place in choice or offer in available):
+        if not (_is_a_run(offers) or place in choice or offer in available):
             raise _unsure(sheet, offers, f"{quoted(offer)} is never chosen, and may be no offer")
 
 

@@ -150,7 +150,7 @@ def search(
         valuation = Valuation.of(choices.table, settings.attributes)
         checked = valuation.with_values(choices.table)
         trials = describe(checked)
-        driver = resampler.given(*valuation.identity)
+        driver = resampler.given(*valuation.identity) if settings.attributes else resampler
         returned = trials.returned if has_looks else None
         effects = find_effects(checked, valuation, returned, driver, settings.resamples)
         rules = compare_rules(valuation.offers, valuation.subjective)

@@ -55,7 +55,9 @@ def _has(sheet: Sheet, role: str, settings: SearchSettings) -> bool:
 
 
 def _lengthened(sheet: Sheet, earlier_rows: int, settings: SearchSettings) -> Sheet:
-    if not len(sheet.frame) or (not settings.offers and _has(sheet, "offer", settings)):
+    if not len(sheet.frame):
+        raise InputError(f"{sheet.source} is empty: it has column names but no rows.")
+    if not settings.offers and _has(sheet, "offer", settings):
         return sheet
     stems = [settings.columns.get("value", "value"), *settings.attributes]
     offers = settings.offers or offers_in_columns(sheet, stems)
