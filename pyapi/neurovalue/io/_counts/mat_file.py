@@ -76,7 +76,7 @@ def with_objects(path: Path) -> dict[str, Variable]:
     """The variables, with each table as a struct of its columns. The whole file is read."""
     with warnings.catch_warnings(), _pandas_options_kept():
         warnings.simplefilter("ignore")  # of objects that it cannot read
-        return _loaded(path)
+        return _through_mat_io(path)
 
 
 def _pandas_options_kept() -> contextlib.AbstractContextManager[object]:
@@ -86,7 +86,7 @@ def _pandas_options_kept() -> contextlib.AbstractContextManager[object]:
     return contextlib.nullcontext()
 
 
-def _loaded(path: Path) -> dict[str, Variable]:
+def _through_mat_io(path: Path) -> dict[str, Variable]:
     from matio import load_from_mat
 
     with damage_refused(path, "a MAT file"):
