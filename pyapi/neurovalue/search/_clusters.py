@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from neurovalue._results import Floats
 from neurovalue.search._duels import Duels, Freeing
 from neurovalue.search._offers import Offers
+from neurovalue.stats._means import effective_number
 from neurovalue.tables._codes import Codes, combine, distinct, first_rows
 
 _MOST_LEVERAGE = 0.75
@@ -115,8 +115,3 @@ class Clusters:
         variance = of_units + of_quirks
         df = variance**2 / (of_units**2 / self.df + max(of_quirks, 0) ** 2 / self.quirks.df)
         return Slope(slope, math.sqrt(variance), self.df if of_quirks <= 0 else min(df, self.df))
-
-
-def effective_number(weights: NDArray[Any]) -> float:
-    """How many equal weights would be as evenly spread."""
-    return float(weights.sum() ** 2 / max(weights @ weights, 1e-300))

@@ -15,7 +15,7 @@ from neurovalue.search._adjusted import (
     regress,
 )
 from neurovalue.search._chooser import Chooser
-from neurovalue.search._clusters import effective_number
+from neurovalue.search._clusters import Clusters
 from neurovalue.search._context import EFFECTS, context_duels
 from neurovalue.search._decoys import decoy_duels
 from neurovalue.search._duels import Duels
@@ -24,7 +24,7 @@ from neurovalue.search._placebo import Calibrated, Placebo, calibrate
 from neurovalue.search._trials import Mask
 from neurovalue.search._valuation import Valuation
 from neurovalue.search._value_check import ValueCheck, check_value
-from neurovalue.stats._means import Estimate, t_estimate
+from neurovalue.stats._means import Estimate, effective_number, t_estimate
 from neurovalue.tables import Table
 from neurovalue.tables._codes import distinct
 
@@ -179,10 +179,7 @@ def _context_effect(
 def _own_effect(test: Regression, rows: Mask, shift: float) -> Estimate:
     context = test.context[rows]
     _, trial = np.unique(test.duels.trial[rows], return_inverse=True)
-    spread = np.bincount(trial, context**2)
-    product = np.bincount(trial, context * test.outcome[rows])
-    slope = float(product.sum() / spread.sum())
-    shifts = (product - slope * spread) / (spread.sum() - spread).clip(1e-300)
-    df = max(effective_number(spread) - 1, 1)
-    error = math.sqrt(shifts @ shifts * (1 - 1 / len(shifts)))
-    return t_estimate(slope - shift, error, len(shifts), df)
+    df = max(effective_number(np.bincount(trial, context**2)) - 1, 1)
+    by_trial = Clusters(name="trial", unit=trial, factor=1, df=df, quirks=None)
+    found = by_trial.slope(context, test.outcome[rows])
+    return t_estimate(found.slope - shift, found.standard_error, distinct(trial), df)

@@ -151,12 +151,8 @@ def _by_stem(sheet: Sheet, offers: Sequence[str], value: str) -> dict[str, Place
     return dict(by_stem)
 
 
-def _whole_column(sheet: Sheet, position: int) -> Column:
-    return Column(sheet, position, np.arange(len(sheet.frame)))
-
-
 def _filled(sheet: Sheet, position: int) -> NDArray[np.bool_]:
-    codes, texts = _whole_column(sheet, position).spellings
+    codes, texts = Column.whole(sheet, position).spellings
     return np.array([bool(text) for text in texts])[codes]
 
 
@@ -177,7 +173,7 @@ def _choices(sheet: Sheet, offers: Sequence[str], columns: Mapping[str, str]) ->
             f"{quoted(names[-1] if 'accepted' in columns else 'choice')}. {sheet.listing()} Name "
             f"yours with {column_option('accepted')}."
         )
-    column = _whole_column(sheet.naming(position, offers), position)
+    column = Column.whole(sheet.naming(position, offers), position)
     codes, texts = column.distinct
     places = {normal_name(offer): place for place, offer in enumerate(offers)}
     is_counted = not any(normal_name(text) in places for text in texts)

@@ -8,8 +8,6 @@ only where the flexible one fits no better. See docs/social.md.
 import math
 from functools import cached_property
 
-from scipy import special
-
 from neurovalue._errors import InputError
 from neurovalue.social._models import (
     FLEXIBLE,
@@ -25,7 +23,7 @@ from neurovalue.social._models import (
 )
 from neurovalue.social._trials import SocialTrials
 from neurovalue.stats._means import Estimate, t_estimate
-from neurovalue.stats._panel import PanelData, RandomEffectsFit
+from neurovalue.stats._panel import PanelData, RandomEffectsFit, chi_square
 from neurovalue.stats._pvalues import ALPHA
 from neurovalue.stats._random_logit import RandomEffectsLogit, fit_logit
 
@@ -80,7 +78,7 @@ class Evidence:
         if simpler is None or flexible is None or len(flexible.coef) <= len(simpler.coef):
             return math.nan
         gain = max(2 * (flexible.loglik - simpler.loglik), 0)
-        return float(special.chdtrc(len(flexible.coef) - len(simpler.coef), gain))
+        return chi_square(gain, len(flexible.coef) - len(simpler.coef)).pvalue
 
     @cached_property
     def is_smooth(self) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from neurovalue._results import Floats
-from neurovalue.stats._means import Estimate, t_estimate
+from neurovalue.stats._means import Estimate, effective_number, t_estimate
 
 _MOST_STEPS = 200
 _LEAST_SPARE = 0.05
@@ -58,8 +58,7 @@ class Regressors:
 
     def deciding(self, column: int) -> float:
         """How many people in effect decide a coefficient: few, for a level that few have."""
-        squares = np.linalg.pinv(self.matrix)[column] ** 2
-        return float(squares.sum() ** 2 / (squares @ squares))
+        return effective_number(np.linalg.pinv(self.matrix)[column] ** 2)
 
     @property
     def is_estimable(self) -> bool:

@@ -1,6 +1,7 @@
 """Means over units, such as sessions, with their t-tests."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -40,6 +41,11 @@ def mean_test(numbers: Floats) -> Estimate:
     if (n := len(known)) < 2:
         return Estimate(mean=float(known[0]) if n else math.nan, n=n)
     return t_estimate(float(known.mean()), float(known.std(ddof=1)) / math.sqrt(n), n, n - 1)
+
+
+def effective_number(weights: NDArray[Any]) -> float:
+    """How many equal weights would be as evenly spread."""
+    return float(weights.sum() ** 2 / max(weights @ weights, 1e-300))
 
 
 def known_mean(numbers: Floats) -> Floats:

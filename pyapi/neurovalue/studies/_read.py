@@ -18,12 +18,24 @@ def read_table(
     encoding: str | None = None,
 ) -> tuple[Table, dict[str, str]]:
     """The table, and the SHA-256 of each file by its path."""
+    sheets = sheets_of(table, roles, normal_columns(columns, roles), encoding)
+    return bind(sheets, roles, columns, where), hashes_of(sheets)
+
+
+def sheets_of(
+    table: pd.DataFrame | Paths,
+    roles: Sequence[Role],
+    columns: Mapping[str, str],
+    encoding: str | None,
+) -> list[Sheet]:
     if isinstance(table, pd.DataFrame):
-        sheets = [Sheet.of(table)]
-    else:
-        sheets = sheets_for(table, roles, normal_columns(columns, roles), encoding)
-    hashes = {sheet.source: sheet.sha256 for sheet in sheets if sheet.sha256}
-    return bind(sheets, roles, columns, where), hashes
+        return [Sheet.of(table)]
+    return sheets_for(table, roles, columns, encoding)
+
+
+def hashes_of(sheets: Sequence[Sheet]) -> dict[str, str]:
+    """The SHA-256 of each file, by its path."""
+    return {sheet.source: sheet.sha256 for sheet in sheets if sheet.sha256}
 
 
 def read_pairs(pairs: pd.DataFrame | Paths | None) -> tuple[pd.DataFrame, dict[str, str]]:

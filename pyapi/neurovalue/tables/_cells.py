@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import pandas as pd
@@ -105,6 +105,10 @@ class Column:
     rows: NDArray[np.intp]
     decimal_mark: str = ""
     """The sheet's, if its columns of amounts show it."""
+
+    @classmethod
+    def whole(cls, sheet: Sheet, position: int) -> Self:
+        return cls(sheet, position, np.arange(len(sheet.frame)))
 
     @cached_property
     def _cells(self) -> "pd.Series[Any]":

@@ -25,7 +25,7 @@ def with_participants(sheets: Sequence[Sheet], subject: str, people: Sheet) -> l
         position = sheet.find(subject)
         if position is None:  # which is refused once the roles are sought
             return list(sheets)
-        codes, labels = Column(sheet, position, np.arange(len(sheet.frame))).spellings
+        codes, labels = Column.whole(sheet, position).spellings
         found = np.array([index.row_of(label) for label in labels])
         absent |= {label: None for label, row in zip(labels, found, strict=True) if row < 0}
         joined.append(_join(sheet, Joined(people, found[codes]), id_position))

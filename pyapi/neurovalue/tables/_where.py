@@ -91,7 +91,7 @@ def _position(sheet: Sheet, roles: Mapping[str, int], name: str) -> int:
 
 def _columns(sheets: Sequence[Sheet], positions: Sequence[int]) -> list[Column]:
     places = zip(sheets, positions, strict=True)
-    return [Column(sheet, position, np.arange(len(sheet.frame))) for sheet, position in places]
+    return [Column.whole(sheet, position) for sheet, position in places]
 
 
 def _in_order(parts: Sequence[Column], name: str, sign: str, values: Sequence[str]) -> list[Mask]:

@@ -1,17 +1,17 @@
 """From the user's files to one table of choices, with the participants' columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from neurovalue._errors import InputError
 from neurovalue._spelling import option
 from neurovalue.choice._choice_table import OFFER_ROLES, PAIR, ROLES, roles_for
 from neurovalue.choice._response_times import TIME_ROLES
-from neurovalue.io._sheets import Paths, read_sheets, sheets_for
+from neurovalue.io._sheets import Paths, read_sheets
+from neurovalue.studies._read import hashes_of, sheets_of
 from neurovalue.studies._risk.result import RiskSettings
 from neurovalue.tables import Role, Sheet, Table, bind
 from neurovalue.tables._cells import Column
@@ -44,7 +44,7 @@ def read_choices(
     encoding: str | None,
 ) -> ReadChoices:
     columns = dict(settings.columns)
-    sheets = _trial_sheets(table, columns, encoding)
+    sheets = sheets_of(table, _EITHER_KIND, columns, encoding)
     read = list(sheets)
     named = {
         "choice": settings.choice_labels,
@@ -63,21 +63,12 @@ def read_choices(
             sheets[0] = replace(sheets[0], notes=(*sheets[0].notes, note))
     roles = [*roles_for(sheets[0], columns), *(r for r in TIME_ROLES if r.name in columns)]
     bound = bind(sheets, roles, columns, settings.where, named)
-    return ReadChoices(bound, {sheet.source: sheet.sha256 for sheet in read if sheet.sha256})
+    return ReadChoices(bound, hashes_of(read))
 
 
 def _is_filled(sheet: Sheet, name: str) -> bool:
     position = sheet.find(name)
-    rows = np.arange(len(sheet.frame))
-    return position is not None and any(Column(sheet, position, rows).spellings[1])
-
-
-def _trial_sheets(
-    table: pd.DataFrame | Paths, columns: Mapping[str, str], encoding: str | None
-) -> list[Sheet]:
-    if isinstance(table, pd.DataFrame):
-        return [Sheet.of(table)]
-    return sheets_for(table, _EITHER_KIND, columns, encoding)
+    return position is not None and any(Column.whole(sheet, position).spellings[1])
 
 
 def _participants(

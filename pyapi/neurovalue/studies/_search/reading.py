@@ -9,9 +9,10 @@ import pandas as pd
 
 from neurovalue._errors import InputError
 from neurovalue._spelling import column_option, option
-from neurovalue.io._sheets import Paths, sheets_for
+from neurovalue.io._sheets import Paths
 from neurovalue.search._look_table import ROLES, check_looks, has_looks
 from neurovalue.search._wide import lengthened, offers_in_columns
+from neurovalue.studies._read import hashes_of, sheets_of
 from neurovalue.studies._search.result import SearchSettings
 from neurovalue.tables import Labels, Role, Sheet, Table, bind
 from neurovalue.tables._cells import FLAGS, Column
@@ -32,11 +33,8 @@ class Choices:
 def read_choices(
     given: pd.DataFrame | Paths, settings: SearchSettings, encoding: str | None
 ) -> Choices:
-    if isinstance(given, pd.DataFrame):
-        sheets = [Sheet.of(given)]
-    else:
-        sheets = sheets_for(given, ROLES, settings.columns, encoding)
-    hashes = {sheet.source: sheet.sha256 for sheet in sheets if sheet.sha256}
+    sheets = sheets_of(given, ROLES, settings.columns, encoding)
+    hashes = hashes_of(sheets)
     earlier = itertools.accumulate((len(sheet.frame) for sheet in sheets), initial=0)
     sheets = [_lengthened(*each, settings) for each in zip(sheets, earlier, strict=False)]
     bound = bind(sheets, _roles(sheets[0], settings), settings.columns, settings.where)
@@ -90,7 +88,7 @@ def _is_yes_or_no(sheet: Sheet, name: str) -> bool:
     """But for a slip here and there."""
     if (position := sheet.find(name)) is None:
         return False
-    codes, texts = Column(sheet, position, np.arange(len(sheet.frame))).spellings
+    codes, texts = Column.whole(sheet, position).spellings
     is_flag = np.array([not text or text.casefold() in FLAGS for text in texts])
     return bool(is_flag[codes].mean() > _MOSTLY)
 

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+import numpy as np
+
 from neurovalue._wording import counted, listing, number, p_equals, percent
 from neurovalue.search._adjusted import Adjusted
 from neurovalue.search._effects import DECOY as DECOY_TEST
@@ -13,7 +15,7 @@ from neurovalue.search._placebo import Placebo
 from neurovalue.search._rules import LUCE, RuleScore
 from neurovalue.search._trials import SearchTrials
 from neurovalue.search._value_check import ValueCheck
-from neurovalue.stats._pvalues import ALPHA
+from neurovalue.stats._pvalues import ALPHA, holm
 from neurovalue.studies._search.result import (
     NeuralLink,
     SearchData,
@@ -192,12 +194,14 @@ def _placebo(placebo: Placebo) -> str:
 
 def _context_headline(context: Context) -> Iterator[str]:
     """Holm's rule allows for there being up to three tests."""
-    tested = {name: e for name, e in vars(context).items() if not math.isnan(e.pvalue)}
-    for rank, name in enumerate(sorted(tested, key=lambda name: tested[name].pvalue)):
-        if tested[name].pvalue > ALPHA / (len(tested) - rank):
-            return
-        article = "an" if name == "attraction" else "a"
-        yield f"{article if tested[name].mean > 0 else 'a reversed'} {name} effect"
+    effects = vars(context)
+    pvalues = np.array([effect.pvalue for effect in effects.values()])
+    adjusted = holm(pvalues)
+    for index in np.argsort(pvalues, kind="stable"):
+        if adjusted[index] <= ALPHA:
+            name = list(effects)[index]
+            article = "an" if name == "attraction" else "a"
+            yield f"{article if effects[name].mean > 0 else 'a reversed'} {name} effect"
 
 
 def _context(context: Context) -> Iterator[str]:
